@@ -1,0 +1,173 @@
+//! Gets the image onto the daemon: found, pulled, or for `host`, made.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::pin::pin;
+use std::time::Duration;
+
+use bollard::errors::Error as ApiError;
+use bollard::query_parameters::CreateImageOptions;
+use futures::{Stream, TryStreamExt};
+use tar::{EntryType, Header};
+use tokio::time::timeout;
+
+use super::daemon::Daemon;
+use crate::error::{Context, Error, Result};
+use crate::sandbox::{Notice, system};
+
+/// The name of an empty image that borrows the host's `/usr`.
+pub const HOST_IMAGE: &str = "host";
+
+/// What the daemon calls it. The tag must change whenever [`skeleton`] does.
+const HOST_REFERENCE: &str = "metaharness-host:1";
+
+const DEFAULT_IMAGE: &str = "python:3.12-slim";
+
+/// A pull may take any time, but not in silence.
+const STALL_DEADLINE: Duration = Duration::from_secs(120);
+
+pub struct Image {
+    pub name: String,
+    pub id: String,
+    /// The registry's digest, which means the same on any machine, or the id.
+    pub digest: String,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Image {
+    pub async fn resolve(daemon: &Daemon, name: Option<&str>, notice: Notice<'_>) -> Result<Self> {
+        if name == Some(HOST_IMAGE) {
+            return Self::host(daemon).await;
+        }
+        match Self::fetch(daemon, name.unwrap_or(DEFAULT_IMAGE), notice).await {
+            Ok(image) => Ok(image),
+            Err(cause) if name.is_none() && can_lend_system(daemon) => {
+                notice(format!(
+                    "{cause}; using the image \"host\" (this machine's /usr, read-only)"
+                ));
+                Self::host(daemon).await
+            }
+            Err(cause) => Err(Error::Input(format!(
+                "{cause}. Fetch it with `docker pull`, build it, or set sandbox.image to another"
+            ))),
+        }
+    }
+
+    async fn fetch(daemon: &Daemon, name: &str, notice: Notice<'_>) -> Result<Self> {
+        if let Ok(image) = Self::inspect(daemon, name, name).await {
+            return Ok(image);
+        }
+        notice(format!("pulling the image {name}"));
+        let options = CreateImageOptions {
+            from_image: Some(with_tag(name)),
+            ..Default::default()
+        };
+        let progress = daemon.api().create_image(Some(options), None, None);
+        follow(progress, &format!("cannot pull {name}")).await?;
+        Self::inspect(daemon, name, name).await
+    }
+
+    async fn host(daemon: &Daemon) -> Result<Self> {
+        if !can_lend_system(daemon) {
+            return Err(Error::Input(
+                "the image \"host\" needs Linux and a daemon on this machine: \
+                 set sandbox.image to another"
+                    .into(),
+            ));
+        }
+        if let Ok(image) = Self::inspect(daemon, HOST_IMAGE, HOST_REFERENCE).await {
+            return Ok(image);
+        }
+        let failed = "cannot make the image \"host\"";
+        let options = CreateImageOptions {
+            from_src: Some("-".into()),
+            repo: Some(HOST_REFERENCE.into()),
+            ..Default::default()
+        };
+        let root = bollard::body_full(skeleton().or_fault(failed)?.into());
+        follow(
+            daemon.api().create_image(Some(options), Some(root), None),
+            failed,
+        )
+        .await?;
+        Self::inspect(daemon, HOST_IMAGE, HOST_REFERENCE).await
+    }
+
+    async fn inspect(daemon: &Daemon, name: &str, reference: &str) -> Result<Self> {
+        let found = daemon.api().inspect_image(reference).await;
+        let found = found.or_input(format_args!("cannot inspect the image {name}"))?;
+        let id = found.id.unwrap_or_else(|| reference.into());
+        let mut digests = found.repo_digests.iter().flatten();
+        let digest = digests.find_map(|full| Some(full.split_once('@')?.1));
+        let env = found.config.and_then(|config| config.env);
+        let env = env.iter().flatten().filter_map(|pair| pair.split_once('='));
+        Ok(Self {
+            name: name.into(),
+            digest: digest.unwrap_or(&id).into(),
+            env: env
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            id,
+        })
+    }
+}
+
+fn can_lend_system(daemon: &Daemon) -> bool {
+    cfg!(target_os = "linux") && daemon.is_local()
+}
+
+/// Reads a pull or an import to its end, as that is where its errors arrive.
+async fn follow<T>(progress: impl Stream<Item = Result<T, ApiError>>, failed: &str) -> Result<()> {
+    let mut progress = pin!(progress);
+    loop {
+        let step = timeout(STALL_DEADLINE, progress.try_next()).await;
+        if step.or_input(failed)?.or_input(failed)?.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// Given no tag, the daemon would pull every tag that there is.
+fn with_tag(name: &str) -> String {
+    let last = name.rsplit('/').next().unwrap_or(name);
+    if last.contains(':') {
+        name.into()
+    } else {
+        format!("{name}:latest")
+    }
+}
+
+/// A root with nothing in it but mount points and the usual links into `/usr`.
+fn skeleton() -> io::Result<Vec<u8>> {
+    let header = |kind, mode| {
+        let mut header = Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_mode(mode);
+        header.set_size(0);
+        header
+    };
+    let mut archive = tar::Builder::new(Vec::new());
+    for (folder, mode) in [("usr/", 0o755), ("tmp/", 0o1777)] {
+        archive.append_data(&mut header(EntryType::Directory, mode), folder, io::empty())?;
+    }
+    for link in system::LINKS {
+        let (name, target) = (link.trim_start_matches('/'), format!("usr{link}"));
+        archive.append_link(&mut header(EntryType::Symlink, 0o777), name, target)?;
+    }
+    archive.into_inner()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_is_not_mistaken_for_a_tag() {
+        assert_eq!(
+            with_tag("example:5000/python"),
+            "example:5000/python:latest"
+        );
+        assert_eq!(with_tag("python:3.12-slim"), "python:3.12-slim");
+        assert_eq!(with_tag("python@sha256:00ff"), "python@sha256:00ff");
+    }
+}

@@ -1,0 +1,153 @@
+//! Where the agents' `bash` and outside proposers run.
+//!
+//! They work on live folders, so the jail is on the user's own machine,
+//! whatever kind of sandbox the harnesses get.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures::future::{FutureExt, join};
+use nix::sys::signal::Signal;
+use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
+
+use super::backend::{Backend, Work};
+use super::capture::Capture;
+use super::docker::Daemon;
+use super::local::Scratch;
+use super::process::{DRAIN_GRACE, Outcome, Process};
+use super::{Settings, system};
+use crate::error::{Error, Result};
+
+/// A shell reports death by a signal as this plus the signal's number.
+const SIGNALLED: i32 = 128;
+
+/// Runs commands that can write to one folder and read a few others.
+pub struct Jail {
+    backend: Backend,
+}
+
+/// One command, and all that it may reach.
+#[derive(Debug, Clone, Default)]
+pub struct Job {
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The working folder: writable, and at the same path inside.
+    pub folder: PathBuf,
+    /// Read-only folders, each with the name of the link to it in `folder`.
+    /// The caller makes the links.
+    pub mounts: Vec<(PathBuf, String)>,
+    /// More files or folders, read-only at their own paths. One that does not
+    /// exist is passed over.
+    pub readable: Vec<PathBuf>,
+    /// Whether it has the host's network, loopback included.
+    pub network: bool,
+    /// Variables to set over a clean environment.
+    pub env: Vec<(String, String)>,
+    /// All of its input.
+    pub stdin: String,
+    /// How long it may run.
+    pub timeout: Duration,
+    /// How many bytes of its output to keep.
+    pub output_cap: usize,
+}
+
+/// What came of a [`Job`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finished {
+    /// The exit status as a shell would give it, or `None` if it timed out.
+    pub status: Option<i32>,
+    /// The head and tail of stdout and stderr, saying what was left out.
+    pub output: String,
+}
+
+impl Jail {
+    /// Takes the means of the native sandbox, else a local container, else
+    /// nothing: see [`is_enforced`](Self::is_enforced).
+    pub async fn open(settings: &Settings, owner: &str) -> Self {
+        let backend = match Backend::native(&settings.limits, &drop).await {
+            Ok(native) => native,
+            Err(_) => container(settings, owner).await.unwrap_or(Backend::Plain),
+        };
+        Self { backend }
+    }
+
+    /// Whether anything keeps a job to its folders.
+    pub fn is_enforced(&self) -> bool {
+        !matches!(self.backend, Backend::Plain)
+    }
+
+    /// The host's system files and folders that a job can read unasked.
+    pub fn readable(&self) -> Vec<PathBuf> {
+        self.backend.readable(system::for_jobs(true))
+    }
+
+    /// Runs `job` to its end. Nothing that it started survives it, its
+    /// timeout, or this future being dropped.
+    pub async fn run(&self, job: Job) -> Result<Finished> {
+        let Process {
+            mut stdin,
+            stdout,
+            mut handle,
+        } = self.backend.start(Work::Job(&job)).await?;
+        let output = Capture::new(job.output_cap / 2, job.output_cap.div_ceil(2));
+        let input = job.stdin.as_bytes();
+        let write = async move {
+            // A job is free to ignore its input.
+            let _ = stdin.write_all(input).await;
+        };
+        let streams = join(write, output.clone().fill(stdout)).shared();
+
+        // The job ends when its command does. Its streams may close sooner,
+        // or be held open by something that it left in the background.
+        let end = async {
+            let _ = timeout(job.timeout, handle.exited()).await;
+            handle.stop().await.0
+        };
+        let serve = streams.clone().then(|_| std::future::pending());
+        let outcome = tokio::select! {
+            outcome = end => outcome,
+            never = serve => never,
+        };
+        let _ = timeout(DRAIN_GRACE, streams).await;
+
+        let status = match outcome {
+            Outcome::Status(code) => Some(code),
+            Outcome::Signal(number) => Some(SIGNALLED + number),
+            Outcome::OutOfMemory | Outcome::TooManyProcesses => {
+                output.push(format!("\n[{outcome}]\n").as_bytes());
+                Some(SIGNALLED + Signal::SIGKILL as i32)
+            }
+            Outcome::Stopped => None,
+            Outcome::Lost(reason) => return Err(Error::Fault(reason)),
+        };
+        Ok(Finished {
+            status,
+            output: output.text(),
+        })
+    }
+}
+
+impl Job {
+    /// The user's files and folders that it may read, as absolute paths.
+    pub(super) fn lent(&self) -> impl Iterator<Item = PathBuf> {
+        let mounts = self.mounts.iter().map(|(target, _name)| target);
+        let present = mounts.chain(&self.readable).filter(|path| path.exists());
+        present.filter_map(|path| std::path::absolute(path).ok())
+    }
+}
+
+/// A Docker back end whose containers are seen to write to our folders, which
+/// those of a remote or a rootless daemon cannot.
+async fn container(settings: &Settings, owner: &str) -> Option<Backend> {
+    let daemon = Daemon::connect().await.ok().filter(Daemon::is_local)?;
+    let backend = Backend::docker(daemon, settings, owner, &drop).await.ok()?;
+    let folder = Scratch::new().ok()?;
+    let trial = Job {
+        command: vec!["touch".into(), "proof".into()],
+        folder: folder.path().into(),
+        ..Job::default()
+    };
+    backend.try_out(Work::Job(&trial)).await.ok()?;
+    folder.path().join("proof").exists().then_some(backend)
+}

@@ -1,0 +1,186 @@
+//! A child process on this machine, with a temporary folder: the whole of the
+//! `none` back end, and the host's half of the native one.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+use std::{env, io};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use tokio::net::unix::pipe;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::backend::{Work, empty_command};
+use super::process::{Outcome, Process, Running, Stderr};
+use super::system;
+use crate::error::{Context, Result};
+
+/// Killing is quick, but a process that is stuck in the kernel never dies.
+const STOP_DEADLINE: Duration = Duration::from_secs(10);
+
+/// Starts `work` with nothing to confine it.
+pub fn start_plain(work: Work<'_>) -> Result<Process> {
+    let [program, arguments @ ..] = work.command() else {
+        return Err(empty_command());
+    };
+    let scratch = Scratch::new()?;
+    let path = env::var("PATH").unwrap_or_else(|_| system::PATH.into());
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .env_clear()
+        .envs(work.environment(&path, scratch.path()))
+        .current_dir(work.job().map_or(scratch.path(), |job| &job.folder));
+    spawn(command, work, scratch, Role::Command).or_fault(format_args!("cannot start {program}"))
+}
+
+/// What the child process is.
+pub enum Role {
+    /// The command itself.
+    Command,
+    /// The native supervisor, which says in this file how the command ended.
+    #[cfg(target_os = "linux")]
+    Supervisor(super::native::Report),
+}
+
+/// Spawns `command` in a process group of its own, where the terminal's
+/// Ctrl-C cannot pass for a candidate's crash.
+pub fn spawn(
+    mut command: Command,
+    work: Work<'_>,
+    scratch: Scratch,
+    role: Role,
+) -> io::Result<Process> {
+    let (stdin, to_stdin) = io::pipe()?;
+    let (from_stdout, stdout) = io::pipe()?;
+    let stderr = match work {
+        Work::Harness(_) => Stdio::piped(),
+        Work::Job(_) => stdout.try_clone()?.into(),
+    };
+    let to_stdin = pipe::Sender::from_owned_fd(to_stdin.into())?;
+    let from_stdout = pipe::Receiver::from_owned_fd(from_stdout.into())?;
+
+    command.stdin(stdin).stdout(stdout).stderr(stderr);
+    let mut process = command.process_group(0).spawn()?;
+    let from_stderr = process.stderr.take();
+    let stderr = Stderr::read_by(|tail| async {
+        if let Some(stream) = from_stderr {
+            tail.fill(stream).await;
+        }
+    });
+    let child = Child {
+        group: process.id().map(|id| Pid::from_raw(id.cast_signed())),
+        process,
+        role,
+        _scratch: scratch,
+    };
+    Ok(Process::new(
+        to_stdin,
+        from_stdout,
+        stderr,
+        Running::Local(child),
+    ))
+}
+
+pub struct Child {
+    process: tokio::process::Child,
+    /// Taken when it is signalled, as the number may then be given to another.
+    group: Option<Pid>,
+    role: Role,
+    _scratch: Scratch,
+}
+
+impl Child {
+    pub async fn exited(&mut self) {
+        let _ = self.process.wait().await;
+    }
+
+    pub async fn stop(mut self) -> Outcome {
+        let status = self.process.try_wait().ok().flatten();
+        self.signal();
+        let _ = timeout(STOP_DEADLINE, self.exited()).await;
+        match &mut self.role {
+            Role::Command => status.map_or(Outcome::Stopped, Outcome::from),
+            #[cfg(target_os = "linux")]
+            Role::Supervisor(report) => report.read().unwrap_or_else(|| match status {
+                Some(status) => Outcome::Lost(format!(
+                    "the sandbox's supervisor was ended from outside ({status})"
+                )),
+                None => Outcome::Stopped,
+            }),
+        }
+    }
+
+    fn signal(&mut self) {
+        let signal = match self.role {
+            Role::Command => Signal::SIGKILL,
+            // It must live long enough to kill what has left the group.
+            #[cfg(target_os = "linux")]
+            Role::Supervisor(_) => Signal::SIGTERM,
+        };
+        if let Some(group) = self.group.take() {
+            // This fails only when the group has already gone.
+            let _ = killpg(group, signal);
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.signal();
+    }
+}
+
+impl From<ExitStatus> for Outcome {
+    fn from(status: ExitStatus) -> Self {
+        match status.code() {
+            Some(code) => Self::Status(code),
+            None => Self::Signal(status.signal().unwrap_or_default()),
+        }
+    }
+}
+
+/// A temporary folder that is removed on drop, even if the code that used it
+/// left folders that cannot be written (which defeats `tempfile`'s own).
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("metaharness-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir();
+        let folder = folder.or_cannot("make a folder in", &env::temp_dir())?;
+        Ok(Self::adopt(folder.keep()))
+    }
+
+    /// Takes on the removal of `folder`.
+    pub fn adopt(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if fs::remove_dir_all(&self.0).is_ok() {
+            return;
+        }
+        let mut folders = vec![self.0.clone()];
+        while let Some(folder) = folders.pop() {
+            let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
+            let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            folders.extend(inner.map(|entry| entry.path()));
+        }
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}
