@@ -1,0 +1,196 @@
+//! The Llama architecture, as one pass over the tokens of many sequences.
+//!
+//! Every token is a row, whichever sequence it belongs to, and the rows go
+//! through each matrix together. Only attention tells them apart.
+
+use std::path::Path;
+
+use candle_core::{DType, Device, Tensor};
+use candle_nn::VarBuilder;
+use rayon::prelude::*;
+
+use super::attention::attend;
+use super::cache::Cache;
+use super::config::Config;
+use super::linear::Linear;
+use super::math::{Rotation, rms_norm, swiglu};
+use super::unreadable;
+use crate::error::{Context, Result};
+
+/// One sequence's share of a pass.
+pub struct Chunk<'a> {
+    /// What follows the tokens in `cache`. Never empty.
+    pub tokens: &'a [u32],
+    pub cache: &'a mut Cache,
+}
+
+/// Where a row of a pass comes from.
+struct Place {
+    chunk: usize,
+    position: usize,
+    rotation: Rotation,
+}
+
+pub struct Llama {
+    config: Config,
+    embeddings: Linear,
+    layers: Vec<Layer>,
+    norm: Vec<f32>,
+    /// Absent when the embeddings serve as the output layer too.
+    output: Option<Linear>,
+}
+
+/// Matrices with the same input are stacked, to make one product of them.
+struct Layer {
+    attention_norm: Vec<f32>,
+    query_key_value: Linear,
+    attention_output: Linear,
+    feed_forward_norm: Vec<f32>,
+    gate_up: Linear,
+    down: Linear,
+}
+
+impl Llama {
+    /// Loads a safetensors file, checking each tensor against `config`.
+    pub fn load(path: &Path, config: Config) -> Result<Llama> {
+        // Mapping the file would save a copy, but cannot be done in safe code.
+        let bytes = std::fs::read(path).or_cannot("read", path)?;
+        VarBuilder::from_buffered_safetensors(bytes, DType::BF16, &Device::Cpu)
+            .and_then(|tensors| Self::build(&tensors, config))
+            .map_err(|cause| unreadable(path, cause))
+    }
+
+    fn build(tensors: &VarBuilder, config: Config) -> candle_core::Result<Llama> {
+        let table = |name| Linear::new(&tensors.get((config.vocabulary, config.hidden), name)?);
+        Ok(Llama {
+            embeddings: table("model.embed_tokens.weight")?,
+            layers: (0..config.layers)
+                .map(|index| Layer::build(&tensors.pp("model.layers").pp(index), &config))
+                .collect::<candle_core::Result<_>>()?,
+            norm: norm_weights(&tensors.pp("model.norm"), &config)?,
+            output: (!config.tied_embeddings)
+                .then(|| table("lm_head.weight"))
+                .transpose()?,
+            config,
+        })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Reads each chunk into its cache, and returns the state of its last token.
+    pub fn read(&self, chunks: &mut [Chunk]) -> Vec<Vec<f32>> {
+        let (mut states, mut places, mut last_rows) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, chunk) in chunks.iter_mut().enumerate() {
+            for (position, &token) in (chunk.cache.tokens().len()..).zip(chunk.tokens) {
+                states.push(self.embeddings.row(token as usize));
+                places.push(Place {
+                    chunk: index,
+                    position,
+                    rotation: Rotation::at(position, &self.config.frequencies),
+                });
+            }
+            chunk.cache.extend(chunk.tokens);
+            last_rows.push(states.len() - 1);
+        }
+
+        for (index, layer) in self.layers.iter().enumerate() {
+            let normed = self.normed(&states, &layer.attention_norm);
+            let projected = layer.query_key_value.apply(&normed);
+            let gathered = self.attention(index, projected, &places, chunks);
+            add(&mut states, &layer.attention_output.apply(&gathered));
+
+            let normed = self.normed(&states, &layer.feed_forward_norm);
+            let mut gated = layer.gate_up.apply(&normed);
+            gated.iter_mut().for_each(swiglu);
+            add(&mut states, &layer.down.apply(&gated));
+        }
+        let take = |row: usize| std::mem::take(&mut states[row]);
+        last_rows.into_iter().map(take).collect()
+    }
+
+    /// For each state, the logit of every token that could come next. This is
+    /// the largest matrix, so it is kept out of [`Llama::read`].
+    pub fn predict(&self, states: &[Vec<f32>]) -> Vec<Vec<f32>> {
+        let output = self.output.as_ref().unwrap_or(&self.embeddings);
+        output.apply(&self.normed(states, &self.norm))
+    }
+
+    /// Records every row's keys and values first, because the later tokens of
+    /// a chunk attend to the earlier ones.
+    fn attention(
+        &self,
+        layer: usize,
+        mut projected: Vec<Vec<f32>>,
+        places: &[Place],
+        chunks: &mut [Chunk],
+    ) -> Vec<Vec<f32>> {
+        let heads = self.config.heads;
+        for (row, place) in projected.iter_mut().zip(places) {
+            let (queries, rest) = row.split_at_mut(heads.query * heads.size);
+            let (keys, values) = rest.split_at_mut(heads.key_value * heads.size);
+            place.rotation.apply(queries);
+            place.rotation.apply(keys);
+            let cache = &mut chunks[place.chunk].cache;
+            cache.write(layer, place.position, keys, values);
+            row.truncate(heads.query * heads.size);
+        }
+        projected
+            .par_iter()
+            .zip(places)
+            .map(|(queries, place)| {
+                let cache = &chunks[place.chunk].cache;
+                attend(queries, place.position, cache, layer, heads)
+            })
+            .collect()
+    }
+
+    fn normed(&self, rows: &[Vec<f32>], weights: &[f32]) -> Vec<Vec<f32>> {
+        rows.iter()
+            .map(|row| rms_norm(row, weights, self.config.norm_epsilon))
+            .collect()
+    }
+}
+
+impl Layer {
+    fn build(tensors: &VarBuilder, config: &Config) -> candle_core::Result<Layer> {
+        let (hidden, intermediate) = (config.hidden, config.intermediate);
+        let queries = config.heads.query * config.heads.size;
+        let keys = config.heads.key_value * config.heads.size;
+        let matrix = |name, outputs, inputs| tensors.pp(name).get((outputs, inputs), "weight");
+        let query_key_value = [
+            matrix("self_attn.q_proj", queries, hidden)?,
+            matrix("self_attn.k_proj", keys, hidden)?,
+            matrix("self_attn.v_proj", keys, hidden)?,
+        ];
+        let gate_up = [
+            matrix("mlp.gate_proj", intermediate, hidden)?,
+            matrix("mlp.up_proj", intermediate, hidden)?,
+        ];
+        Ok(Layer {
+            attention_norm: norm_weights(&tensors.pp("input_layernorm"), config)?,
+            query_key_value: Linear::new(&Tensor::cat(&query_key_value, 0)?)?,
+            attention_output: Linear::new(&matrix("self_attn.o_proj", hidden, queries)?)?,
+            feed_forward_norm: norm_weights(&tensors.pp("post_attention_layernorm"), config)?,
+            gate_up: Linear::new(&Tensor::cat(&gate_up, 0)?)?,
+            down: Linear::new(&matrix("mlp.down_proj", hidden, intermediate)?)?,
+        })
+    }
+}
+
+fn norm_weights(tensors: &VarBuilder, config: &Config) -> candle_core::Result<Vec<f32>> {
+    let tensors = tensors.to_dtype(DType::F32);
+    tensors.get(config.hidden, "weight")?.to_vec1()
+}
+
+fn add(states: &mut [Vec<f32>], updates: &[Vec<f32>]) {
+    for (state, update) in states.iter_mut().zip(updates) {
+        for (number, change) in state.iter_mut().zip(update) {
+            *number += change;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
