@@ -4,12 +4,12 @@
 //! An [`Engine`] is a handle on one worker thread, which serves all callers
 //! together. From the outside in:
 //!
-//! - [`hub`] finds the model's files, and downloads them the first time.
-//! - [`chat`] turns messages into tokens, and [`reply`] scores into text.
-//! - [`scheduler`] chooses the tokens of each pass through the model, and
-//!   [`prefixes`] spares it those that an earlier request has read.
-//! - [`llama`] is the model: [`config`] gives its shape, [`linear`],
-//!   [`attention`] and [`math`] its arithmetic, and [`cache`] its memory.
+//! - `hub` finds the model's files, and downloads them the first time.
+//! - `chat` turns messages into tokens, and `reply` scores into text.
+//! - `scheduler` chooses the tokens of each pass through the model, and
+//!   `prefixes` spares it those that an earlier request has read.
+//! - `llama` is the model: `config` gives its shape, `linear`,
+//!   `attention` and `math` its arithmetic, and `cache` its memory.
 
 mod attention;
 mod cache;
