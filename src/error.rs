@@ -24,6 +24,12 @@ pub enum Error {
     /// Going on would pass a cap that the user set.
     #[error("the {0} is used up")]
     Spent(Cap),
+    /// The operator ended the search. It still finishes with a tested winner.
+    #[error("stopped by the operator")]
+    Halted,
+    /// Ctrl-C.
+    #[error("interrupted")]
+    Interrupted,
 }
 
 /// The things that a user can cap.

@@ -83,7 +83,8 @@ impl Jail {
     }
 
     /// Runs `job` to its end. Nothing that it started survives it, its
-    /// timeout, or this future being dropped.
+    /// timeout, or this future being dropped. In a jail that is not enforced,
+    /// that holds only for what stays in its process group.
     pub async fn run(&self, job: Job) -> Result<Finished> {
         let Process {
             mut stdin,
@@ -114,7 +115,7 @@ impl Jail {
         let status = match outcome {
             Outcome::Status(code) => Some(code),
             Outcome::Signal(number) => Some(SIGNALLED + number),
-            Outcome::OutOfMemory | Outcome::TooManyProcesses => {
+            Outcome::OutOfMemory | Outcome::Killed | Outcome::TooManyProcesses => {
                 output.push(format!("\n[{outcome}]\n").as_bytes());
                 Some(SIGNALLED + Signal::SIGKILL as i32)
             }

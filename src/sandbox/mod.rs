@@ -2,7 +2,7 @@
 //!
 //! A [`Sandbox`] runs a harness, which gets its standard streams and nothing
 //! else. A [`Jail`] runs an agent's commands, which also need live folders.
-//! Both stand on the same three back ends: [`docker`], `native`, and a plain
+//! Both stand on the same three back ends: Docker, native Linux, and a plain
 //! process.
 
 mod backend;

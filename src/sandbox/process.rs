@@ -96,6 +96,8 @@ pub(super) enum Outcome {
     Signal(i32),
     #[error("killed: out of memory")]
     OutOfMemory,
+    #[error("killed, possibly for lack of memory")]
+    Killed,
     #[error("killed: too many processes")]
     TooManyProcesses,
     #[error("stopped while still running")]

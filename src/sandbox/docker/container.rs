@@ -12,7 +12,6 @@ use bollard::errors::Error as ApiError;
 use bollard::models::ContainerCreateBody;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions, RemoveContainerOptions};
 use futures::{Stream, StreamExt};
-use nix::sys::signal::Signal;
 use tokio::io::{self, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio::runtime;
 use tokio::task::JoinSet;
@@ -131,7 +130,8 @@ impl Container {
                 Outcome::Lost("the container was killed from outside".into())
             }
             KILLED if state.oom_killed == Some(true) => Outcome::OutOfMemory,
-            KILLED => Outcome::Signal(Signal::SIGKILL as i32),
+            // Under cgroup v2 that flag can be missing after a real shortage.
+            KILLED => Outcome::Killed,
             code => Outcome::Status(i32::try_from(code).unwrap_or(i32::MAX)),
         }
     }

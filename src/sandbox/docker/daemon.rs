@@ -29,7 +29,14 @@ impl Daemon {
         let silent = format!("no Docker daemon answers at {host}");
         let api = bollard::Docker::connect_with_host(&host).or_input(&silent)?;
         let answer = timeout(CONNECT_DEADLINE, api.negotiate_version()).await;
-        let api = answer.or_input(&silent)?.or_input(&silent)?;
+        let api = answer.or_input(&silent)?.map_err(|error| {
+            // The outer layers only name the HTTP library.
+            let mut cause: &dyn std::error::Error = &error;
+            while let Some(deeper) = cause.source() {
+                cause = deeper;
+            }
+            Error::Input(format!("{silent}: {cause}"))
+        })?;
         Ok(Self { api, host })
     }
 

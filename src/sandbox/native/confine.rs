@@ -86,6 +86,7 @@ fn close_inherited_files() -> io::Result<()> {
             && let Ok(about) = fs::read_to_string(entry.path())
             && survives_exec(&about)
         {
+            // Nothing in this process owns it: Rust opens no file this way.
             unistd::close::<RawFd>(descriptor)?;
         }
     }

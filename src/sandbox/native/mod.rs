@@ -20,7 +20,7 @@ mod syscalls;
 mod tree;
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
@@ -110,7 +110,7 @@ impl Native {
 }
 
 /// Our own binary, entered at the stage that `flag` names.
-fn stage(flag: &str, plan: &Plan, command: &[impl AsRef<std::ffi::OsStr>]) -> Result<Command> {
+fn stage(flag: &str, plan: &Plan, command: &[impl AsRef<OsStr>]) -> Result<Command> {
     let plan = serde_json::to_string(plan).or_fault("cannot describe the sandbox")?;
     // Unlike our path, this is still us after an upgrade replaces the file.
     let mut ourselves = Command::new("/proc/self/exe");

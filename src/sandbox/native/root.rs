@@ -14,6 +14,7 @@ use nix::unistd::{chdir, pivot_root};
 
 use super::plan::{DEVICES, Plan};
 use crate::error::{Context, Result};
+use crate::sandbox::system;
 
 /// An empty file takes kernel memory, which a limit on size does not count.
 const TEMP_FILES: u32 = 200_000;
@@ -24,7 +25,7 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/stdout", "/proc/self/fd/1"),
     ("/dev/stderr", "/proc/self/fd/2"),
     // `multiprocessing` keeps its locks here.
-    ("/dev/shm", crate::sandbox::system::TEMP),
+    ("/dev/shm", system::TEMP),
 ];
 
 const NO_TEXT: Option<&str> = None;
@@ -37,7 +38,7 @@ enum Access {
 
 /// Needs a mount namespace of our own, and the right to mount in it.
 pub fn enter(plan: &Plan) -> Result<()> {
-    // The user's mask could close the way to a mount point to nobody.
+    // Under a strict mask, the user `nobody` could not reach the mount points.
     let mask = umask(Mode::from_bits_truncate(0o022));
     let private = MsFlags::MS_REC | MsFlags::MS_PRIVATE;
     mount(NO_TEXT, "/", NO_TEXT, private, NO_TEXT).or_fault("cannot make mounts private")?;

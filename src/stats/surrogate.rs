@@ -1,0 +1,69 @@
+//! Predicts how untried settings will do from those that were tried.
+//!
+//! This is a Gaussian process over a finite pool of settings. Observations
+//! are absorbed one at a time, which needs no matrix to be inverted.
+
+use ndarray::{Array1, Array2, Axis};
+
+/// The share of variation put down to knobs acting alone. The rest is left to
+/// combinations, so that a good neighbour counts for more than a distant one.
+const ADDITIVE: f64 = 0.7;
+
+/// A belief about one figure, for every setting in the pool.
+pub struct Surrogate {
+    mean: Array1<f64>,
+    covariance: Array2<f64>,
+}
+
+impl Surrogate {
+    /// Each setting gives the index of its choice for every knob. Before any
+    /// observation, a setting is believed to lie about `spread` from `centre`.
+    pub fn new(pool: &[Vec<usize>], centre: f64, spread: f64) -> Self {
+        let covariance = Array2::from_shape_fn((pool.len(), pool.len()), |(one, other)| {
+            spread * spread * likeness(&pool[one], &pool[other])
+        });
+        Self { mean: Array1::from_elem(pool.len(), centre), covariance }
+    }
+
+    /// Takes in that `setting` measured `value`, give or take `noise`.
+    pub fn observe(&mut self, setting: usize, value: f64, noise: f64) {
+        let shared = self.covariance.column(setting).to_owned();
+        let variance = shared[setting] + noise * noise;
+        if variance <= f64::EPSILON {
+            return;
+        }
+        let surprise = value - self.mean[setting];
+        self.mean.scaled_add(surprise / variance, &shared);
+        let outer = &shared.view().insert_axis(Axis(1)) * &shared.view().insert_axis(Axis(0));
+        self.covariance.scaled_add(-1.0 / variance, &outer);
+    }
+
+    pub fn expected(&self, setting: usize) -> f64 {
+        self.mean[setting]
+    }
+
+    pub fn uncertainty(&self, setting: usize) -> f64 {
+        self.covariance[(setting, setting)].max(0.0).sqrt()
+    }
+}
+
+fn likeness(one: &[usize], other: &[usize]) -> f64 {
+    let differing = one.iter().zip(other).filter(|(a, b)| a != b).count() as f64;
+    ADDITIVE * (1.0 - differing / one.len() as f64) + (1.0 - ADDITIVE) * 0.5f64.powf(differing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_good_changes_are_expected_to_combine() {
+        let pool = [vec![0, 0], vec![1, 0], vec![0, 1], vec![1, 1]];
+        let mut belief = Surrogate::new(&pool, 0.3, 0.2);
+        for (setting, score) in [(0, 0.1), (1, 0.4), (2, 0.4)] {
+            belief.observe(setting, score, 0.02);
+        }
+        assert!(belief.expected(3) > 0.5, "{}", belief.expected(3));
+        assert!(belief.uncertainty(3) > belief.uncertainty(0));
+    }
+}

@@ -1,0 +1,193 @@
+//! `candidate.json` and `iteration.json`.
+//!
+//! The agents read these, so they hold nothing from validation but a verdict.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Figures, Knob};
+
+/// A candidate's number within its run, written `candidate-4`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct CandidateId(pub usize);
+
+impl CandidateId {
+    pub const FIRST_SEED: Self = Self(0);
+}
+
+impl fmt::Display for CandidateId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "candidate-{}", self.0)
+    }
+}
+
+impl FromStr for CandidateId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text.strip_prefix("candidate-").unwrap_or(text).parse();
+        number.map(Self).map_err(|_| format!("`{text}` is not a candidate; write one as candidate-4"))
+    }
+}
+
+impl From<CandidateId> for String {
+    fn from(id: CandidateId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for CandidateId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The same files as an earlier candidate.
+    Duplicate,
+    /// Refused by the checks.
+    Invalid,
+    /// Refused by the reviewer or the operator.
+    Blocked,
+    /// Failed on more than half of the search tasks.
+    Failed,
+    /// Through gate 1, and not sent to gate 2.
+    Scored,
+    /// Its search result did not hold on validation.
+    Unconfirmed,
+    Verified,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub candidate_id: CandidateId,
+    pub iteration: usize,
+    pub parent: Option<CandidateId>,
+    /// The proposer's hypothesis, or where a seed came from.
+    pub proposal: String,
+    /// `None` until it is refused or through gate 1.
+    pub outcome: Option<Outcome>,
+    /// Why it was refused.
+    pub reason: Option<String>,
+    /// The search score.
+    pub score: Option<f64>,
+    pub search: Option<Figures>,
+    pub review: Option<Review>,
+    /// The hash of `harness/` once it has passed the checks; `None` while it is
+    /// with its proposer.
+    pub hash: Option<String>,
+    pub knobs: Vec<Knob>,
+    /// Each time that it went back to its proposer.
+    pub returns: Vec<Return>,
+    /// How many times the operator had changed direction when it was begun.
+    pub redirects: usize,
+}
+
+impl Candidate {
+    pub fn new(candidate_id: CandidateId, iteration: usize, parent: Option<CandidateId>) -> Self {
+        Self {
+            candidate_id,
+            iteration,
+            parent,
+            proposal: String::new(),
+            outcome: None,
+            reason: None,
+            score: None,
+            search: None,
+            review: None,
+            hash: None,
+            knobs: Vec::new(),
+            returns: Vec::new(),
+            redirects: 0,
+        }
+    }
+
+    pub fn is_seed(&self) -> bool {
+        self.iteration == 0
+    }
+
+    pub fn is(&self, outcome: Outcome) -> bool {
+        self.outcome == Some(outcome)
+    }
+}
+
+/// A draft that was sent back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Return {
+    pub hash: String,
+    /// What it becomes if it comes back unchanged.
+    pub outcome: Outcome,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub passed: bool,
+    pub blockers: Vec<Blocker>,
+    /// Inputs that gate 1 runs unscored, as crash checks.
+    pub tests: Vec<Value>,
+    pub notes: String,
+    /// Blockers whose quote is not in the file. They block nothing.
+    pub dismissed: Vec<Blocker>,
+    /// The operator sent it on despite the review.
+    pub overridden: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Blocker {
+    pub file: String,
+    pub line: usize,
+    pub quote: String,
+    pub reason: String,
+}
+
+/// An iteration's plan, fixed when it begins so that a resumed run follows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Iteration {
+    pub iteration: usize,
+    pub slots: Vec<Slot>,
+    pub adjudication: Option<Adjudication>,
+    pub finished: bool,
+}
+
+/// One candidate to be proposed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    pub candidate_id: CandidateId,
+    pub parent: CandidateId,
+    pub aim: String,
+    /// The settings that the tuner chose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub knobs: Option<Map<String, Value>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Adjudication {
+    pub pick: CandidateId,
+    pub reason: String,
+    pub by: Decider,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decider {
+    Adjudicator,
+    /// There was no adjudicator, or nothing to choose between.
+    Numbers,
+    /// The adjudicator's pick was unreadable or impossible.
+    Fallback,
+}

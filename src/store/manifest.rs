@@ -1,0 +1,143 @@
+//! `run.json`: what a run was asked to do, and on what.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Split;
+
+/// The version of everything in a run's folder.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    /// Random. It labels the run's containers, as names repeat across folders.
+    pub id: String,
+    pub created: Timestamp,
+    pub domain: DomainSource,
+    pub settings: Options,
+    /// Everything that a score depends on, by the name that a refusal uses. A
+    /// run goes on only while all of it is unchanged.
+    pub hashes: BTreeMap<String, String>,
+    /// The hash of each seed. Seeds are copied in, so later edits do no harm.
+    pub seeds: Vec<String>,
+    /// The number of tasks in each split.
+    pub tasks: BTreeMap<Split, usize>,
+    pub objectives: Objectives,
+    /// `select.margin`.
+    pub margin: f64,
+    /// The fixed model and its sampling.
+    pub model: Value,
+    pub sandbox: Value,
+    /// The cap in force, in dollars.
+    pub budget: Option<f64>,
+    /// Whatever a reader of the result should know that weakens it.
+    pub caveats: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DomainSource {
+    Bundled(String),
+    File(PathBuf),
+}
+
+/// What the command line asked for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    pub goal: Option<String>,
+    pub iterations: usize,
+    pub candidates: usize,
+    pub target_score: Option<f64>,
+    pub budget: Budget,
+    pub max_task_runs: Option<u64>,
+    #[serde(with = "humantime_serde")]
+    pub max_time: Option<Duration>,
+    pub models: ModelChoice,
+    /// The run whose frontier gave the seeds.
+    pub from: Option<String>,
+    pub no_docker: bool,
+    pub no_web: bool,
+    pub no_cache: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            goal: None,
+            iterations: 5,
+            candidates: 2,
+            target_score: None,
+            budget: Budget::Default,
+            max_task_runs: None,
+            max_time: None,
+            models: ModelChoice::default(),
+            from: None,
+            no_docker: false,
+            no_web: false,
+            no_cache: false,
+        }
+    }
+}
+
+/// Flags that win over the domain file's models.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelChoice {
+    pub agents: Option<String>,
+    pub fixed: Option<String>,
+    pub prices: BTreeMap<String, Price>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Budget {
+    /// Ten dollars where any model is paid.
+    Default,
+    None,
+    Dollars(f64),
+}
+
+/// Dollars per million tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+}
+
+impl Price {
+    pub const FREE: Self = Self { input: 0.0, output: 0.0 };
+
+    pub fn of(self, input_tokens: f64, output_tokens: f64) -> f64 {
+        (input_tokens * self.input + output_tokens * self.output) / 1e6
+    }
+
+    pub fn is_valid(self) -> bool {
+        [self.input, self.output].iter().all(|rate| rate.is_finite() && *rate >= 0.0)
+    }
+}
+
+pub type Objectives = BTreeMap<String, Direction>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    Max,
+    Min,
+}
+
+impl Direction {
+    /// `value` on a scale where higher is better. A missing one is the worst.
+    pub fn merit(self, value: Option<f64>) -> f64 {
+        match (self, value) {
+            (Self::Max, Some(value)) => value,
+            (Self::Min, Some(value)) => -value,
+            (_, None) => f64::NEG_INFINITY,
+        }
+    }
+}

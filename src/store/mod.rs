@@ -1,0 +1,33 @@
+//! Run folders and the types stored in them.
+//!
+//! Files are the truth: each is appended to or replaced whole, so a process
+//! killed at any moment leaves a run that can go on. The types here are the
+//! stored format. A field may be added, with a default; none may change meaning.
+
+mod candidate;
+mod code;
+mod event;
+pub mod files;
+mod journal;
+pub mod looks;
+mod manifest;
+mod order;
+mod results;
+mod run;
+mod summary;
+
+pub use candidate::{
+    Adjudication, Blocker, Candidate, CandidateId, Decider, Iteration, Outcome, Return, Review,
+    Slot,
+};
+pub use code::{Code, CodeError};
+pub use event::{Event, Events, Logged, Stage};
+pub use journal::Journal;
+pub use manifest::{
+    Budget, Direction, DomainSource, FORMAT_VERSION, Manifest, ModelChoice, Objectives, Options,
+    Price,
+};
+pub use order::{Act, Order};
+pub use results::{Failure, FailureKind, Figures, Knob, Results, ResultsFolder, Setup, TaskResult, Usage};
+pub use run::{Run, RunLock, Split};
+pub use summary::{Difference, Gain, Spent, Standing, Stopped, Summary, Tally};

@@ -1,0 +1,236 @@
+//! What came of running a harness on tasks.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::AddAssign;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Journal, files};
+use crate::error::Result;
+use crate::hash;
+use crate::stats::interval::Estimate;
+use crate::stats::mean;
+
+/// What a harness's calls cost when they were first made. A cached call counts
+/// in full, so that the order of candidates cannot change their ranking.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub calls: u64,
+    pub tokens: u64,
+    /// `None` where the price is unknown.
+    pub dollars: Option<f64>,
+    pub seconds: f64,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self { calls: 0, tokens: 0, dollars: Some(0.0), seconds: 0.0 }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.calls += more.calls;
+        self.tokens += more.tokens;
+        self.dollars = self.dollars.zip(more.dollars).map(|(sum, more)| sum + more);
+        self.seconds += more.seconds;
+    }
+}
+
+/// A candidate's own failure. It leaves a trace and scores the failure score.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    Crash,
+    Timeout,
+    /// It passed a per-task cap on calls or tokens.
+    Limit,
+    /// Its answer, or what it sent the host, could not be used.
+    BadOutput,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+/// A setting that a harness declared with `ctx.knob`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Knob {
+    pub name: String,
+    pub value: Value,
+    pub choices: Vec<Value>,
+}
+
+/// `setup.json`: how loading the harness and its `learn` went.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub failure: Option<Failure>,
+    pub knobs: Vec<Knob>,
+    pub usage: Usage,
+}
+
+/// One line of `scores.jsonl`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TaskResult {
+    pub id: String,
+    pub score: f64,
+    pub answer: Value,
+    pub expected: Value,
+    pub input: Value,
+    pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, f64>,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub group: String,
+}
+
+impl TaskResult {
+    /// This task's value for an objective.
+    pub fn figure(&self, name: &str) -> Option<f64> {
+        match name {
+            "score" => Some(self.score),
+            "tokens" => Some(self.usage.tokens as f64),
+            "dollars" => self.usage.dollars,
+            "seconds" => Some(self.usage.seconds),
+            metric => self.metrics.get(metric).copied(),
+        }
+    }
+}
+
+/// Means per task over one split.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Figures {
+    pub score: f64,
+    /// The standard error of `score`.
+    pub score_error: Option<f64>,
+    pub tokens: f64,
+    pub dollars: Option<f64>,
+    pub seconds: f64,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, f64>,
+    pub tasks: usize,
+    pub failures: usize,
+}
+
+impl Figures {
+    pub fn get(&self, name: &str) -> Option<f64> {
+        match name {
+            "score" => Some(self.score),
+            "tokens" => Some(self.tokens),
+            "dollars" => self.dollars,
+            "seconds" => Some(self.seconds),
+            metric => self.metrics.get(metric).copied(),
+        }
+    }
+
+    /// Crashing is cheap. Without this rule it would be on every frontier.
+    pub fn mostly_failed(&self) -> bool {
+        self.failures * 2 > self.tasks
+    }
+}
+
+/// One harness's results on one split.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Results(Vec<TaskResult>);
+
+impl Results {
+    /// Sorts by id: sums of floats must not depend on which task finished first.
+    pub fn new(mut tasks: Vec<TaskResult>) -> Self {
+        tasks.sort_by(|one, other| one.id.cmp(&other.id));
+        Self(tasks)
+    }
+
+    pub fn tasks(&self) -> &[TaskResult] {
+        &self.0
+    }
+
+    /// `None` of no tasks.
+    pub fn figures(&self) -> Option<Figures> {
+        let score = Estimate::of(self.0.iter().map(|task| (task.group.as_str(), task.score)))?;
+        let mean_of = |name: &str| mean(self.0.iter().filter_map(|task| task.figure(name)));
+        let metrics: BTreeSet<_> = self.0.iter().flat_map(|task| task.metrics.keys()).collect();
+        let priced = self.0.iter().all(|task| task.usage.dollars.is_some());
+        Some(Figures {
+            score: score.mean,
+            score_error: score.error,
+            tokens: mean_of("tokens")?,
+            dollars: mean_of("dollars").filter(|_| priced),
+            seconds: mean_of("seconds")?,
+            metrics: metrics.into_iter().filter_map(|name| Some((name.clone(), mean_of(name)?))).collect(),
+            tasks: self.0.len(),
+            failures: self.0.iter().filter(|task| task.failure.is_some()).count(),
+        })
+    }
+
+    /// Each task that both ran: ours, then `other`'s.
+    pub fn pairs<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a TaskResult, &'a TaskResult)> {
+        let theirs: HashMap<_, _> = other.0.iter().map(|task| (&task.id, task)).collect();
+        self.0.iter().filter_map(move |ours| Some((ours, *theirs.get(&ours.id)?)))
+    }
+
+    /// The paired difference in `measure`: ours minus `other`'s.
+    pub fn lead_over(&self, other: &Self, measure: impl Fn(&TaskResult) -> Option<f64>) -> Option<Estimate> {
+        let difference = |(ours, theirs)| Some(measure(ours)? - measure(theirs)?);
+        Estimate::of(self.pairs(other).filter_map(|pair| Some((pair.0.group.as_str(), difference(pair)?))))
+    }
+}
+
+/// Where one evaluation keeps `scores.jsonl`, `setup.json` and `traces/`.
+#[derive(Debug, Clone)]
+pub struct ResultsFolder(PathBuf);
+
+impl ResultsFolder {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn scores_path(&self) -> PathBuf {
+        self.0.join("scores.jsonl")
+    }
+
+    /// The tasks finished so far.
+    pub fn results(&self) -> Result<Results> {
+        Journal::read(&self.scores_path()).map(Results::new)
+    }
+
+    pub fn setup(&self) -> Result<Setup> {
+        Ok(files::read_json(&self.0.join("setup.json"))?.unwrap_or_default())
+    }
+
+    pub fn save_setup(&self, setup: &Setup) -> Result<()> {
+        files::write_json(&self.0.join("setup.json"), setup)
+    }
+
+    pub fn learn_trace_path(&self) -> PathBuf {
+        self.0.join("learn.jsonl")
+    }
+
+    /// An id is the user's text. One that is not safe as a file name, on file
+    /// systems that ignore case too, is tamed and kept distinct by its hash.
+    pub fn trace_path(&self, id: &str) -> PathBuf {
+        let tame = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c.to_ascii_lowercase() } else { '_' };
+        let mut name: String = id.chars().take(64).map(tame).collect();
+        if name != id {
+            name = format!("{name}-{}", &hash::of_bytes(id)[..8]);
+        }
+        self.0.join("traces").join(name + ".jsonl")
+    }
+}

@@ -1,0 +1,266 @@
+//! A run's folder: where each thing lives, and who may write to it.
+
+use std::fmt;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::{Timestamp, Zoned};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Act, Candidate, FORMAT_VERSION, Iteration, Journal, Manifest, Order, ResultsFolder, Summary,
+    files,
+};
+use crate::error::{Context, Error, Result};
+
+const RUNS: &str = "runs";
+
+/// A killed run's test process, or a `status`, may hold the lock for a moment.
+const LOCK_ATTEMPTS: u32 = 40;
+const LOCK_PAUSE: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Split {
+    Train,
+    Search,
+    Validation,
+    Test,
+}
+
+impl Split {
+    pub const ALL: [Self; 4] = [Self::Train, Self::Search, Self::Validation, Self::Test];
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Run {
+    name: String,
+    path: PathBuf,
+}
+
+/// The right to write to a run. The kernel frees it when the process ends.
+pub struct RunLock {
+    _file: File,
+}
+
+impl Run {
+    /// A run that does not exist yet. Nothing is written.
+    pub fn fresh(name: Option<&str>) -> Result<Self> {
+        let Some(name) = name else {
+            let now = Zoned::now().strftime("%Y%m%d-%H%M%S").to_string();
+            let mut run = Self::named(&now)?;
+            for number in 2.. {
+                if !run.path.exists() {
+                    break;
+                }
+                run = Self::named(&format!("{now}-{number}"))?;
+            }
+            return Ok(run);
+        };
+        let run = Self::named(name)?;
+        if run.path.exists() {
+            return Err(Error::Input(format!(
+                "{} exists already; continue it with `--resume {name}`, or choose another --run",
+                run.path.display()
+            )));
+        }
+        Ok(run)
+    }
+
+    /// The run of this name, or else the one that was started last.
+    pub fn find(name: Option<&str>) -> Result<Self> {
+        let mut runs = Self::all()?;
+        let found = match name.map(|name| name.trim_start_matches("runs/").trim_end_matches('/')) {
+            Some(name) => runs.iter().find(|run| run.name == name).cloned(),
+            None => runs.pop(),
+        };
+        found.ok_or_else(|| {
+            let which = name.map_or(String::new(), |name| format!(" `{name}`"));
+            let next = match runs.last() {
+                Some(latest) => format!("the latest is `{}`", latest.name),
+                None => "start one with `metaharness optimize`".to_owned(),
+            };
+            Error::Input(format!("there is no run{which} in ./{RUNS}; {next}"))
+        })
+    }
+
+    /// Oldest first.
+    fn all() -> Result<Vec<Self>> {
+        let paths = files::list(Path::new(RUNS))?;
+        let runs = paths.iter().filter_map(|path| Self::named(path.file_name()?.to_str()?).ok());
+        let mut runs: Vec<_> = runs.filter(|run| run.manifest_path().exists()).collect();
+        runs.sort_by_cached_key(|run| run.manifest().ok().map(|manifest| manifest.created));
+        Ok(runs)
+    }
+
+    fn named(name: &str) -> Result<Self> {
+        let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
+        if !name.starts_with(char::is_alphanumeric) || !name.chars().all(plain) || name.len() > 100 {
+            return Err(Error::Input(format!(
+                "`{name}` cannot name a run; use up to 100 letters, digits, dots, dashes and \
+                 underscores, starting with a letter or digit"
+            )));
+        }
+        Ok(Self { name: name.to_owned(), path: Path::new(RUNS).join(name) })
+    }
+
+    /// Creates the folder whole or not at all: `fill` writes to a hidden one,
+    /// which then takes the run's name.
+    pub fn create(&self, fill: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let path = Path::new(RUNS).join(format!(".new-{:016x}", fastrand::u64(..)));
+        let draft = Self { name: self.name.clone(), path };
+        let created = fill(&draft)
+            .and_then(|()| fs::rename(&draft.path, &self.path).or_cannot("create", &self.path));
+        files::remove_folder(&draft.path)?;
+        created
+    }
+
+    pub async fn lock(&self) -> Result<RunLock> {
+        let path = self.path.join(".lock");
+        let file = File::create(&path).or_cannot("lock", &path)?;
+        for _ in 0..LOCK_ATTEMPTS {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_PAUSE).await,
+                other => return other.map(|()| RunLock { _file: file }).or_cannot("lock", &path),
+            }
+        }
+        Err(Error::Input(format!(
+            "run `{0}` is in use by another process; watch it with `metaharness status {0}`",
+            self.name
+        )))
+    }
+
+    /// Whether a process is working on the run now.
+    pub fn is_live(&self) -> bool {
+        File::open(self.path.join(".lock"))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn manifest(&self) -> Result<Manifest> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let path = self.manifest_path();
+        let bytes = fs::read(&path).or_cannot("read", &path)?;
+        let Versioned { version } = serde_json::from_slice(&bytes).or_cannot("read", &path)?;
+        if version > FORMAT_VERSION {
+            return Err(Error::Input(format!(
+                "{} has format {version}, and this metaharness reads up to {FORMAT_VERSION}; upgrade it",
+                path.display()
+            )));
+        }
+        serde_json::from_slice(&bytes).or_cannot("read", &path)
+    }
+
+    pub fn save_manifest(&self, manifest: &Manifest) -> Result<()> {
+        files::write_json(&self.manifest_path(), manifest)
+    }
+
+    fn manifest_path(&self) -> PathBuf {
+        self.path.join("run.json")
+    }
+
+    pub fn summary(&self) -> Result<Option<Summary>> {
+        files::read_json(&self.path.join("summary.json"))
+    }
+
+    pub fn save_summary(&self, summary: &Summary) -> Result<()> {
+        files::write_json(&self.path.join("summary.json"), summary)
+    }
+
+    pub fn orders(&self) -> Result<Vec<Order>> {
+        Journal::read(&self.path.join("orders.jsonl"))
+    }
+
+    /// Any process may give an order, so writers take turns.
+    pub fn give_order(&self, act: Act) -> Result<()> {
+        let path = self.path.join(".orders.lock");
+        let turn = File::create(&path).or_cannot("lock", &path)?;
+        turn.lock().or_cannot("lock", &path)?;
+        let (journal, _) = Journal::open(&self.path.join("orders.jsonl"))?;
+        journal.append(&Order { at: Timestamp::now(), act })
+    }
+
+    pub fn events_path(&self) -> PathBuf {
+        self.path.join("events.jsonl")
+    }
+
+    pub fn ledger_path(&self) -> PathBuf {
+        self.path.join("ledger.jsonl")
+    }
+
+    /// Everything that the agents may see.
+    pub fn history_path(&self) -> PathBuf {
+        self.path.join("history")
+    }
+
+    /// Validation and test results, which no agent may see.
+    pub fn sealed_path(&self) -> PathBuf {
+        self.path.join("sealed")
+    }
+
+    /// The folders of the agents at work in this iteration.
+    pub fn work_path(&self) -> PathBuf {
+        self.path.join("work")
+    }
+
+    fn iteration_path(&self, iteration: usize) -> PathBuf {
+        self.history_path().join(format!("iteration-{iteration}"))
+    }
+
+    pub fn iteration(&self, iteration: usize) -> Result<Option<Iteration>> {
+        files::read_json(&self.iteration_path(iteration).join("iteration.json"))
+    }
+
+    pub fn save_iteration(&self, plan: &Iteration) -> Result<()> {
+        files::write_json(&self.iteration_path(plan.iteration).join("iteration.json"), plan)
+    }
+
+    pub fn adjudicator_transcript_path(&self, iteration: usize) -> PathBuf {
+        self.iteration_path(iteration).join("adjudicator.jsonl")
+    }
+
+    pub fn candidate_path(&self, candidate: &Candidate) -> PathBuf {
+        self.iteration_path(candidate.iteration).join(candidate.candidate_id.to_string())
+    }
+
+    pub fn harness_path(&self, candidate: &Candidate) -> PathBuf {
+        self.candidate_path(candidate).join("harness")
+    }
+
+    pub fn transcript_path(&self, candidate: &Candidate, file: &str) -> PathBuf {
+        self.candidate_path(candidate).join("transcripts").join(file)
+    }
+
+    pub fn save_candidate(&self, candidate: &Candidate) -> Result<()> {
+        files::write_json(&self.candidate_path(candidate).join("candidate.json"), candidate)
+    }
+
+    /// The only way to a candidate's results, so that held-out ones cannot be
+    /// put in the history by mistake.
+    pub fn results_folder(&self, candidate: &Candidate, split: Split) -> ResultsFolder {
+        ResultsFolder::new(match split {
+            Split::Train => self.candidate_path(candidate).join("check"),
+            Split::Search => self.candidate_path(candidate),
+            Split::Validation | Split::Test => {
+                self.sealed_path().join(split.to_string()).join(candidate.candidate_id.to_string())
+            }
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! `summary.json`, which `--json` prints.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CandidateId, Figures, Order, Outcome, Stage};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub version: u32,
+    pub run: String,
+    pub stopped: Stopped,
+    /// Which cap was reached, or what the fault was.
+    pub reason: Option<String>,
+    pub winner: Option<CandidateId>,
+    /// The folder of the winner's code.
+    pub winner_path: Option<PathBuf>,
+    /// The seed that did best on validation, which `gain` is measured against.
+    pub baseline: Option<CandidateId>,
+    pub frontier: Vec<CandidateId>,
+    pub candidates: Vec<Standing>,
+    pub gain: Option<Gain>,
+    /// How often this test set has been looked at, from this folder.
+    pub test_looks: usize,
+    pub spent: Spent,
+    pub caveats: Vec<String>,
+    pub operator: Vec<Order>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stopped {
+    Iterations,
+    Target,
+    Budget,
+    Operator,
+    Fault,
+}
+
+/// One candidate. A split's figures are null until all of its tasks have run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub candidate_id: CandidateId,
+    pub iteration: usize,
+    pub parent: Option<CandidateId>,
+    pub outcome: Option<Outcome>,
+    pub search: Option<Figures>,
+    pub validation: Option<Figures>,
+    pub test: Option<Figures>,
+}
+
+/// The winner against the baseline, on the test tasks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Gain {
+    #[serde(flatten)]
+    pub score: Difference,
+    /// The interval is above zero.
+    pub shown: bool,
+    pub objectives: BTreeMap<String, Difference>,
+    pub tasks: usize,
+    pub groups: usize,
+}
+
+/// A paired difference with its 95% interval, which takes two groups or more.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    pub delta: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    #[serde(flatten)]
+    pub total: Tally,
+    pub task_runs: u64,
+    pub by_stage: BTreeMap<Stage, Tally>,
+    pub by_model: BTreeMap<String, Tally>,
+}
+
+/// What was billed. Cached calls are counted apart, and cost nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    /// `None` where a price is unknown.
+    pub dollars: Option<f64>,
+    /// The part of `dollars` for calls whose bill never came (cut off, timed
+    /// out, killed), each booked at the most that it could have cost.
+    pub assumed_dollars: f64,
+    pub calls: u64,
+    pub cached_calls: u64,
+    pub tokens: u64,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self { dollars: Some(0.0), assumed_dollars: 0.0, calls: 0, cached_calls: 0, tokens: 0 }
+    }
+}

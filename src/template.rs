@@ -1,0 +1,14 @@
+//! Renders the prompts, which are template files beside the code that uses them.
+
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::Value;
+
+use crate::error::{Context, Result};
+
+/// Strict: a misspelt variable is an error, not a hole in a paid prompt.
+pub fn render(source: &str, values: &Value) -> Result<String> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.render_str(source, Serde(values)).or_fault("cannot render a prompt")
+}
