@@ -1,0 +1,285 @@
+//! The one meter: `ledger.jsonl`, and the caps that it enforces.
+//!
+//! A call reserves the most that it could cost before it is sent, and settles
+//! when its bill arrives. A reservation that is never settled (a cut stream,
+//! a timeout, a kill) stays on the books in full, so the provider's bill can be
+//! below the ledger but never above it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+
+use crate::error::{Cap, Error, Result};
+use crate::store::{Journal, Spent, Stage, Tally};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Caps {
+    pub dollars: Option<f64>,
+    /// Runs of a harness on a task, the test aside.
+    pub task_runs: Option<u64>,
+}
+
+/// What earlier stages must leave, so that a search always ends in a tested winner.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Hold {
+    pub gate2_dollars: f64,
+    pub gate2_task_runs: u64,
+    pub test_dollars: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "entry", rename_all = "snake_case")]
+enum Entry {
+    Reserved { call: u64, model: String, stage: Stage, dollars: Option<f64> },
+    Settled { call: u64, dollars: Option<f64>, tokens: u64 },
+    /// The provider refused the call, and charged nothing.
+    Released { call: u64 },
+    Cached { model: String, stage: Stage },
+    Task { stage: Stage },
+}
+
+struct Open {
+    model: String,
+    stage: Stage,
+    dollars: Option<f64>,
+}
+
+#[derive(Default)]
+struct Books {
+    spent: Spent,
+    open: BTreeMap<u64, Open>,
+    next_call: u64,
+    capped_task_runs: u64,
+    tasks_running: u64,
+    hold: Hold,
+}
+
+pub struct Ledger {
+    caps: Caps,
+    journal: Option<Journal<Entry>>,
+    books: Mutex<Books>,
+    freed: Notify,
+}
+
+impl Ledger {
+    /// For work outside any run.
+    pub fn in_memory(caps: Caps) -> Self {
+        Self { caps, journal: None, books: Mutex::default(), freed: Notify::new() }
+    }
+
+    pub fn open(path: &Path, caps: Caps) -> Result<Self> {
+        let (journal, entries) = Journal::open(path)?;
+        Ok(Self { caps, journal: Some(journal), books: Mutex::new(Books::of(entries)), freed: Notify::new() })
+    }
+
+    /// What a run has spent, with calls in flight counted as assumed.
+    pub fn read(path: &Path) -> Result<Spent> {
+        Ok(Books::of(Journal::read(path)?).spent)
+    }
+
+    pub fn spent(&self) -> Spent {
+        self.books.lock().spent.clone()
+    }
+
+    /// The dollars not yet spent, held ones included; `None` with no budget.
+    pub fn left(&self) -> Option<f64> {
+        Some(self.caps.dollars? - self.books.lock().spent.total.dollars.unwrap_or(0.0))
+    }
+
+    pub fn hold(&self, hold: Hold) {
+        self.books.lock().hold = hold;
+    }
+
+    /// Waits while only calls in flight stand in the way: most of what they
+    /// reserved will come back.
+    pub(super) async fn reserve(&self, model: &str, stage: Stage, dollars: Option<f64>) -> Result<Reservation<'_>> {
+        let wanted = dollars.unwrap_or(0.0);
+        loop {
+            let freed = self.freed.notified();
+            {
+                let mut books = self.books.lock();
+                let room = self.caps.dollars.map_or(f64::INFINITY, |cap| books.room(cap, stage));
+                if wanted > room.max(0.0) {
+                    return Err(Error::Spent(Cap::Dollars));
+                }
+                let in_flight: f64 = books.open.values().filter_map(|open| open.dollars).sum();
+                if wanted == 0.0 || wanted + in_flight <= room {
+                    let call = books.next_call;
+                    let entry = Entry::Reserved { call, model: model.to_owned(), stage, dollars };
+                    self.write(&entry)?;
+                    books.enter(entry);
+                    return Ok(Reservation { ledger: self, call });
+                }
+            }
+            freed.await;
+        }
+    }
+
+    pub(super) fn record_cached(&self, model: &str, stage: Stage) -> Result<()> {
+        self.record(Entry::Cached { model: model.to_owned(), stage })
+    }
+
+    /// Claims one run of a harness on a task. It counts once it is finished, so
+    /// that a task cut off by a kill counts once.
+    pub fn begin_task(&self, stage: Stage) -> Result<TaskRun<'_>> {
+        let mut books = self.books.lock();
+        let held = if stage == Stage::Gate2 { 0 } else { books.hold.gate2_task_runs };
+        let claimed = books.capped_task_runs + books.tasks_running + held;
+        if stage != Stage::Test && self.caps.task_runs.is_some_and(|cap| claimed >= cap) {
+            return Err(Error::Spent(Cap::TaskRuns));
+        }
+        books.tasks_running += 1;
+        Ok(TaskRun { ledger: self, stage })
+    }
+
+    /// The books follow what happened even if the disk does not.
+    fn record(&self, entry: Entry) -> Result<()> {
+        let written = self.write(&entry);
+        self.books.lock().enter(entry);
+        written
+    }
+
+    fn write(&self, entry: &Entry) -> Result<()> {
+        self.journal.as_ref().map_or(Ok(()), |journal| journal.append(entry))
+    }
+}
+
+/// Dropped unsettled, it is booked in full.
+pub(super) struct Reservation<'a> {
+    ledger: &'a Ledger,
+    call: u64,
+}
+
+impl Reservation<'_> {
+    pub fn settle(self, dollars: Option<f64>, tokens: u64) -> Result<()> {
+        self.ledger.record(Entry::Settled { call: self.call, dollars, tokens })
+    }
+
+    pub fn release(self) -> Result<()> {
+        self.ledger.record(Entry::Released { call: self.call })
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.ledger.books.lock().assume(self.call);
+        self.ledger.freed.notify_waiters();
+    }
+}
+
+pub struct TaskRun<'a> {
+    ledger: &'a Ledger,
+    stage: Stage,
+}
+
+impl TaskRun<'_> {
+    pub fn finish(self) -> Result<()> {
+        self.ledger.record(Entry::Task { stage: self.stage })
+    }
+}
+
+impl Drop for TaskRun<'_> {
+    fn drop(&mut self) {
+        self.ledger.books.lock().tasks_running -= 1;
+    }
+}
+
+impl Books {
+    fn of(entries: Vec<Entry>) -> Self {
+        let mut books = Self::default();
+        entries.into_iter().for_each(|entry| books.enter(entry));
+        while let Some(&call) = books.open.keys().next() {
+            books.assume(call);
+        }
+        books
+    }
+
+    fn room(&self, cap: f64, stage: Stage) -> f64 {
+        let held = match stage {
+            Stage::Test => 0.0,
+            Stage::Gate2 => self.hold.test_dollars,
+            _ => self.hold.test_dollars + self.hold.gate2_dollars,
+        };
+        cap - held - self.spent.by_model.values().filter_map(|tally| tally.dollars).sum::<f64>()
+    }
+
+    fn enter(&mut self, entry: Entry) {
+        match entry {
+            Entry::Reserved { call, model, stage, dollars } => {
+                self.next_call = self.next_call.max(call + 1);
+                self.open.insert(call, Open { model, stage, dollars });
+            }
+            Entry::Settled { call, dollars, tokens } => {
+                if let Some(open) = self.open.remove(&call) {
+                    self.add(open.model, open.stage, &Tally { dollars, calls: 1, tokens, ..Tally::default() });
+                }
+            }
+            Entry::Released { call } => drop(self.open.remove(&call)),
+            Entry::Cached { model, stage } => {
+                self.add(model, stage, &Tally { cached_calls: 1, ..Tally::default() });
+            }
+            Entry::Task { stage } => {
+                self.spent.task_runs += 1;
+                self.capped_task_runs += u64::from(stage != Stage::Test);
+            }
+        }
+    }
+
+    fn assume(&mut self, call: u64) {
+        if let Some(Open { model, stage, dollars }) = self.open.remove(&call) {
+            let assumed_dollars = dollars.unwrap_or(0.0);
+            self.add(model, stage, &Tally { dollars, assumed_dollars, calls: 1, ..Tally::default() });
+        }
+    }
+
+    fn add(&mut self, model: String, stage: Stage, more: &Tally) {
+        let Spent { total, by_stage, by_model, .. } = &mut self.spent;
+        for tally in [total, by_stage.entry(stage).or_default(), by_model.entry(model).or_default()] {
+            tally.dollars = tally.dollars.zip(more.dollars).map(|(sum, more)| sum + more);
+            tally.assumed_dollars += more.assumed_dollars;
+            tally.calls += more.calls;
+            tally.cached_calls += more.cached_calls;
+            tally.tokens = tally.tokens.saturating_add(more.tokens);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    const ONE_DOLLAR: Caps = Caps { dollars: Some(1.0), task_runs: None };
+
+    #[tokio::test]
+    async fn a_call_waits_for_reservations_to_come_back() {
+        let ledger = Ledger::in_memory(ONE_DOLLAR);
+        let first = ledger.reserve("m", Stage::Gate1, Some(0.75)).await.unwrap();
+        let mut second = Box::pin(ledger.reserve("m", Stage::Gate1, Some(0.75)));
+        assert!(second.as_mut().now_or_never().is_none());
+        first.settle(Some(0.25), 10).unwrap();
+        assert!(second.await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn only_later_stages_may_spend_what_is_held() {
+        let ledger = Ledger::in_memory(ONE_DOLLAR);
+        ledger.hold(Hold { gate2_dollars: 0.25, test_dollars: 0.5, gate2_task_runs: 0 });
+        let refused = ledger.reserve("m", Stage::Propose, Some(0.5)).await.err();
+        assert_eq!(refused, Some(Error::Spent(Cap::Dollars)));
+        assert!(ledger.reserve("m", Stage::Gate2, Some(0.5)).await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn a_call_in_flight_at_a_kill_is_booked_in_full() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("ledger.jsonl");
+        let killed = Ledger::open(&path, ONE_DOLLAR).unwrap();
+        std::mem::forget(killed.reserve("m", Stage::Gate1, Some(0.25)).await.unwrap());
+        assert_eq!(Ledger::open(&path, ONE_DOLLAR).unwrap().left(), Some(0.75));
+    }
+}

@@ -1,0 +1,152 @@
+//! Requests and replies, in one form for every provider.
+//!
+//! Transcripts, traces and the cache store these types.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "lowercase")]
+pub enum Message {
+    System { content: String },
+    User { content: String },
+    Assistant(Turn),
+    Tool { call_id: String, content: String, is_error: bool },
+}
+
+impl Message {
+    pub fn user(content: impl Into<String>) -> Self {
+        Self::User { content: content.into() }
+    }
+
+    pub fn role(&self) -> &'static str {
+        match self {
+            Self::System { .. } => "system",
+            Self::User { .. } => "user",
+            Self::Assistant(_) => "assistant",
+            Self::Tool { .. } => "tool",
+        }
+    }
+
+    pub fn content(&self) -> &str {
+        match self {
+            Self::System { content } | Self::User { content } | Self::Tool { content, .. } => content,
+            Self::Assistant(turn) => &turn.content,
+        }
+    }
+
+    /// Its length as JSON.
+    pub fn bytes(&self) -> u64 {
+        json_bytes(self)
+    }
+}
+
+/// What the model said.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// The provider's own record of the model's thinking. It is signed, so it
+    /// goes back as it came, and only to the model that wrote it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reasoning: Vec<Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which may not be JSON.
+    pub arguments: String,
+}
+
+impl ToolCall {
+    /// The arguments as an object. Providers refuse a conversation that holds
+    /// anything else, even if their own model wrote it.
+    pub(super) fn input(&self) -> Value {
+        Value::Object(serde_json::from_str(&self.arguments).unwrap_or_default())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub parameters: Value,
+}
+
+/// All that can be asked of a model. No other parameter reaches a provider.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Request {
+    pub messages: Vec<Message>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolSpec>,
+    pub max_tokens: u32,
+    pub temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stop: Vec<String>,
+    /// Drives the embedded model's sampling.
+    #[serde(skip)]
+    pub seed: u64,
+    #[serde(skip)]
+    pub measured: Measured,
+}
+
+/// What an earlier reply told of the start of a conversation: its tools and
+/// first `messages` come to `tokens`.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Measured {
+    pub messages: usize,
+    pub tokens: u64,
+}
+
+impl Request {
+    /// The size of the part whose tokens no provider has counted yet.
+    pub fn unmeasured_bytes(&self) -> u64 {
+        let tools = if self.measured.messages == 0 { json_bytes(&self.tools) } else { 0 };
+        tools + self.messages.iter().skip(self.measured.messages).map(Message::bytes).sum::<u64>()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    #[serde(flatten)]
+    pub turn: Turn,
+    pub finish: Finish,
+    pub tokens: Tokens,
+    /// `None` where the price is unknown.
+    pub dollars: Option<f64>,
+    pub seconds: f64,
+    /// The model and the host that the provider says it used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    Done,
+    /// It ran out of tokens.
+    Length,
+}
+
+/// `input` includes what was read from or written to the provider's prompt
+/// cache, so that it means the same with every provider.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+}
+
+impl Tokens {
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+}
+
+fn json_bytes(value: &impl Serialize) -> u64 {
+    serde_json::to_vec(value).map_or(0, |bytes| bytes.len() as u64)
+}

@@ -1,0 +1,25 @@
+//! Language models, and what calling them costs.
+//!
+//! Every call goes through [`Model::call`], which waits its turn (`throttle`),
+//! reserves its cost (`ledger`), and retries what may pass (`retry`). A
+//! harness's calls go through the [`Cache`] first.
+
+mod cache;
+pub mod catalog;
+#[cfg(feature = "embedded")]
+mod embedded;
+mod gateway;
+mod in_process;
+mod ledger;
+mod message;
+mod retry;
+mod spec;
+mod tariff;
+mod throttle;
+mod wire;
+
+pub use cache::{Cache, Origin};
+pub use gateway::{CallError, Connection, Meter, Model};
+pub use ledger::{Caps, Hold, Ledger};
+pub use message::{Finish, Measured, Message, Reply, Request, ToolCall, ToolSpec, Turn};
+pub use spec::{Endpoint, ModelConfig, Provider, Spec};

@@ -1,0 +1,42 @@
+//! When to try a call again, and how long to wait first.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+
+use super::wire::{Failure, Kind};
+
+const FIRST_WAIT: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(8);
+
+/// A provider that asks for more is out for the day: better to stop, resumably.
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(120);
+
+/// A rate limit shows that the provider is up, so it gets more patience.
+const RATE_LIMIT_PATIENCE: usize = 3;
+
+/// The retries that one call has left.
+pub struct Patience {
+    errors: ExponentialBackoff,
+    rate_limits: ExponentialBackoff,
+}
+
+impl Patience {
+    pub fn new(retries: usize) -> Self {
+        let waits = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_delay(LONGEST_WAIT).with_jitter();
+        Self {
+            errors: waits.with_max_times(retries).build(),
+            rate_limits: waits.with_max_times(retries * RATE_LIMIT_PATIENCE).build(),
+        }
+    }
+
+    /// The wait before the next try, or `None` to give up.
+    pub fn after(&mut self, failure: &Failure) -> Option<Duration> {
+        let ours = match failure.kind {
+            Kind::RateLimited => self.rate_limits.next(),
+            Kind::Passing | Kind::Empty => self.errors.next(),
+            Kind::TooLong | Kind::Refused | Kind::Rejected | Kind::Final => None,
+        }?;
+        Some(failure.retry_after.unwrap_or(ours)).filter(|wait| *wait <= LONGEST_ASKED_WAIT)
+    }
+}

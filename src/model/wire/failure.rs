@@ -1,0 +1,193 @@
+//! Sorts a provider's errors by what can be done about them.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::Bill;
+use crate::error::with_causes;
+use crate::text;
+
+const LONGEST_MESSAGE: usize = 400;
+
+/// Codes and phrases that decide the kind whatever the status, first match first.
+const SIGNS: [(Kind, &[&str]); 5] = [
+    (Kind::RateLimited, &["openrouter_in_flight_budget"]),
+    (Kind::Final, &["insufficient_quota", "enforced_spend_limit_reached", "payment_required", "credit balance"]),
+    (Kind::RateLimited, &["rate_limit"]),
+    (
+        Kind::TooLong,
+        &[
+            "context_length_exceeded",
+            "exceed_context_size",
+            "maximum context length",
+            "prompt is too long",
+            "longer than the context length",
+            "exceeds the context",
+            "request_too_large",
+        ],
+    ),
+    (Kind::Refused, &["content_policy", "content_filter", "moderation", "invalid_prompt"]),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Likely to work next time.
+    Passing,
+    RateLimited,
+    /// A success with nothing in it.
+    Empty,
+    TooLong,
+    /// The provider's policy forbids this request.
+    Refused,
+    /// A bad request, by the provider's account.
+    Rejected,
+    /// No call will work until the user acts.
+    Final,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Charge {
+    Nothing,
+    /// The model may have done the work.
+    Unknown,
+    Billed(Bill),
+}
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: Kind,
+    pub message: String,
+    pub status: Option<u16>,
+    pub retry_after: Option<Duration>,
+    pub charge: Charge,
+    /// The request will be put differently next time.
+    pub adapted: bool,
+}
+
+impl Failure {
+    pub fn new(kind: Kind, message: impl AsRef<str>) -> Self {
+        let message = text::headline(message.as_ref(), LONGEST_MESSAGE);
+        Self { kind, message, status: None, retry_after: None, charge: Charge::Nothing, adapted: false }
+    }
+
+    pub fn cut(message: impl AsRef<str>) -> Self {
+        Self { charge: Charge::Unknown, ..Self::new(Kind::Passing, message) }
+    }
+
+    pub fn empty() -> Self {
+        Self { kind: Kind::Empty, ..Self::cut("the reply is empty (its content is null)") }
+    }
+
+    pub fn unreadable(body: &str) -> Self {
+        Self::cut(format!("the reply is not JSON: {body}"))
+    }
+
+    /// For a failure that came inside a 200, whose work may have been billed.
+    pub fn billed(self, bill: Option<Bill>) -> Self {
+        Self { charge: bill.map_or(self.charge, Charge::Billed), ..self }
+    }
+
+    pub fn of_transport(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        match error.is_connect() {
+            true => Self::new(Kind::Passing, with_causes(&error)),
+            false => Self::cut(with_causes(&error)),
+        }
+    }
+
+    pub fn of_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+        let parsed: Value = serde_json::from_str(body).unwrap_or_else(|_| body.into());
+        let error = parsed.get("error").unwrap_or(&parsed);
+        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+        let kind = match (kind(Some(status.as_u16()), error), header("x-should-retry")) {
+            (Kind::Passing | Kind::RateLimited, Some("false")) => Kind::Final,
+            (Kind::Rejected | Kind::Final, Some("true")) => Kind::Passing,
+            (kind, _) => kind,
+        };
+        Self {
+            status: Some(status.as_u16()),
+            retry_after: retry_after(header("retry-after-ms"), header("retry-after")),
+            ..Self::new(kind, format!("HTTP {}: {}", status.as_u16(), describe(error)))
+        }
+    }
+
+    /// An error object inside a 200. `began` says whether any reply came before it.
+    pub fn of_body(error: &Value, began: bool) -> Self {
+        let code = &error["code"];
+        let status = code.as_u64().or_else(|| code.as_str()?.parse().ok()).and_then(|code| code.try_into().ok());
+        let charge = if began { Charge::Unknown } else { Charge::Nothing };
+        Self { status, charge, ..Self::new(kind(status, error), describe(error)) }
+    }
+}
+
+fn kind(status: Option<u16>, error: &Value) -> Kind {
+    let whole = error.to_string().to_lowercase();
+    if let Some((kind, _)) = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| whole.contains(sign))) {
+        return *kind;
+    }
+    match status {
+        _ if error["availability"]["retryable"] == false => Kind::Final,
+        Some(429) => Kind::RateLimited,
+        Some(413) => Kind::TooLong,
+        Some(400 | 403 | 422) => Kind::Rejected,
+        Some(408 | 409) => Kind::Passing,
+        Some(300..500) => Kind::Final,
+        _ => Kind::Passing,
+    }
+}
+
+/// OpenRouter keeps the upstream host's own words in `metadata.raw`.
+fn describe(error: &Value) -> String {
+    let message = text::of_value(error.get("message").unwrap_or(error));
+    let details = [&error["param"], &error["metadata"]["raw"]].into_iter().filter_map(Value::as_str);
+    details.fold(message.into_owned(), |message, detail| format!("{message} ({detail})"))
+}
+
+fn retry_after(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {
+    let until = |date| {
+        let then = DateTimeParser::new().parse_timestamp(date).ok()?;
+        Some(then.duration_since(Timestamp::now()).as_secs_f64().max(0.0))
+    };
+    let seconds = match milliseconds.and_then(|number| number.parse::<f64>().ok()) {
+        Some(milliseconds) => milliseconds / 1e3,
+        None => seconds_or_date.and_then(|wait| wait.parse().ok().or_else(|| until(wait)))?,
+    };
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_body_outranks_the_status() {
+        let cases = [
+            (429, json!({"code": "insufficient_quota"}), Kind::Final),
+            (429, json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}), Kind::Final),
+            (402, json!({"metadata": {"limit_source": "openrouter_in_flight_budget"}}), Kind::RateLimited),
+            (402, json!({}), Kind::Final),
+            (400, json!({"type": "exceed_context_size_error"}), Kind::TooLong),
+            (503, json!({"availability": {"retryable": false}}), Kind::Final),
+            (529, json!({"type": "overloaded_error"}), Kind::Passing),
+        ];
+        for (status, error, expected) in cases {
+            assert_eq!(kind(Some(status), &error), expected, "{status} {error}");
+        }
+    }
+
+    #[test]
+    fn retry_after_comes_in_three_forms() {
+        assert_eq!(retry_after(Some("1500"), Some("9")), Some(Duration::from_millis(1500)));
+        assert_eq!(retry_after(None, Some("0.5")), Some(Duration::from_millis(500)));
+        assert_eq!(retry_after(None, Some("Wed, 21 Oct 2015 07:28:00 GMT")), Some(Duration::ZERO));
+        assert_eq!(retry_after(None, Some("-1")), None);
+    }
+}

@@ -1,0 +1,196 @@
+//! One HTTP exchange with a provider.
+//!
+//! Each API is a [`Dialect`]: three pure functions over JSON, lenient with
+//! what they are sent. Retrying and metering happen above, in the gateway.
+
+mod anthropic;
+mod chat;
+mod failure;
+mod quirks;
+mod responses;
+
+use std::time::Duration;
+
+use eventsource_stream::Eventsource;
+use futures::{Stream, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Response, redirect};
+use serde_json::Value;
+
+pub use self::failure::{Charge, Failure, Kind};
+use self::quirks::Quirks;
+pub use self::responses::LEAST_OUTPUT_TOKENS;
+use super::message::{Finish, Request, Tokens, Turn};
+use super::spec::{Api, Endpoint, Provider, Spec};
+use crate::error::{Context, Error, Result, with_causes};
+use crate::store::Events;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// A stream spends some 300 bytes on each token.
+const LARGEST_REPLY: usize = 64 << 20;
+
+/// A reply as the provider gave it.
+#[derive(Debug, PartialEq)]
+pub struct Answer {
+    pub turn: Turn,
+    pub finish: Finish,
+    pub bill: Option<Bill>,
+    pub served_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Bill {
+    pub tokens: Tokens,
+    /// Where the provider reports it.
+    pub dollars: Option<f64>,
+}
+
+struct Dialect {
+    path: &'static str,
+    body: fn(&Spec, &Request, Quirks) -> Value,
+    /// Puts a stream's events together as the body that would have come whole;
+    /// `None` if the stream was cut short.
+    join: fn(&[Value]) -> Option<Value>,
+    read: fn(&Value) -> Result<Answer, Failure>,
+}
+
+pub struct Remote {
+    client: Client,
+    quirks: Mutex<Quirks>,
+}
+
+impl Remote {
+    pub fn new(spec: &Spec) -> Result<Self> {
+        Ok(Self { client: client(&spec.endpoint)?, quirks: Mutex::new(Quirks::expected_of(spec)) })
+    }
+
+    pub async fn send(&self, spec: &Spec, request: &Request, events: &Events) -> Result<Answer, Failure> {
+        let used = *self.quirks.lock();
+        self.exchange(spec, request, used).await.map_err(|mut failure| {
+            // Providers quote a key that they refuse, and messages go on record.
+            if let Some(key) = spec.endpoint.key.as_ref().filter(|key| key.len() >= 8) {
+                failure.message = failure.message.replace(key, "[key]");
+            }
+            if failure.kind == Kind::Rejected {
+                let mut quirks = self.quirks.lock();
+                if *quirks == used
+                    && let Some(change) = quirks.learn(request, &failure.message)
+                {
+                    events.notice(format!("{} {change}", spec.name));
+                }
+                failure.adapted = *quirks != used;
+            }
+            failure
+        })
+    }
+
+    async fn exchange(&self, spec: &Spec, request: &Request, quirks: Quirks) -> Result<Answer, Failure> {
+        let dialect = match quirks.api {
+            Api::Chat => chat::DIALECT,
+            Api::Responses => responses::DIALECT,
+            Api::Messages => anthropic::DIALECT,
+        };
+        let mut body = (dialect.body)(spec, request, quirks);
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        // The timeout covers the whole reply: keep-alives would reset any other kind.
+        let post = self.client.post(spec.endpoint.url(dialect.path)).timeout(spec.timeout).json(&body);
+        let response = post.send().await.map_err(Failure::of_transport)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        if !status.is_success() {
+            return Err(Failure::of_status(status, &headers, &whole(response).await.unwrap_or_default()));
+        }
+        let is_stream = headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+        let body = if is_stream {
+            let joined = (dialect.join)(&stream(response).await?);
+            joined.ok_or_else(|| Failure::cut("the reply was cut off midway"))?
+        } else {
+            let text = whole(response).await?;
+            serde_json::from_str(&text).map_err(|_| Failure::unreadable(&text))?
+        };
+        (dialect.read)(&body)
+    }
+}
+
+/// A client that presents the endpoint's key, and never follows a redirect with it.
+pub fn client(endpoint: &Endpoint) -> Result<Client> {
+    let mut headers = endpoint.headers.clone();
+    if endpoint.provider == Provider::Anthropic {
+        headers.push(("anthropic-version", "2023-06-01".to_owned()));
+        headers.extend(endpoint.key.clone().map(|key| ("x-api-key", key)));
+    } else {
+        headers.extend(endpoint.key.as_ref().map(|key| ("authorization", format!("Bearer {key}"))));
+    }
+    let headers = headers.iter().map(|(name, value)| {
+        let header = HeaderName::try_from(*name).ok().zip(HeaderValue::try_from(value).ok());
+        header.ok_or_else(|| Error::Input(format!("the variable for the {name} header holds a control character")))
+    });
+    let builder = Client::builder()
+        .default_headers(headers.collect::<Result<HeaderMap>>()?)
+        .user_agent(concat!("metaharness/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(redirect::Policy::none());
+    let builder = if endpoint.is_loopback() { builder.no_proxy() } else { builder };
+    builder.build().or_fault("cannot set up an HTTP client")
+}
+
+fn capped(response: Response) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
+    let mut size = 0;
+    response.bytes_stream().map(move |chunk| {
+        let chunk = chunk.map_err(Failure::of_transport)?;
+        size += chunk.len();
+        if size > LARGEST_REPLY { Err(Failure::cut("the reply is too large")) } else { Ok(chunk.into()) }
+    })
+}
+
+async fn whole(response: Response) -> Result<String, Failure> {
+    Ok(String::from_utf8_lossy(&capped(response).try_concat().await?).into_owned())
+}
+
+/// The data of each event. The chat API's closing `[DONE]` becomes a null.
+async fn stream(response: Response) -> Result<Vec<Value>, Failure> {
+    let mut events = Vec::new();
+    let mut source = capped(response).eventsource();
+    while let Some(event) = source.try_next().await.map_err(|cause| Failure::cut(with_causes(&cause)))? {
+        match event.data.trim() {
+            "" => {}
+            "[DONE]" => {
+                events.push(Value::Null);
+                break;
+            }
+            data => events.push(serde_json::from_str(data).map_err(|_| Failure::unreadable(data))?),
+        }
+    }
+    Ok(events)
+}
+
+/// Agents stream, as a long silent reply can be dropped on the way. A harness's
+/// replies are short, and whole ones always come with their bill.
+fn streams(request: &Request) -> bool {
+    !request.tools.is_empty()
+}
+
+/// The items of what may be an array.
+pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map(|items| items.iter()).unwrap_or_default()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Adds a streamed piece to the string under `key`.
+fn extend(object: &mut Value, key: &str, piece: &Value) {
+    let (Some(fields), Some(piece)) = (object.as_object_mut(), piece.as_str()) else { return };
+    match fields.get_mut(key) {
+        Some(Value::String(whole)) => whole.push_str(piece),
+        _ => drop(fields.insert(key.to_owned(), piece.into())),
+    }
+}
+
+fn non_empty<T>(items: Vec<T>) -> Option<Vec<T>> {
+    Some(items).filter(|items| !items.is_empty())
+}
