@@ -78,3 +78,17 @@ pub fn with_causes(error: &dyn std::error::Error) -> String {
         _ => message,
     }
 }
+
+/// The results of work done side by side, or the error that matters most: a
+/// fault must not pass for the end of the budget.
+pub fn gather<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+    let weight = |error: &&Error| match error {
+        Error::Interrupted => 0,
+        Error::Input(_) | Error::Fault(_) => 1,
+        Error::Halted | Error::Spent(_) => 2,
+    };
+    match results.iter().filter_map(|result| result.as_ref().err()).min_by_key(weight) {
+        Some(error) => Err(error.clone()),
+        None => results.into_iter().collect(),
+    }
+}

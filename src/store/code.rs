@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use serde_json::json;
@@ -45,14 +45,24 @@ pub enum CodeError {
 }
 
 impl Code {
+    /// The file that holds `class Harness`.
+    pub const ENTRY: &str = "harness.py";
+    /// The file that gives `ctx.knob` its values.
+    pub const KNOBS: &str = "knobs.json";
+
     pub fn read(folder: &Path, limit: ByteSize) -> Result<Self, CodeError> {
         if !fs::symlink_metadata(folder)?.is_dir() {
             return Err(CodeError::NotAFolder);
         }
+        Self::read_as(folder, "", limit)
+    }
+
+    /// Reads a file or a folder, and calls it `name`.
+    pub fn read_as(path: &Path, name: &str, limit: ByteSize) -> Result<Self, CodeError> {
         let mut code = Self::default();
         let mut size = 0;
-        let wanted = |entry: &walkdir::DirEntry| !LITTER.iter().any(|name| entry.file_name() == *name);
-        for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(wanted) {
+        let wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !LITTER.iter().any(|name| entry.file_name() == *name);
+        for entry in WalkDir::new(path).into_iter().filter_entry(wanted) {
             let entry = entry.map_err(io::Error::from)?;
             let metadata = entry.metadata().map_err(io::Error::from)?;
             if !metadata.is_file() {
@@ -62,7 +72,8 @@ impl Code {
             if size > limit.as_u64() {
                 return Err(CodeError::TooLarge(limit));
             }
-            let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+            let inner = entry.path().strip_prefix(path).unwrap_or(entry.path());
+            let name: PathBuf = Path::new(name).components().chain(inner.components()).collect();
             let executable = metadata.permissions().mode() & 0o100 != 0;
             let file = File { bytes: fs::read(entry.path())?, executable };
             code.0.insert(name.to_string_lossy().into_owned(), file);
@@ -108,9 +119,12 @@ impl Code {
         self.0.insert(name.into(), File { bytes: bytes.into(), executable: false });
     }
 
-    /// Adds `other`'s files under the folder `name`.
-    pub fn nest(&mut self, name: &str, other: Self) {
-        self.0.extend(other.0.into_iter().map(|(path, file)| (format!("{name}/{path}"), file)));
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub fn is_harness(&self) -> bool {
+        self.0.contains_key(Self::ENTRY)
     }
 
     pub fn without(mut self, name: &str) -> Self {

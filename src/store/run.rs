@@ -20,7 +20,7 @@ const RUNS: &str = "runs";
 const LOCK_ATTEMPTS: u32 = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Split {
     Train,
@@ -256,7 +256,7 @@ impl Run {
     /// put in the history by mistake.
     pub fn results_folder(&self, candidate: &Candidate, split: Split) -> ResultsFolder {
         ResultsFolder::new(match split {
-            Split::Train => self.candidate_path(candidate).join("check"),
+            Split::Train => self.candidate_path(candidate).join("train"),
             Split::Search => self.candidate_path(candidate),
             Split::Validation | Split::Test => {
                 self.sealed_path().join(split.to_string()).join(candidate.candidate_id.to_string())

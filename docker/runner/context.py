@@ -1,0 +1,91 @@
+"""The `ctx` that a harness is given."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .channel import Channel, Message
+
+
+class ModelError(RuntimeError):
+    """The model would not take this request: it is too long, say. Outages never raise."""
+
+
+class Context:
+    def __init__(self, resources: Path, knobs: dict[str, Any]) -> None:
+        self.resources = resources
+        self._knobs = knobs
+        self._declared: set[str] = set()
+
+    def attach(self, channel: Channel, task: int) -> None:
+        """Speak for `task` from now on. A forked task calls this, and gets locks of its own."""
+        self._channel = channel
+        self._task = task
+        self._calls = itertools.count()
+        self._replies: dict[int, Message] = {}
+        self._arrived = threading.Condition()
+        self._listening = False
+
+    def llm(
+        self,
+        prompt: str | Sequence[dict[str, str]],
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        stop: str | Sequence[str] | None = None,
+    ) -> str:
+        """Return the fixed model's reply. Threads may call this at the same time."""
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        request = {
+            "messages": messages,
+            "max_tokens": max_tokens,
+            "temperature": temperature,
+            "stop": [stop] if isinstance(stop, str) else stop,
+        }
+        call = next(self._calls)
+        self._send("call", call=call, request=request)
+        reply = self._await(call)
+        if "error" in reply:
+            raise ModelError(reply["error"])
+        text: str = reply["text"]
+        return text
+
+    def log(self, value: Any) -> None:
+        """Add `value` to this task's trace."""
+        try:
+            self._send("log", value=value)
+        except (TypeError, ValueError):
+            self._send("log", value=repr(value))
+
+    def knob(self, name: str, default: Any, choices: Sequence[Any]) -> Any:
+        """Declare a setting that the tuner may vary, and return its value."""
+        value = self._knobs.get(name, default)
+        if name not in self._declared:
+            self._declared.add(name)
+            self._send("knob", name=str(name), value=value, choices=list(choices))
+        return value
+
+    def _send(self, kind: str, **fields: Any) -> None:
+        self._channel.send({"type": kind, "task": self._task, **fields})
+
+    def _await(self, call: int) -> Message:
+        """One waiting thread at a time listens for all. No thread is left over to upset a fork."""
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(lambda: call in self._replies or not self._listening)
+                if call in self._replies:
+                    return self._replies.pop(call)
+                self._listening = True
+            try:
+                reply = self._channel.receive()
+                if reply is None:
+                    os._exit(0)
+                self._replies[reply["call"]] = reply
+            finally:
+                with self._arrived:
+                    self._listening = False
+                    self._arrived.notify_all()

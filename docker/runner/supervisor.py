@@ -1,0 +1,158 @@
+"""Receives a harness, has it learn, then forks it once for each task."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import os
+import random
+import select
+import signal
+from pathlib import Path
+from typing import Any
+
+from . import harness, processes
+from .channel import CHUNK, Channel, Message, encode
+from .context import Context
+from .task import Task, enter_folder
+
+VERSION = 1
+SETUP = 0  # the task number of loading and learning
+LONGEST_LINE = 4 << 20
+ENDINGS = (b'{"type": "answer"', b'{"type": "failed"')
+
+
+def main() -> None:
+    # Only the protocol may use the real streams: a harness's prints go to stderr.
+    host = Channel(os.dup(0), os.dup(1))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    processes.adopt_orphans()
+    supervisor = Supervisor(host, Path.cwd())
+    if supervisor.set_up():
+        supervisor.serve()
+    os._exit(0)
+
+
+class Supervisor:
+    def __init__(self, host: Channel, root: Path) -> None:
+        self.host = host
+        self.root = root
+        self.code = root / "harness"
+        self.tasks: dict[int, Task] = {}
+        self.harness: Any = None
+
+    def set_up(self) -> bool:
+        (self.root / "resources").mkdir()
+        while (message := self.host.receive()) and message["type"] != "learn":
+            if message["type"] == "file":
+                self.store(message)
+        if message is None:
+            return False
+        for path in [*self.code.rglob("*"), *(self.root / "resources").rglob("*")]:
+            if path.is_file():
+                path.chmod(path.stat().st_mode & 0o555)
+        self.host.send({"type": "hello", "version": VERSION})
+        enter_folder(self.root / "learn", self.code)
+        random.seed(0)
+        examples = message["examples"]
+        self.host.write(harness.outcome(SETUP, self.code, lambda: self.load(examples)))
+        return self.harness is not None
+
+    def store(self, chunk: Message) -> None:
+        path = self.root / chunk["path"]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(base64.b64decode(chunk["data"]))
+        if chunk["executable"]:
+            path.chmod(0o755)
+
+    def load(self, examples: list[Any]) -> None:
+        file = self.code / "knobs.json"
+        knobs = json.loads(file.read_bytes()) if file.exists() else {}
+        self.ctx = Context(self.root / "resources", knobs)
+        self.ctx.attach(self.host, SETUP)
+        self.harness = harness.load(self.code, self.ctx, examples)
+
+    def serve(self) -> None:
+        # What `learn` started, a server perhaps, is there for all the tasks.
+        self.residents = processes.children()
+        self.exits = os.pipe()
+        for descriptor in self.exits:
+            os.set_blocking(descriptor, False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self.exits[1], warn_on_full_buffer=False)
+        while self.wait():
+            while line := self.host.take():
+                self.obey(json.loads(line))
+            for task in list(self.tasks.values()):
+                self.attend(task)
+        for task in list(self.tasks.values()):
+            self.end(task)
+
+    def wait(self) -> bool:
+        """Sleep until there is something to do, and say whether the host is still there."""
+        poll = select.poll()
+        for descriptor in (self.host.incoming, self.exits[0]):
+            poll.register(descriptor, select.POLLIN)
+        for task in self.tasks.values():
+            poll.register(task.channel.incoming, select.POLLIN)
+            poll.register(task.printed, select.POLLIN)
+            if task.unsent:
+                poll.register(task.channel.outgoing, select.POLLOUT)
+        ready = dict(poll.poll())
+        with contextlib.suppress(BlockingIOError):
+            os.read(self.exits[0], CHUNK)
+        return self.host.incoming not in ready or self.host.fill()
+
+    def obey(self, message: Message) -> None:
+        task = self.tasks.get(message["task"])
+        if message["type"] == "solve":
+            self.start(message)
+        elif task and message["type"] == "reply":
+            task.unsent += encode(message)
+        elif task and message["type"] == "kill":
+            self.end(task)
+
+    def start(self, order: Message) -> None:
+        task = Task(order["task"], self.root / f"task-{order['task']}")
+
+        def solve(channel: Channel) -> bytes:
+            self.ctx.attach(channel, task.number)
+            return harness.outcome(task.number, self.code, lambda: self.harness.solve(order["input"]))
+
+        ours = [self.host.incoming, self.host.outgoing, *self.exits]
+        ours += [descriptor for other in self.tasks.values() for descriptor in other.descriptors()]
+        # If the fork fails, another task has used up the sandbox. Crashing is right: the
+        # host then runs each task alone, and only the guilty one fails.
+        task.start(self.code, order["seed"], ours, solve)
+        self.tasks[task.number] = task
+
+    def attend(self, task: Task) -> None:
+        # Asked first: whatever it said before it exited is then sure to be read below.
+        exited = task.has_exited()
+        task.flush()
+        task.listen()
+        while line := task.channel.take():
+            if len(line) > LONGEST_LINE:
+                break
+            if line.startswith(ENDINGS):
+                return self.end(task, line)
+            self.host.write(line)
+        if line or task.channel.backlog() > LONGEST_LINE:
+            too_long = f"it sent an answer, prompt or log of over {LONGEST_LINE >> 20} MB"
+            self.end(task, harness.failed(task.number, "bad_output", too_long))
+        elif exited:
+            self.end(task)
+
+    def end(self, task: Task, ending: bytes | None = None) -> None:
+        del self.tasks[task.number]
+        status = task.kill()
+        processes.kill_strays(self.residents | {other.pid for other in self.tasks.values()})
+        task.listen()
+        task.close()
+        if task.output:
+            text = task.output.decode(errors="replace")
+            self.host.send({"type": "output", "task": task.number, "text": text})
+        self.host.write(ending or harness.failed(task.number, "crash", processes.describe(status)))

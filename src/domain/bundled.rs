@@ -1,0 +1,29 @@
+//! The domains that ship inside the binary.
+
+use std::path::PathBuf;
+
+use include_dir::{Dir, include_dir};
+use tempfile::TempDir;
+
+use super::DOMAIN_FILE;
+use crate::error::{Context, Result};
+
+pub const DEFAULT: &str = "handbook";
+
+static EVALUATORS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/evaluators");
+static SEEDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/seeds");
+
+pub fn names() -> Vec<&'static str> {
+    EVALUATORS.dirs().filter_map(|folder| folder.path().to_str()).collect()
+}
+
+/// Lays the domains out as the repository has them, so that they load like any other.
+pub fn unpack(name: &str) -> Result<(PathBuf, TempDir)> {
+    let unpack = || {
+        let root = tempfile::Builder::new().prefix("metaharness-").tempdir()?;
+        EVALUATORS.extract(root.path().join("evaluators"))?;
+        SEEDS.extract(root.path().join("seeds"))?;
+        std::io::Result::Ok((root.path().join("evaluators").join(name).join(DOMAIN_FILE), root))
+    };
+    unpack().or_fault(format_args!("cannot unpack the {name} domain into the temporary folder"))
+}

@@ -1,0 +1,126 @@
+//! An evaluator that is a program of the user's.
+//!
+//! It is started afresh for each answer, so that one answer cannot crash or
+//! taint the scoring of another.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use super::evaluator::Grade;
+use super::tasks::Task;
+use crate::error::{Context, Error, Result};
+use crate::{hash, text};
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+const LARGEST_OUTPUT: u64 = 16 << 20;
+const LONGEST_FEEDBACK: usize = 8_000;
+const LONGEST_QUOTE: usize = 1_500;
+
+pub struct Command {
+    words: Vec<String>,
+    folder: PathBuf,
+    timeout: Duration,
+    identity: Value,
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.words.join(" "))
+    }
+}
+
+impl Command {
+    pub fn new(words: &[String], folder: &Path, timeout: Option<Duration>) -> Result<Self> {
+        // Only what is named can be watched: a module that the script imports is not.
+        let named = words.iter().map(|word| folder.join(word)).filter(|path| path.is_file());
+        let contents = named.map(|path| std::fs::read(&path).map(hash::of_bytes).or_cannot("read", &path));
+        let identity = json!([words, contents.collect::<Result<Vec<_>>>()?]);
+        Ok(Self { words: words.to_vec(), folder: folder.to_owned(), timeout: timeout.unwrap_or(TIMEOUT), identity })
+    }
+
+    /// The command and the contents of the files that it names.
+    pub fn identity(&self) -> &Value {
+        &self.identity
+    }
+
+    /// The inner error says how the program went wrong.
+    pub async fn grade(&self, task: &Task, answer: &Value) -> Result<Result<Grade, String>> {
+        let line = json!({"id": task.id, "input": task.input, "expected": task.expected, "answer": answer});
+        let mut child = self.spawn()?;
+        let _group = Group(child.id());
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let write = async {
+            if let Some(mut stdin) = stdin {
+                // If it exits without reading, its status tells why.
+                let _ = stdin.write_all(format!("{line}\n").as_bytes()).await;
+            }
+        };
+        let run = async { tokio::join!(write, drain(stdout), drain(stderr), child.wait()) };
+        let Ok(((), stdout, stderr, status)) = tokio::time::timeout(self.timeout, run).await else {
+            return Ok(Err(format!("It ran for over {} (evaluator.timeout).", humantime::format_duration(self.timeout))));
+        };
+        let status = status.or_fault(format_args!("cannot wait for the evaluator `{self}`"))?;
+        if !status.success() {
+            return Ok(Err(format!("It ended with {status}: {}", text::shorten(stderr.trim(), LONGEST_QUOTE))));
+        }
+        Ok(parse(stdout.trim().lines().last().unwrap_or_default()))
+    }
+
+    fn spawn(&self) -> Result<tokio::process::Child> {
+        let Some((program, arguments)) = self.words.split_first() else {
+            return Err(Error::Input("evaluator.command is empty".into()));
+        };
+        let program = if program.contains('/') { self.folder.join(program) } else { program.into() };
+        tokio::process::Command::new(program)
+            .args(arguments)
+            .current_dir(&self.folder)
+            // Or Ctrl-C would reach it, and look like a crash on this answer.
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .or_input(format_args!("cannot start `{self}`; check evaluator.command"))
+    }
+}
+
+/// Kills the evaluator and whatever it left running.
+struct Group(Option<u32>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(id) = self.0.and_then(|id| i32::try_from(id).ok()) {
+            let _ = killpg(Pid::from_raw(id), Signal::SIGKILL);
+        }
+    }
+}
+
+async fn drain(stream: Option<impl AsyncRead + Unpin>) -> String {
+    let mut bytes = Vec::new();
+    if let Some(stream) = stream {
+        // What did arrive is judged on its merits.
+        let _ = stream.take(LARGEST_OUTPUT).read_to_end(&mut bytes).await;
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// NaN and infinity are not JSON, so they fail here.
+fn parse(line: &str) -> Result<Grade, String> {
+    let wrong = || format!("It wrote `{}`, not {{\"score\": NUMBER}}.", text::shorten(line, LONGEST_QUOTE));
+    let reply: Value = serde_json::from_str(line).map_err(|_| wrong())?;
+    let number = |value: &Value| value.as_f64().or(value.as_bool().map(f64::from));
+    let metrics = reply["metrics"].as_object().into_iter().flatten();
+    let feedback = reply.get("feedback").filter(|feedback| !feedback.is_null());
+    Ok(Grade {
+        score: number(&reply["score"]).ok_or_else(wrong)?,
+        metrics: metrics.filter_map(|(name, value)| Some((name.clone(), number(value)?))).collect(),
+        feedback: feedback.map(|feedback| text::shorten(&text::of_value(feedback), LONGEST_FEEDBACK).into_owned()),
+    })
+}

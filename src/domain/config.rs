@@ -1,0 +1,272 @@
+//! `metaharness.toml`, key for key.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde::Deserialize;
+
+use super::scorer::Scorer;
+use crate::env::Env;
+use crate::error::{Context, Error, Result};
+use crate::model::ModelConfig;
+use crate::store::{Direction, Objectives};
+use crate::{sandbox, text};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub brief: Option<PathBuf>,
+    #[serde(default)]
+    pub seeds: Vec<PathBuf>,
+    #[serde(default)]
+    pub resources: Vec<PathBuf>,
+    #[serde(default)]
+    pub frozen: Vec<String>,
+    /// `None` for a single problem.
+    pub tasks: Option<TasksConfig>,
+    #[serde(default)]
+    pub evaluator: EvaluatorConfig,
+    #[serde(default)]
+    pub model: ModelConfig,
+    #[serde(default)]
+    pub proposer: ProposerConfig,
+    #[serde(default)]
+    pub reviewer: AgentConfig,
+    #[serde(default)]
+    pub adjudicator: AgentConfig,
+    #[serde(default)]
+    pub objectives: Objectives,
+    #[serde(default)]
+    pub select: Select,
+    #[serde(default)]
+    pub sandbox: SandboxConfig,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TasksConfig {
+    pub file: Option<PathBuf>,
+    pub train: Option<PathBuf>,
+    pub search: Option<PathBuf>,
+    pub validation: Option<PathBuf>,
+    pub test: Option<PathBuf>,
+    pub input: Option<String>,
+    pub expected: Option<String>,
+    pub id: Option<String>,
+    pub group: Option<String>,
+    pub salt: String,
+    pub max: Sizes,
+}
+
+/// The most tasks that each split takes from a single file.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sizes {
+    pub train: usize,
+    pub search: usize,
+    pub validation: usize,
+    pub test: usize,
+}
+
+impl Default for Sizes {
+    fn default() -> Self {
+        Self { train: 2000, search: 100, validation: 100, test: 300 }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EvaluatorConfig {
+    pub scorer: Option<Scorer>,
+    pub command: Vec<String>,
+    pub failure_score: Option<f64>,
+    #[serde(with = "humantime_serde")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProposerKind {
+    Agent,
+    Tuner,
+    Command,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProposerConfig {
+    pub kind: Option<ProposerKind>,
+    pub model: ModelConfig,
+    pub max_turns: Option<NonZeroUsize>,
+    pub command: Vec<String>,
+    /// More files and folders that the command may read.
+    pub allow: Vec<PathBuf>,
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    /// How often a broken candidate goes back.
+    pub repairs: usize,
+}
+
+impl Default for ProposerConfig {
+    fn default() -> Self {
+        Self {
+            kind: None,
+            model: ModelConfig::default(),
+            max_turns: None,
+            command: Vec::new(),
+            allow: Vec::new(),
+            timeout: Duration::from_secs(1800),
+            repairs: 2,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentConfig {
+    pub model: ModelConfig,
+    pub max_turns: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Select {
+    pub margin: f64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxConfig {
+    pub kind: sandbox::Kind,
+    pub image: Option<String>,
+    #[serde(with = "humantime_serde")]
+    pub task_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub learn_timeout: Option<Duration>,
+    pub memory: ByteSize,
+    pub cpus: f64,
+    pub processes: u32,
+    pub temp: ByteSize,
+}
+
+impl Default for SandboxConfig {
+    fn default() -> Self {
+        Self {
+            kind: sandbox::Kind::Auto,
+            image: None,
+            task_timeout: Duration::from_secs(60),
+            learn_timeout: None,
+            memory: ByteSize::gib(1),
+            cpus: 2.0,
+            processes: 256,
+            temp: ByteSize::mib(512),
+        }
+    }
+}
+
+impl SandboxConfig {
+    pub fn settings(&self, no_docker: bool, env: &Env) -> sandbox::Settings {
+        let replaced = no_docker && self.kind != sandbox::Kind::None;
+        sandbox::Settings {
+            kind: if replaced { sandbox::Kind::Native } else { self.kind },
+            image: self.image.clone().or_else(|| env.get("METAHARNESS_IMAGE")),
+            limits: sandbox::Limits {
+                memory: self.memory.as_u64(),
+                cpus: self.cpus,
+                processes: self.processes,
+                temp: self.temp.as_u64(),
+            },
+        }
+    }
+
+    /// For loading a harness and its `learn`.
+    pub fn learn_timeout(&self) -> Duration {
+        self.learn_timeout.unwrap_or(self.task_timeout.saturating_mul(5))
+    }
+}
+
+/// What stops a runaway harness.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub calls_per_task: u64,
+    pub tokens_per_task: u64,
+    pub calls_in_learn: u64,
+    pub tokens_in_learn: u64,
+    /// A larger `max_tokens` is lowered to this.
+    pub reply_tokens: Option<NonZeroU32>,
+    pub harness_size: ByteSize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            calls_per_task: 50,
+            tokens_per_task: 200_000,
+            calls_in_learn: 1000,
+            tokens_in_learn: 2_000_000,
+            reply_tokens: None,
+            harness_size: ByteSize::kb(200),
+        }
+    }
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let source = text::read(path).or_input(format_args!("cannot read {}", path.display()))?;
+        let mut config: Self = toml::from_str(&source).map_err(|cause| {
+            let start = cause.span().map_or(0, |span| span.start);
+            let line = source.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+            let quoted = source.lines().nth(line - 1).unwrap_or_default();
+            Error::Input(format!("{}:{line}: {}; mend this line:\n    {quoted}", path.display(), cause.message()))
+        })?;
+        if config.objectives.is_empty() {
+            config.objectives.insert("tokens".to_owned(), Direction::Min);
+        }
+        config.objectives.entry("score".to_owned()).or_insert(Direction::Max);
+        match config.problem() {
+            Some(problem) => Err(Error::Input(format!("{}: {problem}", path.display()))),
+            None => Ok(config),
+        }
+    }
+
+    /// What is wrong between keys, or with a value that its type allows.
+    fn problem(&self) -> Option<&'static str> {
+        let Self { evaluator, proposer, sandbox, .. } = self;
+        let has_command = !proposer.command.is_empty();
+        let rules = [
+            (self.seeds.is_empty(), "there is no seed; add seeds = [\"FOLDER\"] above the first [table]"),
+            (
+                evaluator.scorer.is_some() != evaluator.command.is_empty(),
+                "[evaluator] needs either a `scorer`, such as \"exact\", or a `command`",
+            ),
+            (
+                self.tasks.is_none() && evaluator.command.is_empty(),
+                "a `scorer` needs expected answers; add a [tasks] table with a `file`",
+            ),
+            (
+                evaluator.failure_score.is_some_and(|score| !score.is_finite()),
+                "evaluator.failure_score must be a finite number",
+            ),
+            (
+                self.objectives.get("score") == Some(&Direction::Min),
+                "a higher score is always better; have the evaluator negate it, and set score = \"max\"",
+            ),
+            (!(0.0..f64::INFINITY).contains(&self.select.margin), "select.margin must be zero or more"),
+            (
+                proposer.kind == Some(ProposerKind::Command) && !has_command,
+                "a proposer of kind \"command\" needs command = [\"PROGRAM\", ...]",
+            ),
+            (sandbox.task_timeout.is_zero(), "sandbox.task_timeout must be more than zero"),
+            (!(0.01..f64::INFINITY).contains(&sandbox.cpus), "sandbox.cpus must be 0.01 or more"),
+            (sandbox.processes < 2, "sandbox.processes must be 2 or more"),
+            (sandbox.memory < ByteSize::mib(32), "sandbox.memory must be \"32 MiB\" or more"),
+            (sandbox.temp < ByteSize::mib(1), "sandbox.temp must be \"1 MiB\" or more"),
+        ];
+        rules.into_iter().find_map(|(broken, problem)| broken.then_some(problem))
+    }
+}

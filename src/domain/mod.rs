@@ -1,0 +1,161 @@
+//! A job to improve a harness for: tasks, an evaluator, seeds and a brief.
+
+mod bundled;
+mod command;
+mod config;
+mod evaluator;
+mod rows;
+mod scorer;
+mod split;
+mod tasks;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+use serde_json::json;
+
+pub use self::config::{AgentConfig, Config, Limits, ProposerConfig, ProposerKind};
+pub use self::evaluator::{Evaluator, Grade, KnownGood};
+pub use self::tasks::{Task, Tasks};
+use crate::error::{Context, Error, Result};
+use crate::store::{Code, DomainSource, Split};
+use crate::{hash, text};
+
+pub const DOMAIN_FILE: &str = "metaharness.toml";
+
+pub struct Domain {
+    pub source: DomainSource,
+    /// The absolute path that the file's own paths are relative to.
+    pub folder: PathBuf,
+    pub config: Config,
+    pub brief: String,
+    pub tasks: Tasks,
+    pub evaluator: Evaluator,
+    pub resources: Code,
+    _unpacked: Option<tempfile::TempDir>,
+}
+
+/// What `--domain` means; without it, the file here, or else the demonstration.
+pub fn locate(flag: Option<&str>) -> Result<DomainSource> {
+    let path = Path::new(flag.unwrap_or(DOMAIN_FILE));
+    let file = if path.is_dir() { path.join(DOMAIN_FILE) } else { path.to_owned() };
+    match flag {
+        _ if file.exists() => Ok(DomainSource::File(file)),
+        None => Ok(DomainSource::Bundled(bundled::DEFAULT.to_owned())),
+        Some(name) if bundled::names().contains(&name) => Ok(DomainSource::Bundled(name.to_owned())),
+        Some(_) => Err(Error::Input(format!(
+            "{} does not exist; give --domain a {DOMAIN_FILE}, its folder, or one of: {}",
+            file.display(),
+            bundled::names().join(", ")
+        ))),
+    }
+}
+
+impl Domain {
+    pub fn load(source: &DomainSource) -> Result<Self> {
+        let (file, unpacked) = match source {
+            DomainSource::File(file) => (file.clone(), None),
+            DomainSource::Bundled(name) => bundled::unpack(name).map(|(file, folder)| (file, Some(folder)))?,
+        };
+        let config = Config::read(&file)?;
+        // Messages show paths as the user would type them.
+        let near = file.parent().unwrap_or(Path::new(""));
+        let folder = near.join(".").canonicalize().or_cannot("find", near)?;
+        let brief = config.brief.as_ref().map(|name| {
+            let path = near.join(name);
+            text::read(&path).or_input(format_args!("cannot read {}, the `brief` of {}", path.display(), file.display()))
+        });
+        let domain = Self {
+            source: source.clone(),
+            brief: brief.transpose()?.unwrap_or_default(),
+            tasks: Tasks::load(config.tasks.as_ref(), near)?,
+            evaluator: Evaluator::new(&config.evaluator, &folder)?,
+            resources: read_resources(&config, near)?,
+            folder,
+            config,
+            _unpacked: unpacked,
+        };
+        domain.evaluator.accepts(&domain.tasks)?;
+        domain.refuse_task_files(&domain.resources, "`resources`")?;
+        Ok(domain)
+    }
+
+    /// Each seed, with the name that the domain file gives it.
+    pub fn seeds(&self) -> Result<Vec<(String, Code)>> {
+        let read = |name: &PathBuf| {
+            let code = self.read_harness(&self.folder.join(name), &format!("the seed {}", name.display()))?;
+            Ok((name.display().to_string(), code))
+        };
+        let seeds = self.config.seeds.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let absent = |name: &&String| seeds.iter().all(|(_, code)| code.get(name).is_none());
+        match self.config.frozen.iter().find(absent) {
+            Some(name) => Err(Error::Input(format!("`frozen` names {name}, which no seed holds; write its path within the seed"))),
+            None => Ok(seeds),
+        }
+    }
+
+    /// Reads a harness of the user's: a folder, or one Python file.
+    pub fn read_harness(&self, path: &Path, what: &str) -> Result<Code> {
+        let real = path.canonicalize().or_input(format_args!("cannot find {what} at {}", path.display()))?;
+        let limit = self.config.limits.harness_size;
+        let entry = if real.is_file() { Code::ENTRY } else { "" };
+        let code = Code::read_as(&real, entry, limit).or_input(format_args!("cannot use {what}"))?;
+        if !code.is_harness() {
+            return Err(Error::Input(format!("{what} holds no {}; write its `class Harness` there", Code::ENTRY)));
+        }
+        self.refuse_task_files(&code, what).map(|()| code)
+    }
+
+    /// All that a score depends on here, by the name that a refusal uses.
+    pub fn hashes(&self) -> BTreeMap<String, String> {
+        let Config { limits, sandbox, objectives, .. } = &self.config;
+        let limits = json!([limits.calls_per_task, limits.tokens_per_task, limits.reply_tokens, sandbox.task_timeout]);
+        let splits = Split::ALL.map(|split| (format!("{split} tasks"), self.tasks.hash(split)));
+        let others = [
+            ("evaluator", self.evaluator.hash()),
+            ("resources", self.resources.hash()),
+            ("objectives", hash::of_json(&json!(objectives))),
+            ("limits on a task", hash::of_json(&limits)),
+        ];
+        splits.into_iter().chain(others.map(|(name, hash)| (name.to_owned(), hash))).collect()
+    }
+
+    /// By content, so that a copy under another name is caught too.
+    pub fn refuse_task_files(&self, code: &Code, what: &str) -> Result<()> {
+        for path in self.tasks.secret_files() {
+            let size = path.metadata().or_cannot("read", path)?.len();
+            for (name, file) in code.files().filter(|(_, file)| file.bytes.len() as u64 == size) {
+                if file.bytes == std::fs::read(path).or_cannot("read", path)? {
+                    return Err(Error::Input(format!(
+                        "{what} holds {name}, which is the task file {}, so a harness could read the answers; move it out",
+                        path.display()
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Each resource goes by its own name, wherever it came from.
+fn read_resources(config: &Config, near: &Path) -> Result<Code> {
+    // They are copied into the sandbox's temporary space, which harnesses need too.
+    let limit = ByteSize(config.sandbox.temp.as_u64() / 2);
+    let mut all = Code::default();
+    let mut names = Vec::new();
+    for path in config.resources.iter().map(|path| near.join(path)) {
+        let failed = format!("cannot use the resource {}", path.display());
+        let real = path.canonicalize().or_input(&failed)?;
+        let name = path.file_name().or(real.file_name()).unwrap_or_default().to_string_lossy().into_owned();
+        if names.contains(&name) {
+            return Err(Error::Input(format!("two resources are called {name}; rename one")));
+        }
+        all.extend(Code::read_as(&real, &name, limit).or_input(&failed)?);
+        names.push(name);
+    }
+    if all.files().map(|(_, file)| file.bytes.len() as u64).sum::<u64>() > limit.as_u64() {
+        return Err(Error::Input(format!("the resources come to more than {limit}; raise sandbox.temp to twice their size")));
+    }
+    Ok(all)
+}

@@ -1,0 +1,238 @@
+//! Keeps a sandbox going until every task has a result.
+//!
+//! When a sandbox dies, no one task can be blamed, and the cause may lie
+//! outside. The tasks that it held are run again, one at a time; only one that
+//! sees it die a second time has failed.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use futures::future::join_all;
+use serde_json::Value;
+
+use super::attempt::{Allowance, Attempt, Attempted};
+use super::protocol::Order;
+use super::session::Session;
+use super::trace::Step;
+use super::{Bench, Job};
+use crate::domain::{Grade, Task};
+use crate::error::{Error, Result, gather};
+use crate::model::Origin;
+use crate::sandbox::Ending;
+use crate::store::{Event, Failure, FailureKind, Journal, Setup, TaskResult};
+use crate::{hash, text};
+
+/// How often a sandbox may be taken away, or fail to start, in one evaluation.
+const MOST_LOSSES: usize = 3;
+
+const LONGEST_LAST_WORDS: usize = 2_000;
+
+pub struct Evaluation<'a> {
+    bench: &'a Bench,
+    job: &'a Job<'a>,
+    journal: Journal<TaskResult>,
+    state: RefCell<State<'a>>,
+}
+
+#[derive(Default)]
+struct State<'a> {
+    waiting: VecDeque<&'a Task>,
+    /// Were running when a sandbox died.
+    suspects: Vec<&'a Task>,
+    setup: Setup,
+    done: usize,
+    /// A task has met something that stops the run, so no more are begun.
+    stopping: bool,
+}
+
+/// How the work in one sandbox ended.
+enum Round<'a> {
+    Finished,
+    NeverStarted,
+    DiedInSetup,
+    DiedOnSuspect(&'a Task, Attempted),
+    Died,
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn new(bench: &'a Bench, job: &'a Job<'a>, journal: Journal<TaskResult>, mut left: Vec<&'a Task>) -> Self {
+        // A harness can tell its place in the order, and files are often sorted by label.
+        left.sort_by_cached_key(|task| hash::to_number(&task.id));
+        let state = State { done: job.tasks.len() - left.len(), waiting: left.into(), ..State::default() };
+        Self { bench, job, journal, state: RefCell::new(state) }
+    }
+
+    pub async fn run(self) -> Result<()> {
+        self.state.borrow_mut().setup.knobs = self.job.folder.setup()?.knobs;
+        self.show_progress();
+        let (mut losses, mut setup_is_suspect) = (0, false);
+        loop {
+            self.bench.meter.brake.pass().await?;
+            let session = Session::start(self.bench).await?;
+            let round = self.round(&session).await;
+            match (session.finish().await, round?) {
+                (_, Round::Finished) => return Ok(()),
+                (Ending::Exited { reason, stderr }, Round::NeverStarted) => {
+                    self.lose(&mut losses, &format!("it did not start ({reason}) {}", stderr.trim()))?;
+                }
+                (Ending::Lost(reason), _) => self.lose(&mut losses, &reason)?,
+                (Ending::Exited { reason, stderr }, Round::DiedInSetup) if setup_is_suspect => {
+                    return self.fail_all(&death(&reason, &stderr)).await;
+                }
+                (_, Round::DiedInSetup) => setup_is_suspect = true,
+                (Ending::Exited { reason, stderr }, Round::DiedOnSuspect(task, attempted)) => {
+                    self.conclude(task, Err(death(&reason, &stderr)), attempted).await?;
+                    self.state.borrow_mut().suspects.pop();
+                }
+                (_, Round::Died) => {}
+            }
+        }
+    }
+
+    async fn round(&self, session: &Session) -> Result<Round<'a>> {
+        let Some(channel) = session.deliver(self.bench, self.job.code).await? else { return Ok(Round::NeverStarted) };
+        let config = &self.bench.domain.config;
+        let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
+        let allowance = Allowance { time: config.sandbox.learn_timeout(), calls, tokens };
+        let setup = Attempt::new(self.bench, self.origin("learn"), allowance).serve(channel).await?;
+        self.state.borrow_mut().setup.usage = setup.usage;
+        self.save_setup(&setup)?;
+        if !setup.trace.is_empty() {
+            setup.trace.save(&self.job.folder.learn_trace_path(), None)?;
+        }
+        match setup.ending {
+            None => return Ok(Round::DiedInSetup),
+            Some(Err(failure)) => return self.fail_all(&failure).await.map(|()| Round::Finished),
+            Some(Ok(_)) => {}
+        }
+        while let Some(task) = self.next_suspect() {
+            if let Some(unfinished) = self.solve(session, task).await? {
+                return Ok(Round::DiedOnSuspect(task, unfinished));
+            }
+            self.state.borrow_mut().suspects.pop();
+        }
+        gather(join_all((0..self.width()).map(|_| self.work(session))).await)?;
+        let state = self.state.borrow();
+        Ok(if state.waiting.is_empty() && state.suspects.is_empty() { Round::Finished } else { Round::Died })
+    }
+
+    /// As many tasks as the model serves at once. Without one, tasks only compute.
+    fn width(&self) -> usize {
+        let sandbox = &self.bench.domain.config.sandbox;
+        let wanted = self.bench.model.as_ref().map_or(sandbox.cpus as usize, |model| model.spec().concurrency);
+        wanted.min(sandbox.processes as usize / 4).max(1)
+    }
+
+    fn next_suspect(&self) -> Option<&'a Task> {
+        self.state.borrow().suspects.last().copied()
+    }
+
+    fn next_waiting(&self) -> Option<&'a Task> {
+        let mut state = self.state.borrow_mut();
+        if state.stopping { None } else { state.waiting.pop_front() }
+    }
+
+    async fn work(&self, session: &Session) -> Result<()> {
+        while session.is_alive()
+            && let Some(task) = self.next_waiting()
+        {
+            let solved = self.solve(session, task).await;
+            let mut state = self.state.borrow_mut();
+            state.stopping |= solved.is_err();
+            state.suspects.extend(solved?.map(|_| task));
+        }
+        Ok(())
+    }
+
+    /// Records the task's result, or hands back an attempt that the sandbox's death cut short.
+    async fn solve(&self, session: &Session, task: &Task) -> Result<Option<Attempted>> {
+        self.bench.meter.brake.pass().await?;
+        let counted = self.bench.meter.ledger.begin_task(self.job.stage)?;
+        let name = format!("{}/{}", self.job.split, task.id);
+        // Seeded by the input, since an id may give the answer away. A single
+        // problem has no input, and its rerun must not repeat its luck.
+        let seed = hash::to_number(&if task.input.is_null() { name.clone() } else { task.input.to_string() }) as u32;
+        let channel = session.channel();
+        channel.send(&Order::Solve { task: channel.task, input: &task.input, seed });
+        let config = &self.bench.domain.config;
+        let (calls, tokens) = (config.limits.calls_per_task, config.limits.tokens_per_task);
+        let allowance = Allowance { time: config.sandbox.task_timeout, calls, tokens };
+        let mut attempted = Attempt::new(self.bench, self.origin(&name), allowance).serve(channel).await?;
+        let Some(ending) = attempted.ending.take() else { return Ok(Some(attempted)) };
+        if !attempted.knobs.is_empty() {
+            self.save_setup(&attempted)?;
+        }
+        self.conclude(task, ending, attempted).await?;
+        counted.finish().map(|()| None)
+    }
+
+    async fn conclude(&self, task: &Task, ending: Result<Value, Failure>, attempted: Attempted) -> Result<()> {
+        let (scoring, evaluator) = (self.job.scoring.as_ref(), &self.bench.domain.evaluator);
+        let graded = match (&ending, scoring) {
+            (Ok(answer), Some(scoring)) => evaluator.grade(task, answer, scoring.known_good.as_ref()).await?,
+            (Ok(_), None) => Ok(Grade::default()),
+            (Err(failure), _) => Err(failure.clone()),
+        };
+        let failure = graded.as_ref().err().cloned();
+        let failed = Grade { score: scoring.map_or(0.0, |scoring| scoring.failure_score), ..Grade::default() };
+        let Grade { score, metrics, feedback } = graded.unwrap_or(failed);
+        let Task { id, group, input, expected } = task.clone();
+        let Attempted { usage, mut trace, .. } = attempted;
+        let answer = ending.unwrap_or_default();
+
+        trace.push(Step::Result { answer: answer.clone(), score, failure: failure.clone(), feedback: feedback.clone() });
+        let opening = Step::Task { id: id.clone(), input: input.clone(), expected: expected.clone() };
+        trace.save(&self.job.folder.trace_path(&id), Some(opening))?;
+        self.journal.append(&TaskResult { id, score, answer, expected, input, failure, feedback, metrics, usage, group })?;
+        self.state.borrow_mut().done += 1;
+        self.show_progress();
+        Ok(())
+    }
+
+    /// A harness that does not load fails every task.
+    async fn fail_all(&self, failure: &Failure) -> Result<()> {
+        let left: Vec<_> = {
+            let state = &mut *self.state.borrow_mut();
+            state.setup.failure = Some(failure.clone());
+            self.job.folder.save_setup(&state.setup)?;
+            state.waiting.drain(..).chain(state.suspects.drain(..)).collect()
+        };
+        for task in left {
+            self.conclude(task, Err(failure.clone()), Attempted::default()).await?;
+        }
+        Ok(())
+    }
+
+    fn save_setup(&self, attempted: &Attempted) -> Result<()> {
+        let setup = &mut self.state.borrow_mut().setup;
+        setup.knobs.extend_from_slice(&attempted.knobs);
+        setup.knobs.sort_by(|one, other| one.name.cmp(&other.name));
+        setup.knobs.dedup_by(|one, other| one.name == other.name);
+        self.job.folder.save_setup(setup)
+    }
+
+    fn lose(&self, losses: &mut usize, reason: &str) -> Result<()> {
+        *losses += 1;
+        let lost = format!("lost the sandbox of {}: {reason}", self.job.subject);
+        if *losses > MOST_LOSSES {
+            return Err(Error::Fault(format!("{lost}; check it with `metaharness doctor`")));
+        }
+        self.bench.meter.events.warn(lost + "; starting another");
+        Ok(())
+    }
+
+    fn origin<'b>(&'b self, task: &'b str) -> Origin<'b> {
+        Origin { stage: self.job.stage, harness: &self.job.subject, task, repeat: 0 }
+    }
+
+    fn show_progress(&self) {
+        let (subject, stage) = (self.job.subject.clone(), self.job.stage);
+        let (done, total) = (self.state.borrow().done, self.job.tasks.len());
+        self.bench.meter.events.emit(Event::Progress { subject, stage, done, total });
+    }
+}
+
+fn death(reason: &str, stderr: &str) -> Failure {
+    let last_words = text::shorten(stderr, LONGEST_LAST_WORDS);
+    Failure::new(FailureKind::Crash, format!("it brought down its sandbox ({reason})\n{last_words}").trim())
+}

@@ -1,0 +1,89 @@
+//! Runs a harness on tasks, in a sandbox, and scores it outside.
+//!
+//! A [`Bench`] holds what all evaluations share. An `evaluation` keeps a
+//! sandbox going until each task has a result, a `session` is one sandbox's
+//! stream of messages, and an `attempt` is one task within it.
+
+mod attempt;
+mod call;
+mod evaluation;
+mod protocol;
+mod session;
+mod trace;
+
+use std::collections::HashSet;
+
+use self::evaluation::Evaluation;
+use crate::domain::{Domain, KnownGood, Task};
+use crate::error::Result;
+use crate::model::{Cache, Meter, Model};
+use crate::sandbox::Sandbox;
+use crate::store::{Code, Journal, Results, ResultsFolder, Split, Stage, TaskResult, files};
+
+pub struct Bench {
+    pub domain: Domain,
+    pub sandbox: Sandbox,
+    /// `None` for a domain whose harnesses call no model.
+    pub model: Option<Model>,
+    pub cache: Cache,
+    pub meter: Meter,
+}
+
+/// One harness on one set of tasks.
+pub struct Job<'a> {
+    /// What events call the harness.
+    pub subject: String,
+    pub code: &'a Code,
+    pub stage: Stage,
+    pub split: Split,
+    pub tasks: &'a [Task],
+    pub folder: ResultsFolder,
+    /// `None` runs the tasks only to see whether they fail.
+    pub scoring: Option<Scoring>,
+}
+
+/// What the seeds have shown of the evaluator.
+#[derive(Debug, Clone)]
+pub struct Scoring {
+    failure_score: f64,
+    known_good: Option<KnownGood>,
+}
+
+impl Scoring {
+    pub fn from_seeds(domain: &Domain, seeds: &[Results]) -> Self {
+        let mut scored = seeds.iter().flat_map(Results::tasks).filter(|result| result.failure.is_none());
+        let failure_score = domain.evaluator.failure_score(scored.clone().map(|result| result.score));
+        let known_good = scored.next().cloned().map(|TaskResult { id, group, input, expected, answer, .. }| {
+            KnownGood { task: Task { id, group, input, expected }, answer }
+        });
+        Self { failure_score, known_good }
+    }
+}
+
+impl Bench {
+    /// Runs the tasks that the job's folder has no result for. If it stops
+    /// early, every task that finished is kept there.
+    pub async fn evaluate(&self, job: Job<'_>) -> Result<Results> {
+        if let Some(scoring) = &job.scoring {
+            rescore_failures(&job.folder, scoring.failure_score)?;
+        }
+        let (journal, done) = Journal::<TaskResult>::open(&job.folder.scores_path())?;
+        let done: HashSet<_> = done.iter().map(|result| result.id.as_str()).collect();
+        let left: Vec<_> = job.tasks.iter().filter(|task| !done.contains(task.id.as_str())).collect();
+        // A job with no tasks still loads the harness.
+        if !left.is_empty() || job.tasks.is_empty() {
+            Evaluation::new(self, &job, journal, left).run().await?;
+        }
+        job.folder.results()
+    }
+}
+
+/// A seed can fail on a task before the seeds' worst score is known.
+fn rescore_failures(folder: &ResultsFolder, score: f64) -> Result<()> {
+    let mut results = Journal::<TaskResult>::read(&folder.scores_path())?;
+    let stale = results.iter_mut().filter(|result| result.failure.is_some() && result.score != score);
+    match stale.map(|result| result.score = score).count() {
+        0 => Ok(()),
+        _ => files::write_lines(&folder.scores_path(), results),
+    }
+}

@@ -1,0 +1,164 @@
+//! One sandbox with a harness in it, and its messages sorted by task.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::StreamExt;
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio_util::codec::{FramedRead, LinesCodec};
+
+use super::Bench;
+use super::protocol::{self, LONGEST_LINE, Line, Order, Report, SETUP, VERSION};
+use crate::domain::Task;
+use crate::error::{Error, Result};
+use crate::sandbox::{Ending, Handle, Process};
+use crate::store::{Code, Split};
+use crate::text;
+
+const FILE_CHUNK: usize = 1 << 20;
+
+/// For the sandbox to start and take in the resources, on a busy machine.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// `None` once the sandbox has fallen silent.
+type Routes = Arc<Mutex<Option<HashMap<u64, mpsc::Sender<Report>>>>>;
+
+pub struct Session {
+    orders: mpsc::UnboundedSender<Vec<u8>>,
+    routes: Routes,
+    next_task: AtomicU64,
+    handle: Handle,
+    /// Gives the line that broke the protocol, if one did.
+    reader: JoinSet<Option<String>>,
+    _writer: JoinSet<()>,
+}
+
+/// One task's share of a session.
+pub struct Channel<'a> {
+    session: &'a Session,
+    pub task: u64,
+    reports: mpsc::Receiver<Report>,
+}
+
+impl Session {
+    pub async fn start(bench: &Bench) -> Result<Self> {
+        let Process { stdin, stdout, handle } = bench.sandbox.start(&protocol::runner_command()).await?;
+        let (orders, queue) = mpsc::unbounded_channel();
+        let routes = Arc::new(Mutex::new(Some(HashMap::new())));
+        let (mut reader, mut writer) = (JoinSet::new(), JoinSet::new());
+        reader.spawn(sort_reports(stdout, Arc::clone(&routes)));
+        writer.spawn(write_orders(stdin, queue));
+        Ok(Self { orders, routes, next_task: AtomicU64::new(SETUP), handle, reader, _writer: writer })
+    }
+
+    /// Sends all that a harness gets: its code, the resources and the train
+    /// examples. Returns the channel of its setup, unless the runner never answers.
+    pub async fn deliver(&self, bench: &Bench, code: &Code) -> Result<Option<Channel<'_>>> {
+        let mut setup = self.channel();
+        self.send(&Order::Hello { version: VERSION });
+        for (folder, files) in [("harness", code), ("resources", &bench.domain.resources)] {
+            for (name, file) in files.files() {
+                let empty = file.bytes.is_empty().then_some(&[][..]);
+                for chunk in file.bytes.chunks(FILE_CHUNK).chain(empty) {
+                    let (path, data) = (format!("{folder}/{name}"), BASE64_STANDARD.encode(chunk));
+                    self.send(&Order::File { path, data, executable: file.executable });
+                }
+            }
+        }
+        self.send(&Order::Learn { examples: bench.domain.tasks.of(Split::Train).iter().map(Task::example).collect() });
+        match tokio::time::timeout(START_TIMEOUT, setup.receive()).await {
+            Ok(Some(Report::Hello { version: VERSION })) => Ok(Some(setup)),
+            Ok(Some(other)) => Err(Error::Fault(format!("the sandbox does not speak protocol {VERSION}: it said {other:?}"))),
+            Ok(None) | Err(_) => Ok(None),
+        }
+    }
+
+    pub fn channel(&self) -> Channel<'_> {
+        let task = self.next_task.fetch_add(1, Ordering::Relaxed);
+        let (sender, reports) = mpsc::channel(1);
+        if let Some(routes) = self.routes.lock().as_mut() {
+            routes.insert(task, sender);
+        }
+        Channel { session: self, task, reports }
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.routes.lock().is_some()
+    }
+
+    /// Gives the sandbox up: every channel falls silent.
+    pub fn abandon(&self) {
+        self.routes.lock().take();
+    }
+
+    pub async fn finish(mut self) -> Ending {
+        let broken = self.reader.try_join_next().and_then(Result::ok).flatten();
+        match (self.handle.finish().await, broken) {
+            (Ending::Exited { stderr, .. }, Some(reason)) => Ending::Exited { reason, stderr },
+            (ending, _) => ending,
+        }
+    }
+
+    /// Never waits. A sandbox that has stopped reading is found out by its silence.
+    fn send(&self, order: &Order<'_>) {
+        if let Ok(mut line) = serde_json::to_vec(order) {
+            line.push(b'\n');
+            let _ = self.orders.send(line);
+        }
+    }
+}
+
+impl Channel<'_> {
+    pub fn send(&self, order: &Order<'_>) {
+        self.session.send(order);
+    }
+
+    /// `None` once the sandbox is gone.
+    pub async fn receive(&mut self) -> Option<Report> {
+        self.reports.recv().await
+    }
+
+    pub fn session(&self) -> &Session {
+        self.session
+    }
+}
+
+impl Drop for Channel<'_> {
+    fn drop(&mut self) {
+        if let Some(routes) = self.session.routes.lock().as_mut() {
+            routes.remove(&self.task);
+        }
+    }
+}
+
+async fn write_orders(mut stdin: impl AsyncWrite + Unpin, mut queue: mpsc::UnboundedReceiver<Vec<u8>>) {
+    while let Some(line) = queue.recv().await {
+        if stdin.write_all(&line).await.is_err() || stdin.flush().await.is_err() {
+            return;
+        }
+    }
+}
+
+async fn sort_reports(stdout: impl AsyncRead + Unpin, routes: Routes) -> Option<String> {
+    let mut lines = FramedRead::new(stdout, LinesCodec::new_with_max_length(LONGEST_LINE));
+    let broken = loop {
+        let Some(Ok(line)) = lines.next().await else { break None };
+        let Line { task, report } = match serde_json::from_str(&line) {
+            Ok(line) => line,
+            Err(cause) => break Some(format!("it broke the protocol ({cause}) with: {}", text::headline(&line, 200))),
+        };
+        let route = routes.lock().as_ref().and_then(|routes| routes.get(&task).cloned());
+        if let Some(route) = route {
+            // Its task may have ended meanwhile.
+            let _ = route.send(report).await;
+        }
+    };
+    routes.lock().take();
+    broken
+}

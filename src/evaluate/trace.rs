@@ -1,0 +1,57 @@
+//! `traces/<task>.jsonl`: what happened in one task, written by the host.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::Result;
+use crate::model::{Reply, Request};
+use crate::store::{Failure, files};
+
+/// A harness can log without end. Its calls are capped elsewhere.
+const MOST_LOGGED_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Step {
+    Task { id: String, input: Value, expected: Value },
+    Call { request: Request, reply: Reply },
+    Refused { request: Value, error: String },
+    Log { value: Value },
+    /// What the harness printed.
+    Output { text: String },
+    Result { answer: Value, score: f64, failure: Option<Failure>, feedback: Option<String> },
+}
+
+#[derive(Debug, Default)]
+pub struct Trace {
+    steps: Vec<Step>,
+    logged_bytes: usize,
+}
+
+impl Trace {
+    pub fn push(&mut self, step: Step) {
+        self.steps.push(step);
+    }
+
+    /// Adds a step whose size and number are up to the harness.
+    pub fn log(&mut self, step: Step) {
+        if self.logged_bytes > MOST_LOGGED_BYTES {
+            return;
+        }
+        self.logged_bytes += serde_json::to_vec(&step).map_or(0, |bytes| bytes.len());
+        self.steps.push(match self.logged_bytes > MOST_LOGGED_BYTES {
+            true => Step::Log { value: "[later logs are left out: a trace keeps 1 MB of them]".into() },
+            false => step,
+        });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn save(self, path: &Path, first: Option<Step>) -> Result<()> {
+        files::write_lines(path, first.into_iter().chain(self.steps))
+    }
+}
