@@ -1,5 +1,7 @@
 //! Improves the code around a fixed language model.
 #![allow(dead_code, unused_imports)]
+mod agent;
+mod history;
 mod brake;
 mod domain;
 mod env;

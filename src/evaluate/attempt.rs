@@ -22,7 +22,6 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 const LONGEST_ERROR: usize = 4_000;
 const MOST_KNOBS: usize = 64;
-const BYTES_PER_TOKEN: u64 = 4;
 
 /// What one attempt may use.
 #[derive(Clone, Copy)]
@@ -87,7 +86,8 @@ impl<'a> Attempt<'a> {
                 break end;
             }
         };
-        if matches!(end, End::Overran(_) | End::Stopped(_)) {
+        // Setup has no process of its own: its whole sandbox goes.
+        if matches!(end, End::Overran(_) | End::Stopped(_)) && channel.task != SETUP {
             self.kill(&mut channel).await;
         }
         drop(channel);
@@ -158,7 +158,7 @@ impl<'a> Attempt<'a> {
                 return Ok(());
             }
         };
-        self.within_tokens(request.unmeasured_bytes() / BYTES_PER_TOKEN)?;
+        self.within_tokens(request.estimated_tokens())?;
         let repeats = self.repeats.entry(hash::of_json(&json!(request))).or_default();
         let origin = Origin { repeat: *repeats, ..self.origin };
         *repeats += 1;
@@ -192,7 +192,6 @@ impl<'a> Attempt<'a> {
 
     /// Waits until the task's processes are gone, and keeps what it printed.
     async fn kill(&mut self, channel: &mut Channel<'_>) {
-        let is_task = channel.task != SETUP;
         let confirmed = async {
             channel.send(&Order::Kill { task: channel.task });
             while let Some(report) = channel.receive().await {
@@ -203,7 +202,7 @@ impl<'a> Attempt<'a> {
                 }
             }
         };
-        if !is_task || tokio::time::timeout(KILL_TIMEOUT, confirmed).await.is_err() {
+        if tokio::time::timeout(KILL_TIMEOUT, confirmed).await.is_err() {
             channel.session().abandon();
         }
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::in_process::InProcess;
 use super::ledger::{Ledger, Reservation};
-use super::message::{Message, Reply, Request, Tokens};
+use super::message::{BYTES_PER_TOKEN, Message, Reply, Request, Tokens};
 use super::retry::Patience;
 use super::spec::{Provider, Spec};
 use super::tariff;
@@ -21,9 +21,6 @@ use crate::store::{Event, Events, Stage};
 /// long for rounding to matter, means that part of it was dropped.
 const TRUNCATED_BYTES_PER_TOKEN: u64 = 12;
 const TRUNCATED_LEAST_BYTES: u64 = 8_000;
-
-/// For a provider that reports no usage.
-const BYTES_PER_TOKEN: u64 = 4;
 
 /// What all the models of one run share.
 #[derive(Clone)]
@@ -182,7 +179,7 @@ impl Model {
             }
             // The harness is ranked on an estimate; the budget keeps the bound.
             None => {
-                let input = request.measured.tokens + request.unmeasured_bytes() / BYTES_PER_TOKEN;
+                let input = request.estimated_tokens();
                 let output = Message::Assistant(turn.clone()).bytes() / BYTES_PER_TOKEN;
                 let tokens = Tokens { input, output, ..Tokens::default() };
                 reservation.settle(self.most(request), tokens.total())?;

@@ -54,6 +54,7 @@ struct Books {
     next_call: u64,
     capped_task_runs: u64,
     tasks_running: u64,
+    largest_gate1_reservation: f64,
     hold: Hold,
 }
 
@@ -87,6 +88,11 @@ impl Ledger {
     /// The dollars not yet spent, held ones included; `None` with no budget.
     pub fn left(&self) -> Option<f64> {
         Some(self.caps.dollars? - self.books.lock().spent.total.dollars.unwrap_or(0.0))
+    }
+
+    /// The room that a harness's call needs, beyond what it will cost.
+    pub fn headroom(&self) -> f64 {
+        self.books.lock().largest_gate1_reservation
     }
 
     pub fn hold(&self, hold: Hold) {
@@ -210,6 +216,9 @@ impl Books {
         match entry {
             Entry::Reserved { call, model, stage, dollars } => {
                 self.next_call = self.next_call.max(call + 1);
+                if let (Stage::Gate1, Some(dollars)) = (stage, dollars) {
+                    self.largest_gate1_reservation = self.largest_gate1_reservation.max(dollars);
+                }
                 self.open.insert(call, Open { model, stage, dollars });
             }
             Entry::Settled { call, dollars, tokens } => {

@@ -5,6 +5,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Typical of English and of code.
+pub const BYTES_PER_TOKEN: u64 = 4;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "lowercase")]
 pub enum Message {
@@ -102,8 +105,13 @@ pub struct Measured {
 }
 
 impl Request {
+    /// A likely count of the input's tokens.
+    pub fn estimated_tokens(&self) -> u64 {
+        self.measured.tokens + self.unmeasured_bytes() / BYTES_PER_TOKEN
+    }
+
     /// The size of the part whose tokens no provider has counted yet.
-    pub fn unmeasured_bytes(&self) -> u64 {
+    pub(super) fn unmeasured_bytes(&self) -> u64 {
         let tools = if self.measured.messages == 0 { json_bytes(&self.tools) } else { 0 };
         tools + self.messages.iter().skip(self.measured.messages).map(Message::bytes).sum::<u64>()
     }

@@ -87,8 +87,7 @@ pub struct Candidate {
     pub score: Option<f64>,
     pub search: Option<Figures>,
     pub review: Option<Review>,
-    /// The hash of `harness/` once it has passed the checks; `None` while it is
-    /// with its proposer.
+    /// The hash of `harness/`; `None` while it is with its proposer.
     pub hash: Option<String>,
     pub knobs: Vec<Knob>,
     /// Each time that it went back to its proposer.

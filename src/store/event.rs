@@ -1,7 +1,7 @@
 //! What happens during work: shown as progress, and kept in `events.jsonl`.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
@@ -17,7 +17,6 @@ pub enum Stage {
     Propose,
     Check,
     Review,
-    Approve,
     Gate1,
     Adjudicate,
     Gate2,
@@ -46,6 +45,8 @@ pub enum Event {
     Iteration { iteration: usize, of: usize },
     Stage { subject: String, stage: Stage },
     Evaluated { subject: String, stage: Stage, figures: Figures },
+    /// `--approve`: the candidate waits for a yes.
+    Awaiting { candidate: CandidateId, diff: PathBuf },
     Returned { candidate: CandidateId, reason: String },
     Outcome { candidate: CandidateId, outcome: Outcome, reason: Option<String> },
     Adjudicated(Adjudication),

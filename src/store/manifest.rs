@@ -40,6 +40,12 @@ pub struct Manifest {
     pub caveats: Vec<String>,
 }
 
+impl Manifest {
+    pub fn test_hash(&self) -> &str {
+        self.hashes.get("test tasks").map_or("", String::as_str)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DomainSource {
@@ -64,6 +70,7 @@ pub struct Options {
     pub no_docker: bool,
     pub no_web: bool,
     pub no_cache: bool,
+    pub approve: bool,
 }
 
 impl Default for Options {
@@ -81,6 +88,7 @@ impl Default for Options {
             no_docker: false,
             no_web: false,
             no_cache: false,
+            approve: false,
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{CandidateId, Figures, Order, Outcome, Stage};
+use crate::stats::interval::Estimate;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -69,6 +70,13 @@ pub struct Difference {
     pub delta: f64,
     pub low: Option<f64>,
     pub high: Option<f64>,
+}
+
+impl From<Estimate> for Difference {
+    fn from(estimate: Estimate) -> Self {
+        let (low, high) = estimate.interval().unzip();
+        Self { delta: estimate.mean, low, high }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,161 @@
+//! One tool loop for the proposer, the reviewer, the adjudicator and `answer`.
+//!
+//! The loop keeps no state of its own: each step is decided by the end of the
+//! transcript and appended to it, so a killed agent goes on from its last turn.
+
+mod compact;
+mod tools;
+mod transcript;
+mod verdict;
+mod workspace;
+
+pub use self::tools::Toolbox;
+use self::transcript::Entry;
+pub use self::transcript::Transcript;
+pub use self::verdict::last_object;
+pub use self::workspace::Workspace;
+use crate::error::{Cap, Error, Result};
+use crate::model::{CallError, Finish, Message, Model, Reply, Request, ToolCall};
+use crate::store::{Event, Stage};
+use crate::text;
+
+/// For a model whose provider does not say. An overflow corrects it.
+const WINDOW: u32 = 128_000;
+const REPLY_TOKENS: u32 = 16_384;
+
+/// When the budget cannot cover a long reply, one this short is still of use.
+const LEAST_REPLY_TOKENS: u32 = 2_048;
+
+const MOST_UNUSABLE_REPLIES: usize = 3;
+
+const UNUSABLE: &str = "Your last reply was empty, held only thinking, or was cut off, so none of it took \
+    effect. Think less, work in smaller steps, and either call a tool or give your final answer.";
+const LAST_TURN: &str = "You have one turn left. Call no more tools: give your final answer now.";
+
+/// Why an agent gave no final answer. It is the agent's doing, and no fault.
+#[derive(Debug, Clone, PartialEq, thiserror::Error, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GaveUp {
+    #[error("ran out of turns")]
+    OutOfTurns,
+    #[error("gave only replies that were empty, all thinking, or cut off")]
+    Unusable,
+    #[error("was refused by its provider: {0}")]
+    Refused(String),
+}
+
+pub struct Agent<'a> {
+    pub model: &'a Model,
+    pub stage: Stage,
+    /// What events call this agent's work.
+    pub subject: String,
+    /// The standing rules. Compaction never touches them.
+    pub system: String,
+    pub toolbox: Toolbox<'a>,
+    pub max_turns: usize,
+    /// All of the operator's notes so far. New ones are delivered between turns.
+    pub notes: &'a dyn Fn() -> Result<Vec<String>>,
+}
+
+impl Agent<'_> {
+    /// The agent's final answer to the conversation's prompt number `round`.
+    /// A round that the transcript has finished costs nothing.
+    pub async fn respond(&self, transcript: &mut Transcript, round: usize, prompt: &str) -> Result<Result<String, GaveUp>> {
+        if transcript.round(round).is_empty() {
+            transcript.begin_round(&self.system, prompt)?;
+        }
+        loop {
+            let entries = transcript.round(round);
+            let turns = entries.iter().filter(|entry| matches!(entry, Entry::Reply { .. })).count();
+            let unusable = entries.iter().filter(|entry| matches!(entry, Entry::Reply { reply, .. } if !is_usable(reply)));
+            let next = match entries.last() {
+                Some(Entry::Ended { ending }) => return Ok(ending.clone()),
+                Some(Entry::Reply { reply, .. }) if !is_usable(reply) => match unusable.count() < MOST_UNUSABLE_REPLIES {
+                    true => Entry::Nudge { content: UNUSABLE.into() },
+                    false => Entry::Ended { ending: Err(GaveUp::Unusable) },
+                },
+                Some(Entry::Reply { reply, .. }) => match reply.turn.tool_calls.as_slice() {
+                    [] => Entry::Ended { ending: Ok(spoken(&reply.turn.content).to_owned()) },
+                    calls => Entry::Results { results: self.use_tools(calls, transcript.len()).await? },
+                },
+                _ if turns >= self.max_turns => Entry::Ended { ending: Err(GaveUp::OutOfTurns) },
+                Some(Entry::Results { .. }) if turns + 1 == self.max_turns => Entry::Nudge { content: LAST_TURN.into() },
+                _ => match (self.notes)()?.into_iter().nth(transcript.notes()) {
+                    Some(note) => Entry::Note { content: format!("A note from the operator of this search: {note}") },
+                    None => self.ask(transcript).await?,
+                },
+            };
+            transcript.push(next)?;
+        }
+    }
+
+    /// The model's next turn, or a compaction that makes room for it.
+    async fn ask(&self, transcript: &Transcript) -> Result<Entry> {
+        let spec = self.model.spec();
+        let (messages, measured) = transcript.messages(&spec.name);
+        let tools = self.toolbox.specs();
+        let request = Request { messages, tools, measured, ..self.blank_request() };
+        let tokens = request.estimated_tokens();
+        if tokens + u64::from(request.max_tokens) > self.window().into() && transcript.can_shrink() {
+            return compact::summarise(self, transcript, self.window().into()).await;
+        }
+        match self.call(request).await {
+            Ok(reply) => Ok(Entry::Reply { model: spec.name.clone(), reply }),
+            Err(CallError::TooLong(_)) if transcript.can_shrink() => compact::summarise(self, transcript, tokens).await,
+            Err(CallError::Stop(reason)) => Err(reason),
+            Err(refusal) if transcript.has_reply() => Ok(Entry::Ended { ending: Err(GaveUp::Refused(refusal.to_string())) }),
+            Err(refusal) => Err(Error::Fault(format!(
+                "{} cannot be an agent: {refusal}; name a model that takes tools and long prompts",
+                spec.name
+            ))),
+        }
+    }
+
+    async fn call(&self, mut request: Request) -> Result<Reply, CallError> {
+        loop {
+            match self.model.call(&request, self.stage).await {
+                Err(CallError::Stop(Error::Spent(Cap::Dollars))) if request.max_tokens / 2 >= LEAST_REPLY_TOKENS => {
+                    request.max_tokens /= 2;
+                }
+                other => return other,
+            }
+        }
+    }
+
+    async fn use_tools(&self, calls: &[ToolCall], step: usize) -> Result<Vec<Message>> {
+        self.toolbox.prepare(calls, step)?;
+        // A turn's results fill an eighth of the window at most, so compaction can always keep them.
+        let room = self.window() as usize / 2 / calls.len();
+        let mut results = Vec::new();
+        for call in calls {
+            self.model.meter().brake.pass().await?;
+            let shown = text::headline(&format!("{} {}", call.name, call.arguments), 100);
+            self.model.meter().events.emit(Event::Tool { subject: self.subject.clone(), call: shown });
+            results.push(self.toolbox.run(call, room).await?);
+        }
+        Ok(results)
+    }
+
+    fn window(&self) -> u32 {
+        self.model.spec().context_window.unwrap_or(WINDOW)
+    }
+
+    fn blank_request(&self) -> Request {
+        let spec = self.model.spec();
+        let ours = REPLY_TOKENS.min(self.window() / 4).min(spec.longest_reply.unwrap_or(u32::MAX));
+        Request { max_tokens: spec.max_tokens.unwrap_or(ours), temperature: spec.temperature, ..Request::default() }
+    }
+}
+
+/// Half a file, or a verdict that the model was only weighing, must never take effect.
+fn is_usable(reply: &Reply) -> bool {
+    reply.finish == Finish::Done && (!reply.turn.tool_calls.is_empty() || !spoken(&reply.turn.content).is_empty())
+}
+
+/// A reply without the thinking that some servers leave at its start.
+fn spoken(content: &str) -> &str {
+    match content.trim().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").map_or("", |(_, said)| said.trim()),
+        None => content.trim(),
+    }
+}

@@ -1,0 +1,31 @@
+//! `list`: what a folder holds.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::page::Page;
+use super::place::Place;
+use super::{FileTool, ToolError};
+use crate::agent::Workspace;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct List {
+    /// By default, your own folder.
+    path: Option<String>,
+}
+
+impl FileTool for List {
+    const NAME: &str = "list";
+    const DESCRIPTION: &str = "List the files in a folder, with their sizes, and its subfolders.";
+
+    fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError> {
+        let mut page = Page::new(room);
+        for child in Place::find(workspace, &self.path.unwrap_or_default())?.children(workspace)? {
+            page.add(&match child.size {
+                Some(size) => format!("{} ({size} bytes)", child.shown),
+                None => format!("{}/", child.shown),
+            });
+        }
+        Ok(page.finish("[The folder is empty.]", "Use `grep` to find a file by what it holds."))
+    }
+}

@@ -1,0 +1,139 @@
+//! What an agent can do: a file for each tool.
+//!
+//! A tool's error goes back to the agent and says how to recover.
+
+mod bash;
+mod edit;
+mod grep;
+mod list;
+mod page;
+mod place;
+mod read;
+mod write;
+
+use std::io::{self, ErrorKind};
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+
+use super::Workspace;
+use crate::error::{Context, Error, Result};
+use crate::model::{Message, ToolCall, ToolSpec};
+use crate::sandbox::Jail;
+
+const LEAST_OUTPUT_BYTES: usize = 1_000;
+const MOST_OUTPUT_BYTES: usize = 50_000;
+
+#[derive(Debug)]
+enum ToolError {
+    /// The agent can mend it.
+    Agent(String),
+    Fault(Error),
+}
+
+impl ToolError {
+    fn new(message: impl Into<String>) -> Self {
+        Self::Agent(message.into())
+    }
+
+    fn of_io(path: &str, cause: &io::Error) -> Self {
+        match cause.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Self::Fault(Error::Fault(format!("cannot write {path}: {cause}"))),
+            ErrorKind::NotFound => Self::new(format!("{path} does not exist. Use `list` to see what does.")),
+            _ => Self::new(format!("{path}: {cause}. Use a path inside your folder.")),
+        }
+    }
+}
+
+/// A tool that works on files. The type is its arguments.
+trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &str;
+    const DESCRIPTION: &str;
+
+    /// `room` is the most bytes that its output may take.
+    fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError>;
+}
+
+pub struct Toolbox<'a> {
+    workspace: &'a Workspace,
+    /// `None` for an agent that may only read.
+    jail: Option<&'a Jail>,
+}
+
+impl<'a> Toolbox<'a> {
+    pub fn read_only(workspace: &'a Workspace) -> Self {
+        Self { workspace, jail: None }
+    }
+
+    /// `bash` is left out where the jail cannot confine it.
+    pub fn full(workspace: &'a Workspace, jail: &'a Jail) -> Self {
+        Self { workspace, jail: Some(jail) }
+    }
+
+    pub(super) fn specs(&self) -> Vec<ToolSpec> {
+        fn of<T: FileTool>() -> ToolSpec {
+            spec::<T>(T::NAME, T::DESCRIPTION)
+        }
+        let mut specs = vec![of::<read::Read>(), of::<list::List>(), of::<grep::Grep>()];
+        if let Some(jail) = self.jail {
+            specs.extend([of::<write::Write>(), of::<edit::Edit>()]);
+            specs.extend(jail.is_enforced().then(|| spec::<bash::Bash>(bash::NAME, bash::DESCRIPTION)));
+        }
+        specs
+    }
+
+    /// Call before running the calls of the transcript's entry number `step`.
+    pub(super) fn prepare(&self, calls: &[ToolCall], step: usize) -> Result<()> {
+        let changes = |call: &ToolCall| [write::Write::NAME, edit::Edit::NAME, bash::NAME].contains(&call.name.as_str());
+        if self.jail.is_some() && calls.iter().any(changes) { self.workspace.begin_step(step) } else { Ok(()) }
+    }
+
+    pub(super) async fn run(&self, call: &ToolCall, room: usize) -> Result<Message> {
+        let (content, is_error) = match self.dispatch(call, room.clamp(LEAST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)).await {
+            Ok(output) => (output, false),
+            Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
+            Err(ToolError::Fault(fault)) => return Err(fault),
+        };
+        Ok(Message::Tool { call_id: call.id.clone(), content, is_error })
+    }
+
+    async fn dispatch(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
+        match (call.name.as_str(), self.jail) {
+            (read::Read::NAME, _) => self.on_files::<read::Read>(call, room).await,
+            (list::List::NAME, _) => self.on_files::<list::List>(call, room).await,
+            (grep::Grep::NAME, _) => self.on_files::<grep::Grep>(call, room).await,
+            (write::Write::NAME, Some(_)) => self.on_files::<write::Write>(call, room).await,
+            (edit::Edit::NAME, Some(_)) => self.on_files::<edit::Edit>(call, room).await,
+            (bash::NAME, Some(jail)) if jail.is_enforced() => arguments::<bash::Bash>(call)?.run(self.workspace, jail, room).await,
+            (other, _) => {
+                let names: Vec<_> = self.specs().iter().map(|spec| spec.name).collect();
+                Err(ToolError::new(format!("there is no tool `{other}`. Yours are: {}.", names.join(", "))))
+            }
+        }
+    }
+
+    /// On another thread: a long search must not stall the clocks of running tasks.
+    async fn on_files<T: FileTool>(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
+        let (tool, workspace) = (arguments::<T>(call)?, self.workspace.clone());
+        let ran = tokio::task::spawn_blocking(move || tool.run(&workspace, room)).await;
+        ran.or_fault(format_args!("the tool {} crashed", T::NAME)).map_err(ToolError::Fault)?
+    }
+}
+
+fn spec<T: JsonSchema>(name: &'static str, description: &'static str) -> ToolSpec {
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>();
+    for key in ["$schema", "title"] {
+        schema.remove(key);
+    }
+    ToolSpec { name, description, parameters: schema.to_value() }
+}
+
+fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, ToolError> {
+    let written = Some(call.arguments.trim()).filter(|written| !written.is_empty()).unwrap_or("{}");
+    serde_json::from_str(written)
+        .map_err(|cause| ToolError::new(format!("bad arguments: {cause}. Send one JSON object that fits the tool's schema.")))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,107 @@
+//! Where a path that an agent wrote leads. Nothing leads out of its workspace:
+//! `cap-std` refuses any `..` or link that would.
+
+use std::io::Write;
+use std::path::{Component, Path, PathBuf};
+
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, File};
+
+use super::ToolError;
+use crate::agent::Workspace;
+
+/// It holds keys, and what a tool reads is sent to a provider.
+const SECRET: &str = ".env";
+
+/// Passed over in a walk, though they can be named.
+const NOISE: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", SECRET];
+
+pub struct Place {
+    root: Dir,
+    inner: PathBuf,
+    is_mount: bool,
+    /// From the workspace's folder, as the agent should write it.
+    pub shown: String,
+}
+
+pub struct Child {
+    pub shown: String,
+    /// `None` for a folder.
+    pub size: Option<u64>,
+}
+
+impl Place {
+    pub fn find(workspace: &Workspace, path: &str) -> Result<Self, ToolError> {
+        let written = Path::new(path);
+        let mut relative = PathBuf::new();
+        for part in written.strip_prefix(&workspace.folder).unwrap_or(written).components() {
+            match part {
+                Component::CurDir => {}
+                Component::Normal(name) if name == SECRET => return Err(ToolError::new(format!("{path} may hold keys, so it is closed to you."))),
+                Component::Normal(name) => relative.push(name),
+                Component::ParentDir if relative.pop() => {}
+                _ => return Err(ToolError::new(format!("{path} is outside your folder. Use a relative path."))),
+            }
+        }
+        let mount = workspace.mounts.iter().find_map(|(target, name)| Some((target, relative.strip_prefix(name).ok()?)));
+        let (root, inner) = mount.unwrap_or((&workspace.folder, &relative));
+        Ok(Self {
+            root: Dir::open_ambient_dir(root, ambient_authority()).map_err(|cause| ToolError::of_io(path, &cause))?,
+            inner: Path::new(".").join(inner),
+            is_mount: mount.is_some(),
+            shown: relative.to_string_lossy().into_owned(),
+        })
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.root.is_dir(&self.inner)
+    }
+
+    /// Only a regular file: a pipe would block for ever.
+    pub fn open(&self) -> Result<File, ToolError> {
+        if !self.attempt(self.root.metadata(&self.inner))?.is_file() {
+            return Err(ToolError::new(format!("{} is not a file. Use `list` for a folder.", self.shown)));
+        }
+        self.attempt(self.root.open(&self.inner))
+    }
+
+    /// Writes the file whole or not at all, and keeps its permissions.
+    pub fn replace(&self, contents: &str) -> Result<(), ToolError> {
+        if self.is_mount {
+            return Err(ToolError::new(format!("{} is read-only. Work on a copy in your own folder.", self.shown)));
+        }
+        let draft = self.inner.with_file_name(format!(".draft-{:08x}", fastrand::u32(..)));
+        let write = || {
+            self.root.create_dir_all(self.inner.parent().unwrap_or(Path::new(".")))?;
+            let mut file = self.root.create(&draft)?;
+            file.write_all(contents.as_bytes())?;
+            if let Ok(old) = self.root.metadata(&self.inner) {
+                file.set_permissions(old.permissions())?;
+            }
+            self.root.rename(&draft, &self.root, &self.inner)
+        };
+        self.attempt(write().inspect_err(|_| drop(self.root.remove_file(&draft))))
+    }
+
+    /// A folder's files and folders, sorted. Links are left out, but for the mounts.
+    pub fn children(&self, workspace: &Workspace) -> Result<Vec<Child>, ToolError> {
+        let mut children = Vec::new();
+        for entry in self.attempt(self.root.read_dir(&self.inner))?.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let shown = Path::new(&self.shown).join(&name).to_string_lossy().into_owned();
+            let is_mount = workspace.mounts.iter().any(|(_, mount)| *mount == shown);
+            match entry.metadata() {
+                _ if NOISE.contains(&name.as_str()) => {}
+                Ok(metadata) if metadata.is_file() => children.push(Child { shown, size: Some(metadata.len()) }),
+                Ok(metadata) if metadata.is_dir() || is_mount => children.push(Child { shown, size: None }),
+                _ => {}
+            }
+        }
+        children.sort_by(|one, other| one.shown.cmp(&other.shown));
+        Ok(children)
+    }
+
+    pub fn attempt<T>(&self, result: std::io::Result<T>) -> Result<T, ToolError> {
+        result.map_err(|cause| ToolError::of_io(&self.shown, &cause))
+    }
+}

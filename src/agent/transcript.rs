@@ -1,0 +1,125 @@
+//! An agent's conversation: the record, and the only state that it has.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{GaveUp, is_usable};
+use crate::error::Result;
+use crate::model::{Measured, Message, Reply, Turn};
+use crate::store::Journal;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    System { content: String },
+    /// Begins a round.
+    Prompt { content: String },
+    /// From the operator.
+    Note { content: String },
+    /// From the loop itself.
+    Nudge { content: String },
+    Reply { model: String, reply: Reply },
+    Results { results: Vec<Message> },
+    /// From here on, `summary` stands for the turns before entry `keep_from`.
+    Compacted { summary: String, keep_from: usize },
+    Ended { ending: Result<String, GaveUp> },
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    journal: Option<Journal<Entry>>,
+    entries: Vec<Entry>,
+}
+
+impl Transcript {
+    pub fn open(path: &Path) -> Result<Self> {
+        Journal::open(path).map(|(journal, entries)| Self { journal: Some(journal), entries })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn push(&mut self, entry: Entry) -> Result<()> {
+        self.journal.iter().try_for_each(|journal| journal.append(&entry))?;
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    pub(super) fn begin_round(&mut self, system: &str, prompt: &str) -> Result<()> {
+        if self.entries.is_empty() {
+            self.push(Entry::System { content: system.to_owned() })?;
+        }
+        self.push(Entry::Prompt { content: prompt.to_owned() })
+    }
+
+    /// A round's entries, from its prompt on; none if it has not begun.
+    pub(super) fn round(&self, round: usize) -> &[Entry] {
+        let mut rounds = self.entries.chunk_by(|_, next| !matches!(next, Entry::Prompt { .. }));
+        // The system prompt comes before them all.
+        rounds.nth(round + 1).unwrap_or_default()
+    }
+
+    pub(super) fn notes(&self) -> usize {
+        self.entries.iter().filter(|entry| matches!(entry, Entry::Note { .. })).count()
+    }
+
+    pub(super) fn has_reply(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(entry, Entry::Reply { .. }))
+    }
+
+    /// Where a compaction would cut: at the last reply, so that it keeps its results.
+    pub(super) fn last_turn(&self) -> usize {
+        self.entries.iter().rposition(|entry| matches!(entry, Entry::Reply { .. })).unwrap_or(0)
+    }
+
+    pub(super) fn can_shrink(&self) -> bool {
+        let unsummarised = self.entries.get(self.kept_from()..self.last_turn()).unwrap_or_default();
+        unsummarised.iter().any(|entry| matches!(entry, Entry::Reply { .. }))
+    }
+
+    /// What `model` is sent, and how much of it a provider has already counted.
+    pub(super) fn messages(&self, model: &str) -> (Vec<Message>, Measured) {
+        self.messages_before(self.entries.len(), model)
+    }
+
+    pub(super) fn messages_before(&self, end: usize, model: &str) -> (Vec<Message>, Measured) {
+        let (compacted_at, summary, keep_from) = self.compaction().unwrap_or_default();
+        let (mut messages, mut measured) = (Vec::new(), Measured::default());
+        for (index, entry) in self.entries[..end].iter().enumerate() {
+            if index == keep_from && index > 0 {
+                messages.push(Message::user(format!("Your earlier turns were dropped to make room. Your notes on them:\n\n{summary}")));
+            }
+            match entry {
+                // The rules, the task and the operator's notes outlive every compaction.
+                Entry::System { content } => messages.push(Message::System { content: content.clone() }),
+                Entry::Prompt { content } | Entry::Note { content } => messages.push(Message::user(content)),
+                _ if index < keep_from => {}
+                Entry::Nudge { content } => messages.push(Message::user(content)),
+                Entry::Reply { model: author, reply } if is_usable(reply) => {
+                    if author == model && index > compacted_at {
+                        measured = Measured { messages: messages.len(), tokens: reply.tokens.input };
+                    }
+                    let reasoning = if author == model { reply.turn.reasoning.clone() } else { Vec::new() };
+                    messages.push(Message::Assistant(Turn { reasoning, ..reply.turn.clone() }));
+                }
+                Entry::Results { results } => messages.extend_from_slice(results),
+                Entry::Reply { .. } | Entry::Compacted { .. } | Entry::Ended { .. } => {}
+            }
+        }
+        (messages, measured)
+    }
+
+    fn kept_from(&self) -> usize {
+        self.compaction().map_or(0, |(_, _, keep_from)| keep_from)
+    }
+
+    /// The last one: its place, its summary, and the first entry that it kept.
+    fn compaction(&self) -> Option<(usize, &str, usize)> {
+        self.entries.iter().enumerate().rev().find_map(|(index, entry)| match entry {
+            Entry::Compacted { summary, keep_from } => Some((index, summary.as_str(), *keep_from)),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! The folder that an agent works in, and the read-only ones linked into it.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+
+use crate::error::{Context, Result};
+use crate::sandbox::Job;
+use crate::store::{Code, files};
+
+/// A folder grown larger than this is not worth copying before each step.
+const LARGEST_SNAPSHOT: ByteSize = ByteSize::mib(64);
+
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    pub(super) folder: PathBuf,
+    /// Each read-only folder, with its name inside `folder`.
+    pub(super) mounts: Vec<(PathBuf, String)>,
+    /// `None` for a folder of the user's, which is never rolled back.
+    snapshots: Option<PathBuf>,
+}
+
+impl Workspace {
+    pub fn of_user(folder: PathBuf) -> Self {
+        Self { folder, mounts: Vec::new(), snapshots: None }
+    }
+
+    /// Makes `folder`, holding `contents`, unless an earlier start did.
+    pub fn open(folder: &Path, contents: &Code, mounts: &[(&Path, &str)]) -> Result<Self> {
+        if !folder.exists() {
+            contents.write(folder)?;
+        }
+        let absolute = |path: &Path| path.canonicalize().or_cannot("find", path);
+        let mounts = mounts.iter().map(|&(path, name)| Ok((absolute(path)?, name.to_owned())));
+        let folder = absolute(folder)?;
+        let workspace = Self { snapshots: Some(Self::snapshots_of(&folder)), mounts: mounts.collect::<Result<_>>()?, folder };
+        workspace.link().map(|()| workspace)
+    }
+
+    pub fn remove(folder: &Path) -> Result<()> {
+        files::remove_folder(&Self::snapshots_of(folder))?;
+        files::remove_folder(folder)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A job for the jail that sees what the agent sees.
+    pub fn job(&self, command: Vec<String>) -> Job {
+        Job { command, folder: self.folder.clone(), mounts: self.mounts.clone(), ..Job::default() }
+    }
+
+    /// Call before a step that changes files. If a killed process had begun the
+    /// same step, its half-done changes are undone, so that no edit lands twice.
+    pub fn begin_step(&self, step: usize) -> Result<()> {
+        let Some(snapshots) = &self.snapshots else { return Ok(()) };
+        let snapshot = snapshots.join(step.to_string());
+        if snapshot.exists() {
+            Code::load(&snapshot)?.write(&self.folder)?;
+            return self.link();
+        }
+        files::remove_folder(snapshots)?;
+        Code::read(&self.folder, LARGEST_SNAPSHOT).map_or(Ok(()), |contents| contents.write(&snapshot))
+    }
+
+    fn snapshots_of(folder: &Path) -> PathBuf {
+        folder.with_added_extension("undo")
+    }
+
+    /// Links are made anew, as the run may have moved since the last start.
+    fn link(&self) -> Result<()> {
+        for (target, name) in &self.mounts {
+            let link = self.folder.join(name);
+            if link.is_symlink() {
+                fs::remove_file(&link).or_cannot("replace", &link)?;
+            }
+            if !link.exists() {
+                symlink(target, &link).or_cannot("create", &link)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! Who is ahead, by the held-out results. No agent may learn any of this.
+
+use super::{History, frontier, ranked};
+use crate::error::Result;
+use crate::stats::interval::ROUNDING;
+use crate::store::{Candidate, CandidateId, Figures, Manifest, Outcome, Run, Split, Standing};
+
+pub struct Standings<'a> {
+    manifest: &'a Manifest,
+    pub all: Vec<Standing>,
+}
+
+impl<'a> Standings<'a> {
+    pub fn load(run: &Run, manifest: &'a Manifest, history: &History) -> Result<Self> {
+        let complete = |candidate: &Candidate, split| {
+            let figures = run.results_folder(candidate, split).results()?.figures();
+            Ok(figures.filter(|figures| manifest.tasks.get(&split) == Some(&figures.tasks)))
+        };
+        let standing = |candidate: &Candidate| {
+            Ok(Standing {
+                candidate_id: candidate.candidate_id,
+                iteration: candidate.iteration,
+                parent: candidate.parent,
+                outcome: candidate.outcome,
+                search: candidate.search.clone(),
+                validation: complete(candidate, Split::Validation)?,
+                test: complete(candidate, Split::Test)?,
+            })
+        };
+        Ok(Self { manifest, all: history.all().iter().map(standing).collect::<Result<_>>()? })
+    }
+
+    /// Of verified candidates on validation scores, best first.
+    pub fn frontier(&self) -> Vec<CandidateId> {
+        frontier(self.verified().map(|(standing, figures)| (standing.candidate_id, figures)), &self.manifest.objectives)
+    }
+
+    /// The best on validation, or the cheapest within the margin of the best.
+    pub fn winner(&self) -> Option<CandidateId> {
+        let working = ranked(self.verified().filter(|(_, figures)| !figures.mostly_failed()));
+        let Some((_, best)) = working.first() else { return self.baseline() };
+        let close = working.iter().filter(|(_, figures)| figures.score >= best.score - self.manifest.margin - ROUNDING);
+        let measure = if self.manifest.objectives.contains_key("dollars") { "dollars" } else { "tokens" };
+        let cost = |figures: &Figures| figures.get(measure).unwrap_or(figures.tokens);
+        close.min_by(|(_, one), (_, other)| cost(one).total_cmp(&cost(other))).map(|(standing, _)| standing.candidate_id)
+    }
+
+    /// The seed that did best on validation.
+    pub fn baseline(&self) -> Option<CandidateId> {
+        let seeds = ranked(self.verified().filter(|(standing, _)| standing.iteration == 0));
+        seeds.first().map(|(standing, _)| standing.candidate_id)
+    }
+
+    pub fn best_score(&self) -> Option<f64> {
+        self.verified().map(|(_, figures)| figures.score).max_by(f64::total_cmp)
+    }
+
+    fn verified(&self) -> impl Iterator<Item = (&Standing, &Figures)> {
+        let verified = self.all.iter().filter(|standing| standing.outcome == Some(Outcome::Verified));
+        verified.filter_map(|standing| Some((standing, standing.validation.as_ref()?)))
+    }
+}
