@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{History, Standings};
 use crate::error::Result;
 use crate::model::Ledger;
-use crate::store::{Act, Event, Journal, Logged, Manifest, Run, Spent, Split, Stage, Standing, Stopped};
+use crate::store::{Act, Event, Journal, Logged, Manifest, Run, Spent, Stage, Standing, Stopped};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -65,13 +65,7 @@ impl Status {
         let mut replay = Replay::default();
         Journal::read(&run.events_path())?.into_iter().for_each(|logged| replay.see(logged));
         let work = |(subject, &stage): (&String, &Stage)| {
-            let split = match stage {
-                Stage::Gate1 => Some(Split::Search),
-                Stage::Gate2 => Some(Split::Validation),
-                Stage::Test => Some(Split::Test),
-                _ => None,
-            };
-            let tasks = split.zip(subject.parse().ok()).map(|(split, id)| {
+            let tasks = stage.split().zip(subject.parse().ok()).map(|(split, id)| {
                 let done = run.results_folder(history.get(id)?, split).results()?.tasks().len();
                 Ok((done, manifest.tasks.get(&split).copied().unwrap_or(0)))
             });

@@ -90,6 +90,11 @@ impl Ledger {
         Some(self.caps.dollars? - self.books.lock().spent.total.dollars.unwrap_or(0.0))
     }
 
+    /// `None` with no cap.
+    pub fn task_runs_left(&self) -> Option<u64> {
+        Some(self.caps.task_runs?.saturating_sub(self.books.lock().capped_task_runs))
+    }
+
     /// The room that a harness's call needs, beyond what it will cost.
     pub fn headroom(&self) -> f64 {
         self.books.lock().largest_gate1_reservation

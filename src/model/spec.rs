@@ -98,6 +98,28 @@ pub struct ModelConfig {
 }
 
 impl ModelConfig {
+    /// These settings, or if they name no model, `other`'s with these on top.
+    pub fn or(self, other: &Self) -> Self {
+        if self.name.is_some() {
+            return self;
+        }
+        let other = other.clone();
+        Self {
+            name: other.name,
+            base_url: self.base_url.or(other.base_url),
+            price: self.price.or(other.price),
+            concurrency: self.concurrency.or(other.concurrency),
+            temperature: self.temperature.or(other.temperature),
+            max_tokens: self.max_tokens.or(other.max_tokens),
+            context_window: self.context_window.or(other.context_window),
+            reasoning_effort: self.reasoning_effort.or(other.reasoning_effort),
+            api: self.api.or(other.api),
+            routing: self.routing.or(other.routing),
+            retries: self.retries.or(other.retries),
+            timeout: self.timeout.or(other.timeout),
+        }
+    }
+
     /// These settings for the model that a flag names. What described the
     /// file's own model is dropped: its price, or its server, would be wrong.
     pub fn renamed(self, name: &str) -> Self {
@@ -118,7 +140,7 @@ impl ModelConfig {
 }
 
 /// Where a provider is, and how to be let in. Not `Debug`: it holds the key.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Endpoint {
     pub provider: Provider,
     base: Url,
@@ -207,7 +229,7 @@ fn ollama_url(host: &str) -> String {
 }
 
 /// A model that can be called.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Spec {
     /// As the user wrote it.
     pub name: String,

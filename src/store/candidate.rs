@@ -122,6 +122,21 @@ impl Candidate {
     pub fn is(&self, outcome: Outcome) -> bool {
         self.outcome == Some(outcome)
     }
+
+    /// It has passed the checks, and no reviewer has seen this draft.
+    pub fn awaits_review(&self) -> bool {
+        self.outcome.is_none() && self.hash.is_some() && self.review.is_none()
+    }
+
+    /// Review, or the operator, lets it go to gate 1.
+    pub fn is_cleared(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.passed || review.overridden)
+    }
+
+    /// Only such a block can be overridden: a table of answers cannot.
+    pub fn is_blocked_by_review(&self) -> bool {
+        self.is(Outcome::Blocked) && self.review.is_some() && !self.is_cleared()
+    }
 }
 
 /// A draft that was sent back.
@@ -144,14 +159,30 @@ pub struct Review {
     pub dismissed: Vec<Blocker>,
     /// The operator sent it on despite the review.
     pub overridden: bool,
+    /// The `tests` that it failed on.
+    pub crashes: Vec<Crash>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Crash {
+    pub input: Value,
+    pub error: String,
+    pub parent_too: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Blocker {
     pub file: String,
     pub line: usize,
     pub quote: String,
     pub reason: String,
+}
+
+impl fmt::Display for Blocker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {} (`{}`)", self.file, self.line, self.reason, self.quote)
+    }
 }
 
 /// An iteration's plan, fixed when it begins so that a resumed run follows it.

@@ -64,7 +64,7 @@ impl Code {
         let wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !LITTER.iter().any(|name| entry.file_name() == *name);
         for entry in WalkDir::new(path).into_iter().filter_entry(wanted) {
             let entry = entry.map_err(io::Error::from)?;
-            let metadata = entry.metadata().map_err(io::Error::from)?;
+            let metadata = fs::symlink_metadata(entry.path())?;
             if !metadata.is_file() {
                 continue;
             }
@@ -130,6 +130,11 @@ impl Code {
     pub fn without(mut self, name: &str) -> Self {
         self.0.remove(name);
         self
+    }
+
+    /// The same files, inside a folder of this name.
+    pub fn within(self, folder: &str) -> Self {
+        Self(self.0.into_iter().map(|(name, file)| (format!("{folder}/{name}"), file)).collect())
     }
 
     pub fn hash(&self) -> String {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Act, Adjudication, CandidateId, Figures, Journal, Outcome, Stopped};
+use super::{Act, Adjudication, CandidateId, Figures, Journal, Outcome, Split, Stopped};
 use crate::error::Result;
 
 /// What time and money are being spent on.
@@ -23,6 +23,18 @@ pub enum Stage {
     Test,
     Eval,
     Answer,
+}
+
+impl Stage {
+    /// The tasks that this stage scores a run's candidates on.
+    pub fn split(self) -> Option<Split> {
+        match self {
+            Self::Gate1 => Some(Split::Search),
+            Self::Gate2 => Some(Split::Validation),
+            Self::Test => Some(Split::Test),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Stage {

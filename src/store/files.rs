@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Result};
 
+pub const PROJECT_FOLDER: &str = ".metaharness";
+
 /// Replaces `path` whole: a reader, or a later start, sees the old or the new.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let replace = || {
@@ -63,7 +65,7 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
 
 /// The folder for what outlives a run: the call cache and the looks at test sets.
 pub fn project_folder() -> Result<PathBuf> {
-    let folder = PathBuf::from(".metaharness");
+    let folder = PathBuf::from(PROJECT_FOLDER);
     let ignore = folder.join(".gitignore");
     if !ignore.exists() {
         write(&ignore, "*\n")?;

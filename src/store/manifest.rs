@@ -33,6 +33,8 @@ pub struct Manifest {
     pub margin: f64,
     /// The fixed model and its sampling.
     pub model: Value,
+    /// The kind of proposer, and each agent's model, at the last start.
+    pub agents: Value,
     pub sandbox: Value,
     /// The cap in force, in dollars.
     pub budget: Option<f64>,
@@ -41,6 +43,21 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// These settings, for the run that `earlier` began.
+    pub fn continuing(self, earlier: Self) -> Self {
+        let Self { id, created, seeds, caveats, .. } = earlier;
+        Self { id, created, seeds, caveats, ..self }
+    }
+
+    /// A caveat stays for the life of the run, since its scores do.
+    pub fn add_caveats(&mut self, caveats: impl IntoIterator<Item = String>) {
+        for caveat in caveats {
+            if !self.caveats.contains(&caveat) {
+                self.caveats.push(caveat);
+            }
+        }
+    }
+
     pub fn test_hash(&self) -> &str {
         self.hashes.get("test tasks").map_or("", String::as_str)
     }

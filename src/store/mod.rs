@@ -17,7 +17,7 @@ mod run;
 mod summary;
 
 pub use candidate::{
-    Adjudication, Blocker, Candidate, CandidateId, Decider, Iteration, Outcome, Return, Review,
+    Adjudication, Blocker, Candidate, CandidateId, Crash, Decider, Iteration, Outcome, Return, Review,
     Slot,
 };
 pub use code::{Code, CodeError};

@@ -5,7 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -51,10 +51,13 @@ pub struct RunLock {
 }
 
 impl Run {
+    /// The folder that holds all runs.
+    pub const FOLDER: &str = RUNS;
+
     /// A run that does not exist yet. Nothing is written.
     pub fn fresh(name: Option<&str>) -> Result<Self> {
         let Some(name) = name else {
-            let now = Zoned::now().strftime("%Y%m%d-%H%M%S").to_string();
+            let now = ZonedDateTime::now().strftime("%Y%m%d-%H%M%S").to_string();
             let mut run = Self::named(&now)?;
             for number in 2.. {
                 if !run.path.exists() {
@@ -95,7 +98,7 @@ impl Run {
     fn all() -> Result<Vec<Self>> {
         let paths = files::list(Path::new(RUNS))?;
         let runs = paths.iter().filter_map(|path| Self::named(path.file_name()?.to_str()?).ok());
-        let mut runs: Vec<_> = runs.filter(|run| run.manifest_path().exists()).collect();
+        let mut runs: Vec<_> = runs.filter(Self::exists).collect();
         runs.sort_by_cached_key(|run| run.manifest().ok().map(|manifest| manifest.created));
         Ok(runs)
     }
@@ -141,6 +144,10 @@ impl Run {
     pub fn is_live(&self) -> bool {
         File::open(self.path.join(".lock"))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn exists(&self) -> bool {
+        self.manifest_path().exists()
     }
 
     pub fn name(&self) -> &str {

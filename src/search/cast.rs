@@ -1,0 +1,139 @@
+//! Which model plays which part, and what they may spend between them.
+
+use crate::domain::{Config, ProposerKind};
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::model::{ModelConfig, Provider, Spec, catalog};
+use crate::store::{Budget, ModelChoice};
+
+/// In dollars, where any model is paid.
+const DEFAULT_BUDGET: f64 = 10.0;
+
+#[derive(Clone)]
+pub struct Cast {
+    pub fixed: Option<Spec>,
+    pub kind: ProposerKind,
+    pub proposer: Option<Spec>,
+    pub reviewer: Option<Spec>,
+    pub adjudicator: Option<Spec>,
+}
+
+impl Cast {
+    pub async fn choose(config: &Config, choice: &ModelChoice, env: &Env) -> Result<Self> {
+        let fixed = Self::fixed(config, choice, env).await?;
+        let [proposer, reviewer, adjudicator] = Self::agents(config, choice, env);
+        let kind = config.proposer.kind.unwrap_or(match &proposer.name {
+            _ if !config.proposer.command.is_empty() => ProposerKind::Command,
+            Some(_) => ProposerKind::Agent,
+            None => ProposerKind::Tuner,
+        });
+        let proposer = match kind {
+            ProposerKind::Agent => Some(agent(proposer, choice, env).await?.ok_or_else(no_model)?),
+            ProposerKind::Tuner | ProposerKind::Command => None,
+        };
+        let reviewer = agent(reviewer, choice, env).await?;
+        let adjudicator = agent(adjudicator, choice, env).await?;
+        Ok(Self { fixed, kind, proposer, reviewer, adjudicator })
+    }
+
+    /// The model that harnesses call, if the domain has one.
+    pub async fn fixed(config: &Config, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
+        let model = flagged(config.model.clone(), choice.fixed.as_deref());
+        match priced(model, choice, env).await? {
+            Some(spec) if spec.is_router() => Err(Error::Input(format!(
+                "{} is a router: it may pick a different model for each call, so scores could not \
+                 be compared. Name one model as the fixed model; `metaharness models` lists them",
+                spec.name
+            ))),
+            spec => Ok(spec),
+        }
+    }
+
+    /// The proposer's, the reviewer's and the adjudicator's settings.
+    pub fn agents(config: &Config, choice: &ModelChoice, env: &Env) -> [ModelConfig; 3] {
+        let mut proposer = config.proposer.model.clone();
+        proposer.name = proposer.name.or_else(|| env.get("OPENROUTER_MODEL"));
+        let [reviewer, adjudicator] =
+            [&config.reviewer, &config.adjudicator].map(|it| it.model.clone().or(&proposer));
+        [proposer, reviewer, adjudicator].map(|model| flagged(model, choice.agents.as_deref()))
+    }
+
+    /// Who does the agents' work, in a sentence or two.
+    pub fn describe(&self) -> String {
+        let part = |spec: &Option<Spec>, otherwise: &str| {
+            spec.as_ref().map_or(otherwise.to_owned(), |spec| spec.name.clone())
+        };
+        let proposer = match self.kind {
+            ProposerKind::Command => "your command".to_owned(),
+            _ => part(&self.proposer, "the tuner, which only varies the seeds' knobs"),
+        };
+        let parts = format!(
+            "Proposer: {proposer}. Review: {}. Adjudication: {}.",
+            part(&self.reviewer, "the checks alone"),
+            part(&self.adjudicator, "by the numbers"),
+        );
+        match (self.kind, &self.reviewer) {
+            (ProposerKind::Tuner, None) => {
+                format!("{parts} No agents' model is named; pass --model to have new code written.")
+            }
+            _ => parts,
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Spec> {
+        [&self.fixed, &self.proposer, &self.reviewer, &self.adjudicator].into_iter().flatten()
+    }
+}
+
+/// The model that `config` names, with its price where one can be found.
+pub async fn priced(config: ModelConfig, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
+    let Some(mut spec) = Spec::resolve(config, &choice.prices, env)? else { return Ok(None) };
+    catalog::complete(&mut spec, env).await;
+    Ok(Some(spec))
+}
+
+/// The cap in dollars. One that could not be enforced is refused.
+pub fn cap<'a>(budget: Budget, models: impl IntoIterator<Item = &'a Spec>) -> Result<Option<f64>> {
+    let mut is_paid = false;
+    for spec in models.into_iter().filter(|_| budget != Budget::None) {
+        let price = spec.price.ok_or_else(|| {
+            Error::Input(format!(
+                "the price of {0} is unknown, so no budget could be kept; give it in dollars per \
+                 million tokens with `--price {0}=IN,OUT`, or pass `--budget none`",
+                spec.name
+            ))
+        })?;
+        is_paid |= !price.is_free();
+    }
+    Ok(match budget {
+        Budget::Default => is_paid.then_some(DEFAULT_BUDGET),
+        Budget::None => None,
+        Budget::Dollars(dollars) => Some(dollars),
+    })
+}
+
+async fn agent(config: ModelConfig, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
+    match priced(config, choice, env).await? {
+        Some(spec) if spec.endpoint.provider == Provider::Embedded => Err(Error::Input(format!(
+            "{} is too small to be an agent; pass it as --fixed-model, and give --model a \
+             stronger one or leave it out",
+            spec.name
+        ))),
+        spec => Ok(spec),
+    }
+}
+
+fn flagged(config: ModelConfig, flag: Option<&str>) -> ModelConfig {
+    match flag {
+        Some(name) => config.renamed(name),
+        None => config,
+    }
+}
+
+fn no_model() -> Error {
+    Error::Input(
+        "a proposer of kind \"agent\" needs a model; pass --model, set proposer.model in the \
+         domain file, or set OPENROUTER_MODEL"
+            .into(),
+    )
+}

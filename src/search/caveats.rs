@@ -1,0 +1,47 @@
+//! What weakens a run's result, for its summary.
+
+use std::path::PathBuf;
+
+use super::Rig;
+use super::propose::Equipment;
+use crate::sandbox::Kind;
+use crate::store::{DomainSource, Split};
+use crate::text;
+
+const UNPROTECTED: &str = "The held-out set was not protected";
+
+pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
+    let tasks = &rig.domain.tasks;
+    let holds_tasks = |folders: Vec<PathBuf>| {
+        tasks.secret_files().iter().any(|file| folders.iter().any(|it| file.starts_with(it)))
+    };
+    let is_outside = matches!(equipment, Equipment::Command(..));
+    let is_bundled = matches!(rig.domain.source, DomainSource::Bundled(_));
+    let jail = equipment.jail();
+    let exposures = [
+        (rig.sandbox.description().kind == Kind::None, "harnesses ran with no sandbox"),
+        (
+            holds_tasks(rig.sandbox.readable()) || jail.is_some_and(|it| holds_tasks(it.readable())),
+            "the task files are in a system folder, which sandboxed code can read",
+        ),
+        (
+            is_outside && jail.is_some_and(|jail| !jail.is_enforced()),
+            "no jail could be set up here for the proposer's command",
+        ),
+        (is_outside && is_bundled, "the proposer's command can read this binary's bundled tasks"),
+    ];
+    let exposures = exposures.into_iter().filter(|(applies, _)| *applies);
+    let mut caveats: Vec<_> = exposures.map(|(_, why)| format!("{UNPROTECTED}: {why}.")).collect();
+
+    // A single problem is its own validation, by design.
+    for split in [Split::Validation, Split::Test].into_iter().filter(|_| rig.domain.config.tasks.is_some()) {
+        let earlier: Vec<_> = Split::ALL.into_iter().filter(|&other| other < split).collect();
+        if let shared @ 1.. = tasks.overlap(split, &earlier) {
+            caveats.push(format!(
+                "The {split} split shares {} with an earlier split, so its scores may be too high.",
+                text::count(shared, "input")
+            ));
+        }
+    }
+    caveats
+}

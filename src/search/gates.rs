@@ -1,0 +1,165 @@
+//! Gate 1 scores a candidate on the search tasks. Gate 2 sees whether that
+//! holds on the validation tasks, and tells the history only yes or no.
+
+use futures::{StreamExt, stream};
+
+use super::Search;
+use crate::domain::Task;
+use crate::error::{Result, gather};
+use crate::evaluate::{Bench, Job, Scoring};
+use crate::history::History;
+use crate::stats::confirm;
+use crate::store::{
+    Candidate, CandidateId, Code, Crash, Event, Outcome, Results, ResultsFolder, Run, Split, Stage,
+    TaskResult,
+};
+
+impl Search {
+    /// For every candidate that review or the operator has cleared.
+    pub(super) async fn gate1(&self) -> Result<()> {
+        self.apply_overrides()?;
+        let mut waiting = Vec::new();
+        for candidate in self.history()?.all().iter().filter(|it| it.outcome.is_none() && it.is_cleared()) {
+            if !self.manifest.settings.approve || self.operator.approves(candidate).await? {
+                waiting.push(candidate.clone());
+            } else {
+                let reason = "the operator rejected it".to_owned();
+                self.settle(candidate.clone(), Outcome::Blocked, Some(reason))?;
+            }
+        }
+        // Short of money, one candidate scored in full beats two scored by half.
+        let width = if self.is_short(waiting.len())? { 1 } else { waiting.len().max(1) };
+        let scoring = stream::iter(waiting).map(|candidate| self.score(candidate));
+        gather(scoring.buffer_unordered(width).collect().await)?;
+        self.publish()
+    }
+
+    async fn score(&self, candidate: Candidate) -> Result<()> {
+        let (mut candidate, results) = self.measure(candidate).await?;
+        if let Some(figures) = results.figures().filter(|figures| figures.mostly_failed()) {
+            let reason = format!("it failed on {} of {} tasks", figures.failures, figures.tasks);
+            return self.settle(candidate, Outcome::Failed, Some(reason));
+        }
+        let crashes = self.probe(&candidate).await?;
+        let new = crashes.iter().find(|crash| !crash.parent_too);
+        let reason = new.map(|Crash { input, error, .. }| {
+            format!("it fails on the reviewer's probe {input}, and its parent does not: {error}")
+        });
+        candidate.review.iter_mut().for_each(|review| review.crashes.clone_from(&crashes));
+        self.settle(candidate, if reason.is_some() { Outcome::Failed } else { Outcome::Scored }, reason)
+    }
+
+    /// The candidate with its search figures filled in.
+    pub(super) async fn measure(&self, mut candidate: Candidate) -> Result<(Candidate, Results)> {
+        let results = self.evaluate(&candidate, Stage::Gate1).await?;
+        candidate.search = results.figures();
+        candidate.score = candidate.search.as_ref().map(|figures| figures.score);
+        candidate.knobs = self.run.results_folder(&candidate, Split::Search).setup()?.knobs;
+        Ok((candidate, results))
+    }
+
+    /// A probe may be no input that the job could ever give, so a crash counts
+    /// only if the parent survives the same one.
+    async fn probe(&self, candidate: &Candidate) -> Result<Vec<Crash>> {
+        let inputs = candidate.review.iter().flat_map(|review| &review.tests);
+        let task = |(number, input): (usize, &_)| Task::bare(format!("probe-{number}"), Clone::clone(input));
+        let mut probes: Vec<_> = (1..).zip(inputs).map(task).collect();
+        let failed = self.failures_on(&probes, candidate, candidate, "probes").await?;
+        probes.retain(|probe| failed.iter().any(|result| result.id == probe.id));
+        let history = self.history()?;
+        let parent = history.get(candidate.parent.unwrap_or(CandidateId::FIRST_SEED))?;
+        let excused = self.failures_on(&probes, parent, candidate, "probes/parent").await?;
+        let crash = |result: TaskResult| Crash {
+            parent_too: excused.iter().any(|other| other.id == result.id),
+            error: result.failure.map(|failure| failure.message).unwrap_or_default(),
+            input: result.input,
+        };
+        Ok(failed.into_iter().map(crash).collect())
+    }
+
+    /// Runs `harness` unscored, keeping the traces in a folder of `owner`'s.
+    async fn failures_on(
+        &self,
+        tasks: &[Task],
+        harness: &Candidate,
+        owner: &Candidate,
+        folder: &str,
+    ) -> Result<Vec<TaskResult>> {
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let job = Job {
+            subject: owner.candidate_id.to_string(),
+            code: &self.code(harness)?,
+            stage: Stage::Gate1,
+            split: Split::Train,
+            tasks,
+            folder: ResultsFolder::new(self.run.candidate_path(owner).join(folder)),
+            scoring: None,
+        };
+        let results = self.bench.evaluate(job).await?;
+        Ok(results.tasks().iter().filter(|result| result.failure.is_some()).cloned().collect())
+    }
+
+    /// Does nothing unless the candidate is `scored`.
+    pub(super) async fn gate2(&self, id: CandidateId) -> Result<()> {
+        let history = self.history()?;
+        let candidate = history.get(id)?;
+        if !candidate.is(Outcome::Scored) || !self.make_room_for_gate2(candidate)? {
+            return Ok(());
+        }
+        let validation = self.evaluate(candidate, Stage::Gate2).await?;
+        let doubt = match candidate.is_seed() {
+            true => None,
+            false => self.doubt(candidate, &validation, history.get(CandidateId::FIRST_SEED)?)?,
+        };
+        let outcome = if doubt.is_some() { Outcome::Unconfirmed } else { Outcome::Verified };
+        self.settle(candidate.clone(), outcome, doubt.map(str::to_owned))
+    }
+
+    fn doubt(&self, it: &Candidate, held: &Results, seed: &Candidate) -> Result<Option<&str>> {
+        let score = |task: &TaskResult| Some(task.score);
+        let failed = |task: &TaskResult| Some(f64::from(u8::from(task.failure.is_some())));
+        let seed_held = self.results(seed, Split::Validation)?;
+        let before = self.results(it, Split::Search)?.lead_over(&self.results(seed, Split::Search)?, score);
+        let leads = before.zip(held.lead_over(&seed_held, score));
+        Ok(if leads.is_some_and(|(before, after)| confirm::lead_fell(before, after)) {
+            Some("its lead over the first seed fell on validation by more than noise explains")
+        } else if held.lead_over(&seed_held, failed).is_some_and(confirm::clearly_more) {
+            Some("it failed on clearly more validation tasks than the first seed")
+        } else {
+            None
+        })
+    }
+
+    pub(super) async fn evaluate(&self, candidate: &Candidate, stage: Stage) -> Result<Results> {
+        evaluate(&self.bench, &self.run, candidate, stage).await
+    }
+}
+
+/// Scores a run's candidate on the tasks of gate 1, gate 2 or the test.
+pub async fn evaluate(bench: &Bench, run: &Run, it: &Candidate, stage: Stage) -> Result<Results> {
+    let split = stage.split().unwrap_or(Split::Search);
+    let history = History::load(run)?;
+    let seeds = history.seeds().map(|seed| run.results_folder(seed, Split::Search).results());
+    let (subject, folder) = (it.candidate_id.to_string(), run.results_folder(it, split));
+    let tasks = bench.domain.tasks.of(split);
+    let is_news = folder.results()?.tasks().len() < tasks.len();
+    if is_news {
+        bench.meter.events.stage(&subject, stage);
+    }
+    let job = Job {
+        subject: subject.clone(),
+        code: &Code::load(&run.harness_path(it))?,
+        stage,
+        split,
+        tasks,
+        folder,
+        scoring: Some(Scoring::from_seeds(&bench.domain, &seeds.collect::<Result<Vec<_>>>()?)),
+    };
+    let results = bench.evaluate(job).await?;
+    if let Some(figures) = results.figures().filter(|_| is_news) {
+        bench.meter.events.emit(Event::Evaluated { subject, stage, figures });
+    }
+    Ok(results)
+}

@@ -1,0 +1,58 @@
+//! What a new run starts from: the domain's seeds, or with `--from` an old
+//! run's frontier and history.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+use crate::history::{History, Standings};
+use crate::store::{Code, Run, Split};
+
+#[derive(Default)]
+pub struct Inheritance {
+    /// Each with a word on where it came from.
+    pub seeds: Vec<(String, Code)>,
+    /// The old run's name and history.
+    pub history: Option<(String, Code)>,
+    pub caveat: Option<String>,
+}
+
+impl Inheritance {
+    pub fn from_run(old: &Run, domain: &Domain) -> Result<Self> {
+        let (name, manifest, history) = (old.name(), old.manifest()?, History::load(old)?);
+        let seed = |id| {
+            let code = Code::load(&old.harness_path(history.get(id)?))?;
+            let origin = format!("{id} of run {name}");
+            domain.refuse_task_files(&code, &origin).map(|()| (origin, code))
+        };
+        let frontier = Standings::load(old, &manifest, &history)?.frontier();
+        let seeds = frontier.into_iter().map(seed).collect::<Result<Vec<_>>>()?;
+        if seeds.is_empty() {
+            return Err(Error::Input(format!(
+                "run `{name}` has no frontier yet; finish its seeds with `--resume {name}`"
+            )));
+        }
+        let files = Code::load(&old.history_path())?;
+        if !shows_held_out(&files, domain) {
+            return Ok(Self { seeds, history: Some((name.to_owned(), files)), caveat: None });
+        }
+        let caveat = format!(
+            "Run {name} searched or trained on tasks that are held out here. Its history is \
+             withheld from the agents, but its frontier may fit those tasks."
+        );
+        Ok(Self { seeds, history: None, caveat: Some(caveat) })
+    }
+}
+
+/// The splits may have changed since the old run.
+fn shows_held_out(history: &Code, domain: &Domain) -> bool {
+    let held_out = [Split::Validation, Split::Test].map(|split| domain.tasks.of(split));
+    let inputs: HashSet<_> = held_out.into_iter().flatten().map(|task| &task.input).collect();
+    let lists_tasks = |name: &str| name.ends_with("scores.jsonl") || name.ends_with("train.jsonl");
+    let mut rows = history.files().filter(|(name, _)| lists_tasks(name)).flat_map(|(_, file)| {
+        serde_json::Deserializer::from_slice(&file.bytes).into_iter::<Value>().map_while(Result::ok)
+    });
+    rows.any(|row| !row["input"].is_null() && inputs.contains(&row["input"]))
+}

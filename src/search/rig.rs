@@ -1,0 +1,111 @@
+//! Gets a domain ready for harnesses to run on, in a search or outside one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::brake::Brake;
+use crate::domain::Domain;
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::evaluate::Bench;
+use crate::hash;
+use crate::model::{Cache, Caps, Connection, Ledger, Meter, Model, Spec};
+use crate::sandbox::Sandbox;
+use crate::store::{Events, Manifest, Run};
+
+/// What the command line lends to all work.
+pub struct Host {
+    pub env: Env,
+    pub events: Events,
+    pub brake: Brake,
+}
+
+impl Host {
+    pub fn meter(&self, ledger: Ledger) -> Meter {
+        Meter { ledger: Arc::new(ledger), brake: self.brake.clone(), events: self.events.clone() }
+    }
+}
+
+/// A bench without its books: all that can be refused before anything is written.
+pub struct Rig {
+    pub domain: Domain,
+    pub sandbox: Sandbox,
+    model: Option<Arc<Connection>>,
+}
+
+impl Rig {
+    /// `owner` labels the containers; those left under that label are removed.
+    pub async fn open(
+        domain: Domain,
+        fixed: Option<Spec>,
+        no_docker: bool,
+        owner: &str,
+        host: &Host,
+    ) -> Result<Self> {
+        let open = async {
+            let settings = domain.config.sandbox.settings(no_docker, &host.env);
+            let sandbox = Sandbox::open(&settings, owner, &|text| host.events.notice(text)).await?;
+            sandbox.sweep().await?;
+            let model = match fixed {
+                Some(spec) => Some(Connection::open(spec, &host.events).await?),
+                None => None,
+            };
+            Ok(Self { domain, sandbox, model })
+        };
+        tokio::select! {
+            rig = open => rig,
+            reason = host.brake.stopped() => Err(reason),
+        }
+    }
+
+    pub fn bench(self, cache: Cache, meter: Meter) -> Bench {
+        let model = self.model.map(|connection| Model::new(connection, &meter));
+        Bench { domain: self.domain, sandbox: self.sandbox, model, cache, meter }
+    }
+
+    /// A bench that books to a run's ledger, and logs to its events.
+    pub(super) fn bench_for(self, run: &Run, manifest: &Manifest, host: &Host) -> Result<Bench> {
+        host.events.keep_in(&run.events_path())?;
+        let caps = Caps { dollars: manifest.budget, task_runs: manifest.settings.max_task_runs };
+        let cache = match manifest.settings.no_cache {
+            true => Cache::private(run.sealed_path().join("cache")),
+            false => Cache::shared()?,
+        };
+        Ok(self.bench(cache, host.meter(Ledger::open(&run.ledger_path(), caps)?)))
+    }
+}
+
+/// All that a score depends on, by the name that a refusal uses.
+pub(super) fn hashes(domain: &Domain, fixed: Option<&Spec>) -> BTreeMap<String, String> {
+    let mut hashes = domain.hashes();
+    let identity = fixed.map(Spec::identity).unwrap_or_default();
+    hashes.insert("fixed model".to_owned(), hash::of_json(&identity));
+    hashes
+}
+
+/// Scores from before and after a change must never be compared.
+pub(super) fn refuse_changes(
+    run: &Run,
+    manifest: &Manifest,
+    domain: &Domain,
+    fixed: Option<&Spec>,
+) -> Result<()> {
+    let now = hashes(domain, fixed);
+    let changed = manifest.hashes.iter().filter(|&(name, was)| now.get(name) != Some(was));
+    let describe = |(name, _): (&String, _)| match name.as_str() {
+        "fixed model" => {
+            format!("the fixed model or its sampling (it was {})", manifest.model["name"])
+        }
+        name => format!("the {name}"),
+    };
+    let changed: Vec<_> = changed.map(describe).collect();
+    if changed.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Input(format!(
+        "run `{0}` cannot go on, because its scores would not be comparable. Changed: {1}. \
+         Undo that, or start a new run from its frontier with `metaharness optimize --from {0}`",
+        run.name(),
+        changed.join("; ")
+    )))
+}

@@ -1,0 +1,136 @@
+//! Starts or resumes a run. Whatever can be refused is refused before a new
+//! run's folder exists, and before an old run's is changed.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::inherit::Inheritance;
+use super::operator::Operator;
+use super::propose::Proposer;
+use super::{Cast, Host, Rig, Search, cap, caveats, reserve, rig, seeds};
+use crate::domain::Domain;
+use crate::error::Result;
+use crate::model::{Connection, Meter, Model, Spec};
+use crate::store::{DomainSource, Event, FORMAT_VERSION, Manifest, Options, Run, Split};
+
+impl Search {
+    /// Resumes `run` if it exists, with these options in place of its own.
+    pub async fn open(
+        run: Run,
+        source: &DomainSource,
+        options: Options,
+        host: &Host,
+    ) -> Result<Self> {
+        let lock = if run.exists() { Some(run.lock().await?) } else { None };
+        let earlier = lock.as_ref().map(|_| run.manifest()).transpose()?;
+        let domain = Domain::load(source)?;
+        let start = match (&earlier, &options.from) {
+            (Some(_), _) => Inheritance::default(),
+            (None, Some(old)) => Inheritance::from_run(&Run::find(Some(old))?, &domain)?,
+            (None, None) => Inheritance { seeds: domain.seeds()?, ..Inheritance::default() },
+        };
+        let cast = Cast::choose(&domain.config, &options.models, &host.env).await?;
+        if let Some(earlier) = &earlier {
+            rig::refuse_changes(&run, earlier, &domain, cast.fixed.as_ref())?;
+        }
+        let mut manifest = manifest(&domain, &cast, options, &start)?;
+        if let Some(earlier) = earlier {
+            manifest = manifest.continuing(earlier);
+        }
+
+        let no_docker = manifest.settings.no_docker;
+        let rig = Rig::open(domain, cast.fixed.clone(), no_docker, &manifest.id, host).await?;
+        let equipment = Proposer::equip(&cast, &rig.domain, &manifest, host).await?;
+        manifest.sandbox = json!(rig.sandbox.description());
+        manifest.add_caveats(caveats::of(&rig, &equipment).into_iter().chain(start.caveat.clone()));
+
+        let resumed = lock.is_some();
+        let lock = match lock {
+            Some(lock) => run.save_manifest(&manifest).map(|()| lock)?,
+            None => {
+                run.create(|draft| seeds::plant(draft, &manifest, &rig.domain, &start))?;
+                run.lock().await?
+            }
+        };
+        let bench = rig.bench_for(&run, &manifest, host)?;
+        host.events.emit(Event::Started { run: run.name().to_owned(), resumed });
+        announce(&manifest, &cast, &bench.domain, host);
+        let [proposer, reviewer, adjudicator] = connect(&cast, &bench.meter).await?;
+        Ok(Self {
+            operator: Operator::new(&run, &bench.meter)?,
+            proposer: equipment.with(proposer),
+            reviewer,
+            adjudicator,
+            run,
+            manifest,
+            bench,
+            _lock: lock,
+        })
+    }
+}
+
+fn manifest(
+    domain: &Domain,
+    cast: &Cast,
+    settings: Options,
+    start: &Inheritance,
+) -> Result<Manifest> {
+    let name = |spec: &Option<Spec>| spec.as_ref().map(|spec| spec.name.clone());
+    let mut model = cast.fixed.as_ref().map(Spec::identity).unwrap_or_default();
+    if let Some(address) = cast.fixed.as_ref().and_then(Spec::address) {
+        model["address"] = address.into();
+    }
+    Ok(Manifest {
+        version: FORMAT_VERSION,
+        id: format!("{:016x}", fastrand::u64(..)),
+        created: Timestamp::now(),
+        domain: domain.source.clone(),
+        hashes: rig::hashes(domain, cast.fixed.as_ref()),
+        seeds: start.seeds.iter().map(|(_, code)| code.hash()).collect(),
+        tasks: Split::ALL.map(|split| (split, domain.tasks.of(split).len())).into(),
+        objectives: domain.config.objectives.clone(),
+        margin: domain.config.select.margin,
+        model,
+        agents: json!({
+            "kind": cast.kind,
+            "proposer": name(&cast.proposer),
+            "reviewer": name(&cast.reviewer),
+            "adjudicator": name(&cast.adjudicator),
+        }),
+        sandbox: Value::Null,
+        budget: cap(settings.budget, cast.all())?,
+        caveats: Vec::new(),
+        settings,
+    })
+}
+
+/// Agents on one model share its connection, and so its limit on concurrency.
+async fn connect(cast: &Cast, meter: &Meter) -> Result<[Option<Model>; 3]> {
+    let mut models: [Option<Model>; 3] = Default::default();
+    for (part, spec) in [&cast.proposer, &cast.reviewer, &cast.adjudicator].into_iter().enumerate() {
+        let Some(spec) = spec else { continue };
+        let known = models.iter().flatten().find(|model| model.spec() == spec).cloned();
+        models[part] = Some(match known {
+            Some(model) => model,
+            None => Model::new(Connection::open(spec.clone(), &meter.events).await?, meter),
+        });
+    }
+    Ok(models)
+}
+
+fn announce(manifest: &Manifest, cast: &Cast, domain: &Domain, host: &Host) {
+    let sizes = manifest.tasks.iter().map(|(split, size)| format!("{size} {split}"));
+    let tasks = match domain.config.tasks {
+        Some(_) => format!("Tasks: {}.", sizes.collect::<Vec<_>>().join(", ")),
+        None => "A single problem, with no test.".to_owned(),
+    };
+    let fixed = cast.fixed.as_ref().map_or("none", |spec| &spec.name);
+    let sandbox = manifest.sandbox["kind"].as_str().unwrap_or_default();
+    let budget = manifest.budget.map_or("none".to_owned(), |dollars| format!("${dollars}"));
+    host.events.notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
+    host.events.notice(cast.describe());
+    manifest.caveats.iter().for_each(|caveat| host.events.warn(caveat));
+    if let Some(warning) = reserve::too_small(manifest, cast, domain) {
+        host.events.warn(warning);
+    }
+}

@@ -1,0 +1,153 @@
+//! Takes an iteration's candidates through propose, check and review.
+//!
+//! They go side by side in rounds. Twins are told apart between rounds, so that
+//! which one is the duplicate never depends on which proposer was faster.
+
+use std::fs;
+
+use futures::future::join_all;
+
+use super::Search;
+use super::check::Refusal;
+use crate::agent::Workspace;
+use crate::error::{Context, Error, Result, gather};
+use crate::store::{Candidate, Code, Event, Iteration, Outcome, Return, Slot, Split, Stage, files};
+
+/// A second argument with the reviewer seldom ends differently from the first.
+const MOST_APPEALS: usize = 1;
+
+impl Search {
+    pub(super) async fn propose_check_and_review(&self, plan: &Iteration) -> Result<()> {
+        loop {
+            let redirects = self.operator.redirects()?;
+            self.enter(plan, redirects)?;
+            tokio::select! {
+                vetted = self.vet(plan) => return vetted,
+                redirected = self.operator.redirected(redirects) => redirected?,
+            }
+        }
+    }
+
+    /// Gives each slot its record, or a new one if the direction has changed.
+    fn enter(&self, plan: &Iteration, redirects: usize) -> Result<()> {
+        let history = self.history()?;
+        for slot in &plan.slots {
+            let blank = Candidate::new(slot.candidate_id, plan.iteration, Some(slot.parent));
+            match history.get(slot.candidate_id) {
+                Ok(old) if old.redirects == redirects || old.outcome.is_some() => continue,
+                Ok(old) if !self.results(old, Split::Search)?.tasks().is_empty() => continue,
+                Ok(old) => self.abandon(old)?,
+                Err(_) => {}
+            }
+            self.run.save_candidate(&Candidate { redirects, ..blank })?;
+        }
+        self.publish()
+    }
+
+    fn abandon(&self, candidate: &Candidate) -> Result<()> {
+        Workspace::remove(&self.desk(candidate, "proposer"))?;
+        let folder = self.run.candidate_path(candidate);
+        let kept = folder.join(format!("abandoned-{}", candidate.redirects + 1));
+        let transcripts = folder.join("transcripts");
+        if transcripts.exists() {
+            fs::rename(&transcripts, kept).or_cannot("move", &transcripts)?;
+        }
+        Ok(())
+    }
+
+    async fn vet(&self, plan: &Iteration) -> Result<()> {
+        loop {
+            let unsettled = self.unsettled(plan)?;
+            if unsettled.iter().all(|(_, candidate)| candidate.is_cleared()) {
+                return Ok(());
+            }
+            let undrafted = unsettled.into_iter().filter(|(_, candidate)| candidate.hash.is_none());
+            let drafted = gather(join_all(undrafted.map(|(slot, it)| self.draft(slot, it))).await);
+            // When money runs out, those that were drafted may still be reviewed.
+            if !matches!(drafted, Ok(_) | Err(Error::Spent(_))) {
+                return drafted.map(drop);
+            }
+            self.refuse_twins(plan)?;
+            let unreviewed = self.unsettled(plan)?.into_iter().filter(|(_, it)| it.awaits_review());
+            gather(join_all(unreviewed.map(|(_, candidate)| self.review(candidate))).await)?;
+            drafted?;
+        }
+    }
+
+    fn unsettled<'a>(&self, plan: &'a Iteration) -> Result<Vec<(&'a Slot, Candidate)>> {
+        let history = self.history()?;
+        let record = |slot: &'a Slot| Ok((slot, history.get(slot.candidate_id)?.clone()));
+        let all = plan.slots.iter().map(record).collect::<Result<Vec<_>>>()?;
+        Ok(all.into_iter().filter(|(_, candidate)| candidate.outcome.is_none()).collect())
+    }
+
+    /// One turn of the proposer and the checks, and more while they send it back.
+    async fn draft(&self, slot: &Slot, mut candidate: Candidate) -> Result<()> {
+        let parent = self.code(self.history()?.get(slot.parent)?)?;
+        loop {
+            self.bench.meter.brake.pass().await?;
+            self.bench.meter.events.stage(candidate.candidate_id, Stage::Propose);
+            let draft = self.propose(slot, &candidate, &parent).await?;
+            self.bench.meter.events.stage(candidate.candidate_id, Stage::Check);
+            let refusal = self.check(&candidate, &draft, &parent).await?;
+            candidate.proposal = draft.proposal.clone();
+            if let Ok(code) = &draft.code {
+                self.file(&candidate, code, &parent, refusal.as_ref())?;
+            }
+            candidate.hash = Some(draft.hash());
+            if !candidate.returns.iter().any(|returned| returned.hash == draft.hash()) {
+                candidate.review = None;
+            }
+            let Some(refusal) = refusal else { return self.run.save_candidate(&candidate) };
+            match self.refuse(candidate, refusal)? {
+                Some(returned) => candidate = returned,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// Puts a draft in the history, unless it would carry answers there.
+    fn file(&self, it: &Candidate, code: &Code, parent: &Code, why: Option<&Refusal>) -> Result<()> {
+        let folder = self.run.candidate_path(it);
+        if why.is_some_and(|refusal| refusal.holds_answers) {
+            files::remove_folder(&self.run.harness_path(it))?;
+            files::write(&folder.join("diff.patch"), "")?;
+            return code.write(&self.run.sealed_path().join("blocked").join(it.candidate_id.to_string()));
+        }
+        code.write(&self.run.harness_path(it))?;
+        files::write(&folder.join("diff.patch"), code.diff_from(parent))?;
+        files::write(&folder.join("proposal.md"), &it.proposal)
+    }
+
+    /// Settles the candidate, or hands it back if its proposer gets another try.
+    pub(super) fn refuse(&self, mut it: Candidate, why: Refusal) -> Result<Option<Candidate>> {
+        let Refusal { outcome, reason, is_final, .. } = why;
+        let allowed = match outcome {
+            Outcome::Blocked => MOST_APPEALS.min(self.proposer_repairs()),
+            _ => self.proposer_repairs(),
+        };
+        let used = it.returns.iter().filter(|returned| returned.outcome == outcome).count();
+        if is_final || used >= allowed {
+            return self.settle(it, outcome, Some(reason)).map(|()| None);
+        }
+        let hash = it.hash.take().unwrap_or_default();
+        it.returns.push(Return { hash, outcome, reason: reason.clone() });
+        self.run.save_candidate(&it)?;
+        self.emit(Event::Returned { candidate: it.candidate_id, reason });
+        Ok(Some(it))
+    }
+
+    fn refuse_twins(&self, plan: &Iteration) -> Result<()> {
+        for (_, it) in self.unsettled(plan)?.into_iter().filter(|(_, it)| it.awaits_review()) {
+            let history = self.history()?;
+            let is_twin = |other: &&Candidate| {
+                let is_ahead = other.candidate_id < it.candidate_id || !other.awaits_review();
+                other.hash == it.hash && is_ahead && !other.is(Outcome::Duplicate)
+            };
+            if let Some(twin) = history.all().iter().find(is_twin) {
+                self.refuse(it, Refusal::duplicate(twin))?;
+            }
+        }
+        Ok(())
+    }
+}
