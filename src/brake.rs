@@ -3,9 +3,14 @@
 //! Everything that costs money or time passes the brake before it starts.
 //! Nothing is cut off midway, so a call that is paid for is also kept.
 
+use std::time::Duration;
+
 use tokio::sync::watch;
 
 use crate::error::{Error, Result};
+
+/// How long calls in flight get to finish after Ctrl-C.
+const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default)]
 enum State {
@@ -32,6 +37,18 @@ impl Brake {
         match self.wait_for(|state| matches!(state, State::Stopped(_))).await {
             State::Stopped(reason) => reason,
             State::Released | State::Paused => Error::Interrupted,
+        }
+    }
+
+    /// Does `work`, but gives it up if it is still going well after Ctrl-C.
+    pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let overdue = async {
+            self.wait_for(|state| !not_interrupted(state)).await;
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            done = work => done,
+            () = overdue => Err(Error::Interrupted),
         }
     }
 

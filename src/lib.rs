@@ -1,16 +1,37 @@
-//! Improves the code around a fixed language model.
-#![allow(dead_code, unused_imports)]
-mod agent;
+//! Improves the code around a fixed language model, and says how sure you can
+//! be of the gain.
+//!
+//! The command line and the files that it writes are the interface; the README
+//! describes them. `docs/architecture.md` is the map of these modules.
+
+// From the top layer down. No module imports one above it.
+mod cli;
+
+mod search;
+
 mod history;
-mod brake;
-mod domain;
-mod env;
-mod error;
+
+mod agent;
 mod evaluate;
-mod hash;
+
+mod domain;
 mod model;
 mod sandbox;
-mod stats;
 mod store;
+
+mod stats;
+
+mod brake;
+mod env;
+mod error;
+mod hash;
 mod template;
 mod text;
+
+use std::process::ExitCode;
+
+/// Runs the command line. Call it before starting any thread: the native
+/// sandbox runs this program again, and only a lone thread can enter one.
+pub fn main() -> ExitCode {
+    sandbox::reenter().unwrap_or_else(cli::main)
+}

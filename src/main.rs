@@ -1,1 +1,5 @@
-fn main(){}
+//! The `metaharness` command.
+
+fn main() -> std::process::ExitCode {
+    metaharness::main()
+}

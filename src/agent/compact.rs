@@ -20,11 +20,22 @@ pub async fn summarise(agent: &Agent<'_>, transcript: &Transcript, window: u64) 
     // Sent as one text: any message can then be cut short without parting a call from its result.
     let room = (window * BYTES_PER_TOKEN / 2) as usize;
     let share = room / messages.len().max(1);
-    let shown: Vec<_> = messages.iter().skip(1).map(|message| text::shorten(&json!(message).to_string(), share * 2).into_owned()).collect();
+    let shown: Vec<_> = messages
+        .iter()
+        .skip(1)
+        .map(|message| text::shorten(&json!(message).to_string(), share * 2).into_owned())
+        .collect();
     let conversation = shown.join("\n");
-    let prompt = template::render(include_str!("prompts/compact.md"), &json!({"conversation": text::shorten(&conversation, room)}))?;
+    let prompt = template::render(
+        include_str!("prompts/compact.md"),
+        &json!({"conversation": text::shorten(&conversation, room)}),
+    )?;
     let blank = agent.blank_request();
-    let request = Request { messages: vec![Message::user(prompt)], max_tokens: blank.max_tokens.min(SUMMARY_TOKENS), ..blank };
+    let request = Request {
+        messages: vec![Message::user(prompt)],
+        max_tokens: blank.max_tokens.min(SUMMARY_TOKENS),
+        ..blank
+    };
     let summary = match agent.call(request).await {
         Ok(reply) => Some(spoken(&reply.turn.content).to_owned()).filter(|notes| !notes.is_empty()),
         Err(CallError::Stop(reason)) => return Err(reason),

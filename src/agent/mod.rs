@@ -60,28 +60,43 @@ pub struct Agent<'a> {
 impl Agent<'_> {
     /// The agent's final answer to the conversation's prompt number `round`.
     /// A round that the transcript has finished costs nothing.
-    pub async fn respond(&self, transcript: &mut Transcript, round: usize, prompt: &str) -> Result<Result<String, GaveUp>> {
+    pub async fn respond(
+        &self,
+        transcript: &mut Transcript,
+        round: usize,
+        prompt: &str,
+    ) -> Result<Result<String, GaveUp>> {
         if transcript.round(round).is_empty() {
             transcript.begin_round(&self.system, prompt)?;
         }
         loop {
             let entries = transcript.round(round);
             let turns = entries.iter().filter(|entry| matches!(entry, Entry::Reply { .. })).count();
-            let unusable = entries.iter().filter(|entry| matches!(entry, Entry::Reply { reply, .. } if !is_usable(reply)));
+            let unusable = entries
+                .iter()
+                .filter(|entry| matches!(entry, Entry::Reply { reply, .. } if !is_usable(reply)));
             let next = match entries.last() {
                 Some(Entry::Ended { ending }) => return Ok(ending.clone()),
-                Some(Entry::Reply { reply, .. }) if !is_usable(reply) => match unusable.count() < MOST_UNUSABLE_REPLIES {
-                    true => Entry::Nudge { content: UNUSABLE.into() },
-                    false => Entry::Ended { ending: Err(GaveUp::Unusable) },
-                },
+                Some(Entry::Reply { reply, .. }) if !is_usable(reply) => {
+                    match unusable.count() < MOST_UNUSABLE_REPLIES {
+                        true => Entry::Nudge { content: UNUSABLE.into() },
+                        false => Entry::Ended { ending: Err(GaveUp::Unusable) },
+                    }
+                }
                 Some(Entry::Reply { reply, .. }) => match reply.turn.tool_calls.as_slice() {
                     [] => Entry::Ended { ending: Ok(spoken(&reply.turn.content).to_owned()) },
-                    calls => Entry::Results { results: self.use_tools(calls, transcript.len()).await? },
+                    calls => {
+                        Entry::Results { results: self.use_tools(calls, transcript.len()).await? }
+                    }
                 },
                 _ if turns >= self.max_turns => Entry::Ended { ending: Err(GaveUp::OutOfTurns) },
-                Some(Entry::Results { .. }) if turns + 1 == self.max_turns => Entry::Nudge { content: LAST_TURN.into() },
+                Some(Entry::Results { .. }) if turns + 1 == self.max_turns => {
+                    Entry::Nudge { content: LAST_TURN.into() }
+                }
                 _ => match (self.notes)()?.into_iter().nth(transcript.notes()) {
-                    Some(note) => Entry::Note { content: format!("A note from the operator of this search: {note}") },
+                    Some(note) => Entry::Note {
+                        content: format!("A note from the operator of this search: {note}"),
+                    },
                     None => self.ask(transcript).await?,
                 },
             };
@@ -96,14 +111,19 @@ impl Agent<'_> {
         let tools = self.toolbox.specs();
         let request = Request { messages, tools, measured, ..self.blank_request() };
         let tokens = request.estimated_tokens();
-        if tokens + u64::from(request.max_tokens) > self.window().into() && transcript.can_shrink() {
+        if tokens + u64::from(request.max_tokens) > self.window().into() && transcript.can_shrink()
+        {
             return compact::summarise(self, transcript, self.window().into()).await;
         }
         match self.call(request).await {
             Ok(reply) => Ok(Entry::Reply { model: spec.name.clone(), reply }),
-            Err(CallError::TooLong(_)) if transcript.can_shrink() => compact::summarise(self, transcript, tokens).await,
+            Err(CallError::TooLong(_)) if transcript.can_shrink() => {
+                compact::summarise(self, transcript, tokens).await
+            }
             Err(CallError::Stop(reason)) => Err(reason),
-            Err(refusal) if transcript.has_reply() => Ok(Entry::Ended { ending: Err(GaveUp::Refused(refusal.to_string())) }),
+            Err(refusal) if transcript.has_reply() => {
+                Ok(Entry::Ended { ending: Err(GaveUp::Refused(refusal.to_string())) })
+            }
             Err(refusal) => Err(Error::Fault(format!(
                 "{} cannot be an agent: {refusal}; name a model that takes tools and long prompts",
                 spec.name
@@ -114,7 +134,9 @@ impl Agent<'_> {
     async fn call(&self, mut request: Request) -> Result<Reply, CallError> {
         loop {
             match self.model.call(&request, self.stage).await {
-                Err(CallError::Stop(Error::Spent(Cap::Dollars))) if request.max_tokens / 2 >= LEAST_REPLY_TOKENS => {
+                Err(CallError::Stop(Error::Spent(Cap::Dollars)))
+                    if request.max_tokens / 2 >= LEAST_REPLY_TOKENS =>
+                {
                     request.max_tokens /= 2;
                 }
                 other => return other,
@@ -130,7 +152,10 @@ impl Agent<'_> {
         for call in calls {
             self.model.meter().brake.pass().await?;
             let shown = text::headline(&format!("{} {}", call.name, call.arguments), 100);
-            self.model.meter().events.emit(Event::Tool { subject: self.subject.clone(), call: shown });
+            self.model
+                .meter()
+                .events
+                .emit(Event::Tool { subject: self.subject.clone(), call: shown });
             results.push(self.toolbox.run(call, room).await?);
         }
         Ok(results)
@@ -143,13 +168,18 @@ impl Agent<'_> {
     fn blank_request(&self) -> Request {
         let spec = self.model.spec();
         let ours = REPLY_TOKENS.min(self.window() / 4).min(spec.longest_reply.unwrap_or(u32::MAX));
-        Request { max_tokens: spec.max_tokens.unwrap_or(ours), temperature: spec.temperature, ..Request::default() }
+        Request {
+            max_tokens: spec.max_tokens.unwrap_or(ours),
+            temperature: spec.temperature,
+            ..Request::default()
+        }
     }
 }
 
 /// Half a file, or a verdict that the model was only weighing, must never take effect.
 fn is_usable(reply: &Reply) -> bool {
-    reply.finish == Finish::Done && (!reply.turn.tool_calls.is_empty() || !spoken(&reply.turn.content).is_empty())
+    reply.finish == Finish::Done
+        && (!reply.turn.tool_calls.is_empty() || !spoken(&reply.turn.content).is_empty())
 }
 
 /// A reply without the thinking that some servers leave at its start.

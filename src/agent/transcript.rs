@@ -12,18 +12,36 @@ use crate::store::Journal;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Entry {
-    System { content: String },
+    System {
+        content: String,
+    },
     /// Begins a round.
-    Prompt { content: String },
+    Prompt {
+        content: String,
+    },
     /// From the operator.
-    Note { content: String },
+    Note {
+        content: String,
+    },
     /// From the loop itself.
-    Nudge { content: String },
-    Reply { model: String, reply: Reply },
-    Results { results: Vec<Message> },
+    Nudge {
+        content: String,
+    },
+    Reply {
+        model: String,
+        reply: Reply,
+    },
+    Results {
+        results: Vec<Message>,
+    },
     /// From here on, `summary` stands for the turns before entry `keep_from`.
-    Compacted { summary: String, keep_from: usize },
-    Ended { ending: Result<String, GaveUp> },
+    Compacted {
+        summary: String,
+        keep_from: usize,
+    },
+    Ended {
+        ending: Result<String, GaveUp>,
+    },
 }
 
 #[derive(Default)]
@@ -89,19 +107,27 @@ impl Transcript {
         let (mut messages, mut measured) = (Vec::new(), Measured::default());
         for (index, entry) in self.entries[..end].iter().enumerate() {
             if index == keep_from && index > 0 {
-                messages.push(Message::user(format!("Your earlier turns were dropped to make room. Your notes on them:\n\n{summary}")));
+                messages.push(Message::user(format!(
+                    "Your earlier turns were dropped to make room. Your notes on them:\n\n{summary}"
+                )));
             }
             match entry {
                 // The rules, the task and the operator's notes outlive every compaction.
-                Entry::System { content } => messages.push(Message::System { content: content.clone() }),
-                Entry::Prompt { content } | Entry::Note { content } => messages.push(Message::user(content)),
+                Entry::System { content } => {
+                    messages.push(Message::System { content: content.clone() })
+                }
+                Entry::Prompt { content } | Entry::Note { content } => {
+                    messages.push(Message::user(content))
+                }
                 _ if index < keep_from => {}
                 Entry::Nudge { content } => messages.push(Message::user(content)),
                 Entry::Reply { model: author, reply } if is_usable(reply) => {
                     if author == model && index > compacted_at {
-                        measured = Measured { messages: messages.len(), tokens: reply.tokens.input };
+                        measured =
+                            Measured { messages: messages.len(), tokens: reply.tokens.input };
                     }
-                    let reasoning = if author == model { reply.turn.reasoning.clone() } else { Vec::new() };
+                    let reasoning =
+                        if author == model { reply.turn.reasoning.clone() } else { Vec::new() };
                     messages.push(Message::Assistant(Turn { reasoning, ..reply.turn.clone() }));
                 }
                 Entry::Results { results } => messages.extend_from_slice(results),

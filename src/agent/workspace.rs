@@ -35,7 +35,11 @@ impl Workspace {
         let absolute = |path: &Path| path.canonicalize().or_cannot("find", path);
         let mounts = mounts.iter().map(|&(path, name)| Ok((absolute(path)?, name.to_owned())));
         let folder = absolute(folder)?;
-        let workspace = Self { snapshots: Some(Self::snapshots_of(&folder)), mounts: mounts.collect::<Result<_>>()?, folder };
+        let workspace = Self {
+            snapshots: Some(Self::snapshots_of(&folder)),
+            mounts: mounts.collect::<Result<_>>()?,
+            folder,
+        };
         workspace.link().map(|()| workspace)
     }
 
@@ -63,7 +67,8 @@ impl Workspace {
             return self.link();
         }
         files::remove_folder(snapshots)?;
-        Code::read(&self.folder, LARGEST_SNAPSHOT).map_or(Ok(()), |contents| contents.write(&snapshot))
+        Code::read(&self.folder, LARGEST_SNAPSHOT)
+            .map_or(Ok(()), |contents| contents.write(&snapshot))
     }
 
     fn snapshots_of(folder: &Path) -> PathBuf {

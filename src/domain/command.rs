@@ -40,9 +40,15 @@ impl Command {
     pub fn new(words: &[String], folder: &Path, timeout: Option<Duration>) -> Result<Self> {
         // Only what is named can be watched: a module that the script imports is not.
         let named = words.iter().map(|word| folder.join(word)).filter(|path| path.is_file());
-        let contents = named.map(|path| std::fs::read(&path).map(hash::of_bytes).or_cannot("read", &path));
+        let contents =
+            named.map(|path| std::fs::read(&path).map(hash::of_bytes).or_cannot("read", &path));
         let identity = json!([words, contents.collect::<Result<Vec<_>>>()?]);
-        Ok(Self { words: words.to_vec(), folder: folder.to_owned(), timeout: timeout.unwrap_or(TIMEOUT), identity })
+        Ok(Self {
+            words: words.to_vec(),
+            folder: folder.to_owned(),
+            timeout: timeout.unwrap_or(TIMEOUT),
+            identity,
+        })
     }
 
     /// The command and the contents of the files that it names.
@@ -55,7 +61,8 @@ impl Command {
         let line = json!({"id": task.id, "input": task.input, "expected": task.expected, "answer": answer});
         let mut child = self.spawn()?;
         let _group = Group(child.id());
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let write = async {
             if let Some(mut stdin) = stdin {
                 // If it exits without reading, its status tells why.
@@ -64,11 +71,17 @@ impl Command {
         };
         let run = async { tokio::join!(write, drain(stdout), drain(stderr), child.wait()) };
         let Ok(((), stdout, stderr, status)) = tokio::time::timeout(self.timeout, run).await else {
-            return Ok(Err(format!("It ran for over {} (evaluator.timeout).", humantime::format_duration(self.timeout))));
+            return Ok(Err(format!(
+                "It ran for over {} (evaluator.timeout).",
+                humantime::format_duration(self.timeout)
+            )));
         };
         let status = status.or_fault(format_args!("cannot wait for the evaluator `{self}`"))?;
         if !status.success() {
-            return Ok(Err(format!("It ended with {status}: {}", text::shorten(stderr.trim(), LONGEST_QUOTE))));
+            return Ok(Err(format!(
+                "It ended with {status}: {}",
+                text::shorten(stderr.trim(), LONGEST_QUOTE)
+            )));
         }
         Ok(parse(stdout.trim().lines().last().unwrap_or_default()))
     }
@@ -77,7 +90,8 @@ impl Command {
         let Some((program, arguments)) = self.words.split_first() else {
             return Err(Error::Input("evaluator.command is empty".into()));
         };
-        let program = if program.contains('/') { self.folder.join(program) } else { program.into() };
+        let program =
+            if program.contains('/') { self.folder.join(program) } else { program.into() };
         tokio::process::Command::new(program)
             .args(arguments)
             .current_dir(&self.folder)
@@ -113,7 +127,8 @@ async fn drain(stream: Option<impl AsyncRead + Unpin>) -> String {
 
 /// NaN and infinity are not JSON, so they fail here.
 fn parse(line: &str) -> Result<Grade, String> {
-    let wrong = || format!("It wrote `{}`, not {{\"score\": NUMBER}}.", text::shorten(line, LONGEST_QUOTE));
+    let wrong =
+        || format!("It wrote `{}`, not {{\"score\": NUMBER}}.", text::shorten(line, LONGEST_QUOTE));
     let reply: Value = serde_json::from_str(line).map_err(|_| wrong())?;
     let number = |value: &Value| value.as_f64().or(value.as_bool().map(f64::from));
     let metrics = reply["metrics"].as_object().into_iter().flatten();
@@ -121,6 +136,8 @@ fn parse(line: &str) -> Result<Grade, String> {
     Ok(Grade {
         score: number(&reply["score"]).ok_or_else(wrong)?,
         metrics: metrics.filter_map(|(name, value)| Some((name.clone(), number(value)?))).collect(),
-        feedback: feedback.map(|feedback| text::shorten(&text::of_value(feedback), LONGEST_FEEDBACK).into_owned()),
+        feedback: feedback.map(|feedback| {
+            text::shorten(&text::of_value(feedback), LONGEST_FEEDBACK).into_owned()
+        }),
     })
 }

@@ -222,7 +222,11 @@ impl Config {
             let start = cause.span().map_or(0, |span| span.start);
             let line = source.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
             let quoted = source.lines().nth(line - 1).unwrap_or_default();
-            Error::Input(format!("{}:{line}: {}; mend this line:\n    {quoted}", path.display(), cause.message()))
+            Error::Input(format!(
+                "{}:{line}: {}; mend this line:\n    {quoted}",
+                path.display(),
+                cause.message()
+            ))
         })?;
         if config.objectives.is_empty() {
             config.objectives.insert("tokens".to_owned(), Direction::Min);
@@ -239,7 +243,10 @@ impl Config {
         let Self { evaluator, proposer, sandbox, .. } = self;
         let has_command = !proposer.command.is_empty();
         let rules = [
-            (self.seeds.is_empty(), "there is no seed; add seeds = [\"FOLDER\"] above the first [table]"),
+            (
+                self.seeds.is_empty(),
+                "there is no seed; add seeds = [\"FOLDER\"] above the first [table]",
+            ),
             (
                 evaluator.scorer.is_some() != evaluator.command.is_empty(),
                 "[evaluator] needs either a `scorer`, such as \"exact\", or a `command`",
@@ -256,7 +263,10 @@ impl Config {
                 self.objectives.get("score") == Some(&Direction::Min),
                 "a higher score is always better; have the evaluator negate it, and set score = \"max\"",
             ),
-            (!(0.0..f64::INFINITY).contains(&self.select.margin), "select.margin must be zero or more"),
+            (
+                !(0.0..f64::INFINITY).contains(&self.select.margin),
+                "select.margin must be zero or more",
+            ),
             (
                 proposer.kind == Some(ProposerKind::Command) && !has_command,
                 "a proposer of kind \"command\" needs command = [\"PROGRAM\", ...]",

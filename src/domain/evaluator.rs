@@ -65,9 +65,15 @@ impl Evaluator {
     /// How answers are scored, for the agents.
     pub fn describe(&self) -> &'static str {
         match self.method {
-            Method::Scorer(Scorer::Exact) => "1 if the answer equals the expected one, letter case and white space aside, else 0",
-            Method::Scorer(Scorer::Contains) => "1 if the expected text stands in the answer as whole words, else 0",
-            Method::Scorer(Scorer::F1) => "word-overlap F1 with the expected answer, ignoring case, punctuation and articles",
+            Method::Scorer(Scorer::Exact) => {
+                "1 if the answer equals the expected one, letter case and white space aside, else 0"
+            }
+            Method::Scorer(Scorer::Contains) => {
+                "1 if the expected text stands in the answer as whole words, else 0"
+            }
+            Method::Scorer(Scorer::F1) => {
+                "word-overlap F1 with the expected answer, ignoring case, punctuation and articles"
+            }
             Method::Command(_) => "by the user's own program, whose feedback is in the traces",
         }
     }
@@ -78,10 +84,18 @@ impl Evaluator {
         self.failure_score.unwrap_or_else(|| seeds_scores.fold(0.0, f64::min))
     }
 
-    pub async fn grade(&self, task: &Task, answer: &Value, known: Option<&KnownGood>) -> Result<Result<Grade, Failure>> {
+    pub async fn grade(
+        &self,
+        task: &Task,
+        answer: &Value,
+        known: Option<&KnownGood>,
+    ) -> Result<Result<Grade, Failure>> {
         let command = match &self.method {
             Method::Scorer(scorer) => {
-                return Ok(Ok(Grade { score: scorer.score(answer, &task.expected), ..Grade::default() }));
+                return Ok(Ok(Grade {
+                    score: scorer.score(answer, &task.expected),
+                    ..Grade::default()
+                }));
             }
             Method::Command(command) => command,
         };
@@ -90,15 +104,18 @@ impl Evaluator {
         }
         let expected = Some((task, &task.expected)).filter(|(_, expected)| !expected.is_null());
         let mut works = false;
-        for (task, answer) in expected.into_iter().chain(known.map(|known| (&known.task, &known.answer))) {
+        for (task, answer) in
+            expected.into_iter().chain(known.map(|known| (&known.task, &known.answer)))
+        {
             works = works || command.grade(task, answer).await?.is_ok();
         }
         // Tried again last, so that an evaluator that has only just recovered blames no one.
         match command.grade(task, answer).await? {
             Ok(grade) => Ok(Ok(grade)),
-            Err(problem) if works => {
-                Ok(Err(Failure::new(FailureKind::BadOutput, format!("the evaluator could not score this answer: {problem}"))))
-            }
+            Err(problem) if works => Ok(Err(Failure::new(
+                FailureKind::BadOutput,
+                format!("the evaluator could not score this answer: {problem}"),
+            ))),
             Err(problem) => Err(Error::Fault(format!(
                 "the evaluator `{command}` failed on task {}, and scored no good answer either; mend it. {problem}",
                 task.id

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use serde_json::json;
 
-pub use self::config::{AgentConfig, Config, Limits, ProposerConfig, ProposerKind};
+pub use self::config::{Config, Limits, ProposerKind, SandboxConfig};
 pub use self::evaluator::{Evaluator, Grade, KnownGood};
 pub use self::tasks::{Task, Tasks};
 use crate::error::{Context, Error, Result};
@@ -43,7 +43,9 @@ pub fn locate(flag: Option<&str>) -> Result<DomainSource> {
     match flag {
         _ if file.exists() => Ok(DomainSource::File(file)),
         None => Ok(DomainSource::Bundled(bundled::DEFAULT.to_owned())),
-        Some(name) if bundled::names().contains(&name) => Ok(DomainSource::Bundled(name.to_owned())),
+        Some(name) if bundled::names().contains(&name) => {
+            Ok(DomainSource::Bundled(name.to_owned()))
+        }
         Some(_) => Err(Error::Input(format!(
             "{} does not exist; give --domain a {DOMAIN_FILE}, its folder, or one of: {}",
             file.display(),
@@ -56,7 +58,9 @@ impl Domain {
     pub fn load(source: &DomainSource) -> Result<Self> {
         let (file, unpacked) = match source {
             DomainSource::File(file) => (file.clone(), None),
-            DomainSource::Bundled(name) => bundled::unpack(name).map(|(file, folder)| (file, Some(folder)))?,
+            DomainSource::Bundled(name) => {
+                bundled::unpack(name).map(|(file, folder)| (file, Some(folder)))?
+            }
         };
         let config = Config::read(&file)?;
         // Messages show paths as the user would type them.
@@ -64,7 +68,11 @@ impl Domain {
         let folder = near.join(".").canonicalize().or_cannot("find", near)?;
         let brief = config.brief.as_ref().map(|name| {
             let path = near.join(name);
-            text::read(&path).or_input(format_args!("cannot read {}, the `brief` of {}", path.display(), file.display()))
+            text::read(&path).or_input(format_args!(
+                "cannot read {}, the `brief` of {}",
+                path.display(),
+                file.display()
+            ))
         });
         let domain = Self {
             source: source.clone(),
@@ -84,25 +92,34 @@ impl Domain {
     /// Each seed, with the name that the domain file gives it.
     pub fn seeds(&self) -> Result<Vec<(String, Code)>> {
         let read = |name: &PathBuf| {
-            let code = self.read_harness(&self.folder.join(name), &format!("the seed {}", name.display()))?;
+            let code = self
+                .read_harness(&self.folder.join(name), &format!("the seed {}", name.display()))?;
             Ok((name.display().to_string(), code))
         };
         let seeds = self.config.seeds.iter().map(read).collect::<Result<Vec<_>>>()?;
         let absent = |name: &&String| seeds.iter().all(|(_, code)| code.get(name).is_none());
         match self.config.frozen.iter().find(absent) {
-            Some(name) => Err(Error::Input(format!("`frozen` names {name}, which no seed holds; write its path within the seed"))),
+            Some(name) => Err(Error::Input(format!(
+                "`frozen` names {name}, which no seed holds; write its path within the seed"
+            ))),
             None => Ok(seeds),
         }
     }
 
     /// Reads a harness of the user's: a folder, or one Python file.
     pub fn read_harness(&self, path: &Path, what: &str) -> Result<Code> {
-        let real = path.canonicalize().or_input(format_args!("cannot find {what} at {}", path.display()))?;
+        let real = path
+            .canonicalize()
+            .or_input(format_args!("cannot find {what} at {}", path.display()))?;
         let limit = self.config.limits.harness_size;
         let entry = if real.is_file() { Code::ENTRY } else { "" };
-        let code = Code::read_as(&real, entry, limit).or_input(format_args!("cannot use {what}"))?;
+        let code =
+            Code::read_as(&real, entry, limit).or_input(format_args!("cannot use {what}"))?;
         if !code.is_harness() {
-            return Err(Error::Input(format!("{what} holds no {}; write its `class Harness` there", Code::ENTRY)));
+            return Err(Error::Input(format!(
+                "{what} holds no {}; write its `class Harness` there",
+                Code::ENTRY
+            )));
         }
         self.refuse_task_files(&code, what).map(|()| code)
     }
@@ -110,7 +127,12 @@ impl Domain {
     /// All that a score depends on here, by the name that a refusal uses.
     pub fn hashes(&self) -> BTreeMap<String, String> {
         let Config { limits, sandbox, objectives, .. } = &self.config;
-        let limits = json!([limits.calls_per_task, limits.tokens_per_task, limits.reply_tokens, sandbox.task_timeout]);
+        let limits = json!([
+            limits.calls_per_task,
+            limits.tokens_per_task,
+            limits.reply_tokens,
+            sandbox.task_timeout
+        ]);
         let splits = Split::ALL.map(|split| (format!("{split} tasks"), self.tasks.hash(split)));
         let others = [
             ("evaluator", self.evaluator.hash()),
@@ -147,7 +169,12 @@ fn read_resources(config: &Config, near: &Path) -> Result<Code> {
     for path in config.resources.iter().map(|path| near.join(path)) {
         let failed = format!("cannot use the resource {}", path.display());
         let real = path.canonicalize().or_input(&failed)?;
-        let name = path.file_name().or(real.file_name()).unwrap_or_default().to_string_lossy().into_owned();
+        let name = path
+            .file_name()
+            .or(real.file_name())
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         if names.contains(&name) {
             return Err(Error::Input(format!("two resources are called {name}; rename one")));
         }
@@ -155,7 +182,9 @@ fn read_resources(config: &Config, near: &Path) -> Result<Code> {
         names.push(name);
     }
     if all.files().map(|(_, file)| file.bytes.len() as u64).sum::<u64>() > limit.as_u64() {
-        return Err(Error::Input(format!("the resources come to more than {limit}; raise sandbox.temp to twice their size")));
+        return Err(Error::Input(format!(
+            "the resources come to more than {limit}; raise sandbox.temp to twice their size"
+        )));
     }
     Ok(all)
 }

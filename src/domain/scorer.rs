@@ -19,7 +19,8 @@ pub enum Scorer {
 impl Scorer {
     pub fn score(self, answer: &Value, expected: &Value) -> f64 {
         // A list gives answers that are all acceptable.
-        let alternatives = expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice);
+        let alternatives =
+            expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice);
         let best = |score: fn(&str, &str) -> f64| {
             let answer = plain(answer);
             alternatives.iter().map(|expected| score(&answer, &plain(expected))).fold(0.0, f64::max)
@@ -38,25 +39,34 @@ fn plain(value: &Value) -> String {
 
 /// "no" is not in "know", nor "12" in "120".
 fn contains(answer: &str, expected: &str) -> bool {
-    let joins = |one: Option<char>, next: Option<char>| [one, next].iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()));
+    let joins = |one: Option<char>, next: Option<char>| {
+        [one, next].iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()))
+    };
     answer.match_indices(expected).any(|(start, _)| {
         let (before, after) = (&answer[..start], &answer[start + expected.len()..]);
-        !joins(before.chars().last(), expected.chars().next()) && !joins(expected.chars().last(), after.chars().next())
+        !joins(before.chars().last(), expected.chars().next())
+            && !joins(expected.chars().last(), after.chars().next())
     })
 }
 
 /// As reading-comprehension benchmarks count it: without punctuation or English articles.
 fn f1(answer: &str, expected: &str) -> f64 {
     let words = |text: &str| -> Vec<String> {
-        let kept: String = text.chars().filter(|c| c.is_alphanumeric() || c.is_whitespace()).collect();
-        kept.split_whitespace().filter(|word| !["a", "an", "the"].contains(word)).map(str::to_owned).collect()
+        let kept: String =
+            text.chars().filter(|c| c.is_alphanumeric() || c.is_whitespace()).collect();
+        kept.split_whitespace()
+            .filter(|word| !["a", "an", "the"].contains(word))
+            .map(str::to_owned)
+            .collect()
     };
     let (given, mut wanted) = (words(answer), words(expected));
     if wanted.is_empty() {
         return f64::from(answer == expected);
     }
     let total = given.len() + wanted.len();
-    let mut take = |word: &&String| wanted.iter().position(|other| other == *word).map(|at| wanted.swap_remove(at)).is_some();
+    let mut take = |word: &&String| {
+        wanted.iter().position(|other| other == *word).map(|at| wanted.swap_remove(at)).is_some()
+    };
     2.0 * given.iter().filter(&mut take).count() as f64 / total as f64
 }
 

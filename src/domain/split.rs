@@ -47,7 +47,10 @@ mod tests {
     use super::*;
 
     fn tasks(groups: &[u8]) -> Vec<Task> {
-        let task = |(id, group): (usize, &u8)| Task { group: group.to_string(), ..Task::bare(id.to_string(), id.into()) };
+        let task = |(id, group): (usize, &u8)| Task {
+            group: group.to_string(),
+            ..Task::bare(id.to_string(), id.into())
+        };
         groups.iter().enumerate().map(task).collect()
     }
 

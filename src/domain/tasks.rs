@@ -51,7 +51,8 @@ impl Tasks {
         let mut tasks = Self::default();
         let Some(config) = config else {
             let problem = vec![Task::bare("problem", Value::Null)];
-            tasks.splits = [Split::Search, Split::Validation].map(|split| (split, problem.clone())).into();
+            tasks.splits =
+                [Split::Search, Split::Validation].map(|split| (split, problem.clone())).into();
             return Ok(tasks);
         };
         let files = [&config.train, &config.search, &config.validation, &config.test];
@@ -59,7 +60,8 @@ impl Tasks {
             (Some(file), [None, None, None, None]) => tasks.split_file(&near.join(file), config)?,
             (None, [_, Some(_), Some(_), Some(_)]) => {
                 for (split, file) in Split::ALL.into_iter().zip(files) {
-                    file.iter().try_for_each(|file| tasks.take_file(split, &near.join(file), config))?;
+                    file.iter()
+                        .try_for_each(|file| tasks.take_file(split, &near.join(file), config))?;
                 }
             }
             _ => {
@@ -85,7 +87,8 @@ impl Tasks {
     /// The same however the rows are ordered, but for train, whose order a
     /// harness can see.
     pub fn hash(&self, split: Split) -> String {
-        let mut hashes: Vec<_> = self.of(split).iter().map(|task| hash::of_json(&json!(task))).collect();
+        let mut hashes: Vec<_> =
+            self.of(split).iter().map(|task| hash::of_json(&json!(task))).collect();
         if split != Split::Train {
             hashes.sort();
         }
@@ -94,7 +97,8 @@ impl Tasks {
 
     /// How many tasks of `split` have an input that is also in one of `others`.
     pub fn overlap(&self, split: Split, others: &[Split]) -> usize {
-        let seen: HashSet<_> = others.iter().flat_map(|&other| self.of(other)).map(|task| &task.input).collect();
+        let seen: HashSet<_> =
+            others.iter().flat_map(|&other| self.of(other)).map(|task| &task.input).collect();
         self.of(split).iter().filter(|task| seen.contains(&task.input)).count()
     }
 
@@ -115,7 +119,10 @@ impl Tasks {
     fn take_file(&mut self, split: Split, path: &Path, config: &TasksConfig) -> Result<()> {
         let tasks = self.read(path, config)?;
         if tasks.is_empty() {
-            return Err(Error::Input(format!("the {split} split is empty; add tasks to {}", path.display())));
+            return Err(Error::Input(format!(
+                "the {split} split is empty; add tasks to {}",
+                path.display()
+            )));
         }
         self.splits.insert(split, tasks);
         if split != Split::Train {
@@ -129,12 +136,17 @@ impl Tasks {
         let mut lines = HashMap::new();
         rows::read(path, |row| {
             let place = format!("{}:{}", path.display(), row.line);
-            let (task, is_named) = parse(&row, config).map_err(|problem| Error::Input(format!("{place}: {problem}")))?;
+            let (task, is_named) = parse(&row, config)
+                .map_err(|problem| Error::Input(format!("{place}: {problem}")))?;
             if is_named && let Some(first) = lines.insert(task.id.clone(), row.line) {
-                return Err(Error::Input(format!("{place}: the id `{}` is also on line {first}; give each task its own", task.id)));
+                return Err(Error::Input(format!(
+                    "{place}: the id `{}` is also on line {first}; give each task its own",
+                    task.id
+                )));
             }
             if task.expected.is_null() && self.unlabelled.is_none() {
-                self.unlabelled = Some(format!("{place}: {}", missing(&row, "expected", "expected")));
+                self.unlabelled =
+                    Some(format!("{place}: {}", missing(&row, "expected", "expected")));
             }
             tasks.push(task);
             Ok(())
@@ -152,18 +164,24 @@ fn parse(row: &Row, config: &TasksConfig) -> Result<(Task, bool), String> {
         let value = row.fields.get(name).filter(|value| !value.is_null());
         if value.is_none() && named.is_some() { Err(missing(row, key, name)) } else { Ok(value) }
     };
-    let input = field("input", &config.input)?.ok_or_else(|| missing(row, "input", "input"))?.clone();
+    let input =
+        field("input", &config.input)?.ok_or_else(|| missing(row, "input", "input"))?.clone();
     let expected = field("expected", &config.expected)?.cloned().unwrap_or_default();
     let id = field("id", &config.id)?;
     let group = field("group", &config.group)?;
     let by_input = hash::of_json(&input);
-    let name = |value: Option<&Value>| value.map_or(by_input[..ID_DIGITS].to_owned(), |value| text::of_value(value).into());
+    let name = |value: Option<&Value>| {
+        value.map_or(by_input[..ID_DIGITS].to_owned(), |value| text::of_value(value).into())
+    };
     Ok((Task { id: name(id), group: name(group), input, expected }, id.is_some()))
 }
 
 fn missing(row: &Row, key: &str, name: &str) -> String {
     let present: Vec<_> = row.fields.keys().map(String::as_str).collect();
-    format!("there is no value for `{name}`; add one, or set tasks.{key} to one of: {}", present.join(", "))
+    format!(
+        "there is no value for `{name}`; add one, or set tasks.{key} to one of: {}",
+        present.join(", ")
+    )
 }
 
 /// Rows with equal inputs get equal ids. Numbers them by content, not by position.

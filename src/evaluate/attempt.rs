@@ -136,7 +136,10 @@ impl<'a> Attempt<'a> {
             Report::Knob(_) | Report::Hello { .. } => {}
             Report::Answer { answer } => return Err(End::Reported(Ok(answer))),
             Report::Failed { kind, error } => {
-                return Err(End::Reported(Err(Failure::new(kind, text::shorten(&error, LONGEST_ERROR)))));
+                return Err(End::Reported(Err(Failure::new(
+                    kind,
+                    text::shorten(&error, LONGEST_ERROR),
+                ))));
             }
         }
         Ok(())
@@ -148,13 +151,21 @@ impl<'a> Attempt<'a> {
             return Err(overran(format!("it made more than {} model calls", self.allowance.calls)));
         }
         let Bench { model, cache, domain, .. } = self.bench;
-        let model = model.as_ref().ok_or("this domain has no fixed model; name one under [model]".to_owned());
-        let allowed = model.and_then(|model| Ok((model, call::request(asked.clone(), model.spec(), &domain.config.limits)?)));
+        let model = model
+            .as_ref()
+            .ok_or("this domain has no fixed model; name one under [model]".to_owned());
+        let allowed = model.and_then(|model| {
+            Ok((model, call::request(asked.clone(), model.spec(), &domain.config.limits)?))
+        });
         let (model, request) = match allowed {
             Ok(allowed) => allowed,
             Err(error) => {
                 self.trace.log(Step::Refused { request: asked, error: error.clone() });
-                channel.send(&Order::Reply { task: channel.task, call, result: Returned::Error(error) });
+                channel.send(&Order::Reply {
+                    task: channel.task,
+                    call,
+                    result: Returned::Error(error),
+                });
                 return Ok(());
             }
         };
@@ -162,7 +173,10 @@ impl<'a> Attempt<'a> {
         let repeats = self.repeats.entry(hash::of_json(&json!(request))).or_default();
         let origin = Origin { repeat: *repeats, ..self.origin };
         *repeats += 1;
-        self.pending.push(async move { (call, request.clone(), cache.call(model, request, origin).await) }.boxed_local());
+        self.pending.push(
+            async move { (call, request.clone(), cache.call(model, request, origin).await) }
+                .boxed_local(),
+        );
         Ok(())
     }
 
@@ -177,7 +191,8 @@ impl<'a> Attempt<'a> {
             }
             Err(CallError::Stop(reason)) => Err(reason),
             Err(refusal) => {
-                self.trace.log(Step::Refused { request: json!(request), error: refusal.to_string() });
+                self.trace
+                    .log(Step::Refused { request: json!(request), error: refusal.to_string() });
                 Ok(Returned::Error(refusal.to_string()))
             }
         }

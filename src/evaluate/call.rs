@@ -61,7 +61,11 @@ pub fn request(asked: Value, spec: &Spec, limits: &Limits) -> Result<Request, St
     let ceiling = limits.reply_tokens.map_or(per_task, NonZeroU32::get);
     Ok(Request {
         messages: messages.into_iter().map(message).collect(),
-        max_tokens: max_tokens.map(NonZeroU32::get).or(spec.max_tokens).unwrap_or(REPLY_TOKENS).min(ceiling),
+        max_tokens: max_tokens
+            .map(NonZeroU32::get)
+            .or(spec.max_tokens)
+            .unwrap_or(REPLY_TOKENS)
+            .min(ceiling),
         temperature: temperature.or(spec.temperature).or(Some(0.0)),
         stop,
         ..Request::default()

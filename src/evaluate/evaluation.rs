@@ -55,10 +55,16 @@ enum Round<'a> {
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn new(bench: &'a Bench, job: &'a Job<'a>, journal: Journal<TaskResult>, mut left: Vec<&'a Task>) -> Self {
+    pub fn new(
+        bench: &'a Bench,
+        job: &'a Job<'a>,
+        journal: Journal<TaskResult>,
+        mut left: Vec<&'a Task>,
+    ) -> Self {
         // A harness can tell its place in the order, and files are often sorted by label.
         left.sort_by_cached_key(|task| hash::to_number(&task.id));
-        let state = State { done: job.tasks.len() - left.len(), waiting: left.into(), ..State::default() };
+        let state =
+            State { done: job.tasks.len() - left.len(), waiting: left.into(), ..State::default() };
         Self { bench, job, journal, state: RefCell::new(state) }
     }
 
@@ -73,7 +79,10 @@ impl<'a> Evaluation<'a> {
             match (session.finish().await, round?) {
                 (_, Round::Finished) => return Ok(()),
                 (Ending::Exited { reason, stderr }, Round::NeverStarted) => {
-                    self.lose(&mut losses, &format!("it did not start ({reason}) {}", stderr.trim()))?;
+                    self.lose(
+                        &mut losses,
+                        &format!("it did not start ({reason}) {}", stderr.trim()),
+                    )?;
                 }
                 (Ending::Lost(reason), _) => self.lose(&mut losses, &reason)?,
                 (Ending::Exited { reason, stderr }, Round::DiedInSetup) if setup_is_suspect => {
@@ -90,11 +99,14 @@ impl<'a> Evaluation<'a> {
     }
 
     async fn round(&self, session: &Session) -> Result<Round<'a>> {
-        let Some(channel) = session.deliver(self.bench, self.job.code).await? else { return Ok(Round::NeverStarted) };
+        let Some(channel) = session.deliver(self.bench, self.job.code).await? else {
+            return Ok(Round::NeverStarted);
+        };
         let config = &self.bench.domain.config;
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
         let allowance = Allowance { time: config.sandbox.learn_timeout(), calls, tokens };
-        let setup = Attempt::new(self.bench, self.origin("learn"), allowance).serve(channel).await?;
+        let setup =
+            Attempt::new(self.bench, self.origin("learn"), allowance).serve(channel).await?;
         self.state.borrow_mut().setup.usage = setup.usage;
         self.save_setup(&setup)?;
         if !setup.trace.is_empty() {
@@ -113,13 +125,21 @@ impl<'a> Evaluation<'a> {
         }
         gather(join_all((0..self.width()).map(|_| self.work(session))).await)?;
         let state = self.state.borrow();
-        Ok(if state.waiting.is_empty() && state.suspects.is_empty() { Round::Finished } else { Round::Died })
+        Ok(if state.waiting.is_empty() && state.suspects.is_empty() {
+            Round::Finished
+        } else {
+            Round::Died
+        })
     }
 
     /// As many tasks as the model serves at once. Without one, tasks only compute.
     fn width(&self) -> usize {
         let sandbox = &self.bench.domain.config.sandbox;
-        let wanted = self.bench.model.as_ref().map_or(sandbox.cpus as usize, |model| model.spec().concurrency);
+        let wanted = self
+            .bench
+            .model
+            .as_ref()
+            .map_or(sandbox.cpus as usize, |model| model.spec().concurrency);
         wanted.min(sandbox.processes as usize / 4).max(1)
     }
 
@@ -151,13 +171,18 @@ impl<'a> Evaluation<'a> {
         let name = format!("{}/{}", self.job.split, task.id);
         // Seeded by the input, since an id may give the answer away. A single
         // problem has no input, and its rerun must not repeat its luck.
-        let seed = hash::to_number(&if task.input.is_null() { name.clone() } else { task.input.to_string() }) as u32;
+        let seed = hash::to_number(&if task.input.is_null() {
+            name.clone()
+        } else {
+            task.input.to_string()
+        }) as u32;
         let channel = session.channel();
         channel.send(&Order::Solve { task: channel.task, input: &task.input, seed });
         let config = &self.bench.domain.config;
         let (calls, tokens) = (config.limits.calls_per_task, config.limits.tokens_per_task);
         let allowance = Allowance { time: config.sandbox.task_timeout, calls, tokens };
-        let mut attempted = Attempt::new(self.bench, self.origin(&name), allowance).serve(channel).await?;
+        let mut attempted =
+            Attempt::new(self.bench, self.origin(&name), allowance).serve(channel).await?;
         let Some(ending) = attempted.ending.take() else { return Ok(Some(attempted)) };
         if !attempted.knobs.is_empty() {
             self.save_setup(&attempted)?;
@@ -166,24 +191,51 @@ impl<'a> Evaluation<'a> {
         counted.finish().map(|()| None)
     }
 
-    async fn conclude(&self, task: &Task, ending: Result<Value, Failure>, attempted: Attempted) -> Result<()> {
+    async fn conclude(
+        &self,
+        task: &Task,
+        ending: Result<Value, Failure>,
+        attempted: Attempted,
+    ) -> Result<()> {
         let (scoring, evaluator) = (self.job.scoring.as_ref(), &self.bench.domain.evaluator);
         let graded = match (&ending, scoring) {
-            (Ok(answer), Some(scoring)) => evaluator.grade(task, answer, scoring.known_good.as_ref()).await?,
+            (Ok(answer), Some(scoring)) => {
+                evaluator.grade(task, answer, scoring.known_good.as_ref()).await?
+            }
             (Ok(_), None) => Ok(Grade::default()),
             (Err(failure), _) => Err(failure.clone()),
         };
         let failure = graded.as_ref().err().cloned();
-        let failed = Grade { score: scoring.map_or(0.0, |scoring| scoring.failure_score), ..Grade::default() };
+        let failed = Grade {
+            score: scoring.map_or(0.0, |scoring| scoring.failure_score),
+            ..Grade::default()
+        };
         let Grade { score, metrics, feedback } = graded.unwrap_or(failed);
         let Task { id, group, input, expected } = task.clone();
         let Attempted { usage, mut trace, .. } = attempted;
         let answer = ending.unwrap_or_default();
 
-        trace.push(Step::Result { answer: answer.clone(), score, failure: failure.clone(), feedback: feedback.clone() });
-        let opening = Step::Task { id: id.clone(), input: input.clone(), expected: expected.clone() };
+        trace.push(Step::Result {
+            answer: answer.clone(),
+            score,
+            failure: failure.clone(),
+            feedback: feedback.clone(),
+        });
+        let opening =
+            Step::Task { id: id.clone(), input: input.clone(), expected: expected.clone() };
         trace.save(&self.job.folder.trace_path(&id), Some(opening))?;
-        self.journal.append(&TaskResult { id, score, answer, expected, input, failure, feedback, metrics, usage, group })?;
+        self.journal.append(&TaskResult {
+            id,
+            score,
+            answer,
+            expected,
+            input,
+            failure,
+            feedback,
+            metrics,
+            usage,
+            group,
+        })?;
         self.state.borrow_mut().done += 1;
         self.show_progress();
         Ok(())
@@ -234,5 +286,8 @@ impl<'a> Evaluation<'a> {
 
 fn death(reason: &str, stderr: &str) -> Failure {
     let last_words = text::shorten(stderr, LONGEST_LAST_WORDS);
-    Failure::new(FailureKind::Crash, format!("it brought down its sandbox ({reason})\n{last_words}").trim())
+    Failure::new(
+        FailureKind::Crash,
+        format!("it brought down its sandbox ({reason})\n{last_words}").trim(),
+    )
 }

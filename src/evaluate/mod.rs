@@ -51,11 +51,16 @@ pub struct Scoring {
 
 impl Scoring {
     pub fn from_seeds(domain: &Domain, seeds: &[Results]) -> Self {
-        let mut scored = seeds.iter().flat_map(Results::tasks).filter(|result| result.failure.is_none());
-        let failure_score = domain.evaluator.failure_score(scored.clone().map(|result| result.score));
-        let known_good = scored.next().cloned().map(|TaskResult { id, group, input, expected, answer, .. }| {
-            KnownGood { task: Task { id, group, input, expected }, answer }
-        });
+        let mut scored =
+            seeds.iter().flat_map(Results::tasks).filter(|result| result.failure.is_none());
+        let failure_score =
+            domain.evaluator.failure_score(scored.clone().map(|result| result.score));
+        let known_good = scored.next().cloned().map(
+            |TaskResult { id, group, input, expected, answer, .. }| KnownGood {
+                task: Task { id, group, input, expected },
+                answer,
+            },
+        );
         Self { failure_score, known_good }
     }
 }
@@ -69,7 +74,8 @@ impl Bench {
         }
         let (journal, done) = Journal::<TaskResult>::open(&job.folder.scores_path())?;
         let done: HashSet<_> = done.iter().map(|result| result.id.as_str()).collect();
-        let left: Vec<_> = job.tasks.iter().filter(|task| !done.contains(task.id.as_str())).collect();
+        let left: Vec<_> =
+            job.tasks.iter().filter(|task| !done.contains(task.id.as_str())).collect();
         // A job with no tasks still loads the harness.
         if !left.is_empty() || job.tasks.is_empty() {
             Evaluation::new(self, &job, journal, left).run().await?;
@@ -81,7 +87,8 @@ impl Bench {
 /// A seed can fail on a task before the seeds' worst score is known.
 fn rescore_failures(folder: &ResultsFolder, score: f64) -> Result<()> {
     let mut results = Journal::<TaskResult>::read(&folder.scores_path())?;
-    let stale = results.iter_mut().filter(|result| result.failure.is_some() && result.score != score);
+    let stale =
+        results.iter_mut().filter(|result| result.failure.is_some() && result.score != score);
     match stale.map(|result| result.score = score).count() {
         0 => Ok(()),
         _ => files::write_lines(&folder.scores_path(), results),

@@ -18,25 +18,53 @@ static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docker/runner");
 
 /// The command that starts the runner, with its whole source in an argument.
 pub fn runner_command() -> Vec<String> {
-    let modules = RUNNER.files().filter_map(|file| Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.into())));
+    let modules = RUNNER
+        .files()
+        .filter_map(|file| Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.into())));
     let modules = Value::Object(modules.collect::<Map<_, _>>()).to_string();
-    ["python3", "-s", "-B", "-u", "-X", "utf8", "-c", include_str!("../../docker/runner/boot.py"), &modules].map(String::from).into()
+    [
+        "python3",
+        "-s",
+        "-B",
+        "-u",
+        "-X",
+        "utf8",
+        "-c",
+        include_str!("../../docker/runner/boot.py"),
+        &modules,
+    ]
+    .map(String::from)
+    .into()
 }
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Order<'a> {
-    Hello { version: u32 },
-    File { path: String, data: String, executable: bool },
-    Learn { examples: Vec<Value> },
-    Solve { task: u64, input: &'a Value, seed: u32 },
+    Hello {
+        version: u32,
+    },
+    File {
+        path: String,
+        data: String,
+        executable: bool,
+    },
+    Learn {
+        examples: Vec<Value>,
+    },
+    Solve {
+        task: u64,
+        input: &'a Value,
+        seed: u32,
+    },
     Reply {
         task: u64,
         call: u64,
         #[serde(flatten)]
         result: Returned,
     },
-    Kill { task: u64 },
+    Kill {
+        task: u64,
+    },
 }
 
 #[derive(Debug, Serialize)]
@@ -59,11 +87,25 @@ pub struct Line {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Report {
     /// The files have arrived. What goes wrong from here on is the harness's doing.
-    Hello { version: u32 },
-    Call { call: u64, request: Value },
-    Log { value: Value },
+    Hello {
+        version: u32,
+    },
+    Call {
+        call: u64,
+        request: Value,
+    },
+    Log {
+        value: Value,
+    },
     Knob(Knob),
-    Output { text: String },
-    Answer { answer: Value },
-    Failed { kind: FailureKind, error: String },
+    Output {
+        text: String,
+    },
+    Answer {
+        answer: Value,
+    },
+    Failed {
+        kind: FailureKind,
+        error: String,
+    },
 }

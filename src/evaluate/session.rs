@@ -48,13 +48,21 @@ pub struct Channel<'a> {
 
 impl Session {
     pub async fn start(bench: &Bench) -> Result<Self> {
-        let Process { stdin, stdout, handle } = bench.sandbox.start(&protocol::runner_command()).await?;
+        let Process { stdin, stdout, handle } =
+            bench.sandbox.start(&protocol::runner_command()).await?;
         let (orders, queue) = mpsc::unbounded_channel();
         let routes = Arc::new(Mutex::new(Some(HashMap::new())));
         let (mut reader, mut writer) = (JoinSet::new(), JoinSet::new());
         reader.spawn(sort_reports(stdout, Arc::clone(&routes)));
         writer.spawn(write_orders(stdin, queue));
-        Ok(Self { orders, routes, next_task: AtomicU64::new(SETUP), handle, reader, _writer: writer })
+        Ok(Self {
+            orders,
+            routes,
+            next_task: AtomicU64::new(SETUP),
+            handle,
+            reader,
+            _writer: writer,
+        })
     }
 
     /// Sends all that a harness gets: its code, the resources and the train
@@ -71,10 +79,14 @@ impl Session {
                 }
             }
         }
-        self.send(&Order::Learn { examples: bench.domain.tasks.of(Split::Train).iter().map(Task::example).collect() });
+        self.send(&Order::Learn {
+            examples: bench.domain.tasks.of(Split::Train).iter().map(Task::example).collect(),
+        });
         match tokio::time::timeout(START_TIMEOUT, setup.receive()).await {
             Ok(Some(Report::Hello { version: VERSION })) => Ok(Some(setup)),
-            Ok(Some(other)) => Err(Error::Fault(format!("the sandbox does not speak protocol {VERSION}: it said {other:?}"))),
+            Ok(Some(other)) => Err(Error::Fault(format!(
+                "the sandbox does not speak protocol {VERSION}: it said {other:?}"
+            ))),
             Ok(None) | Err(_) => Ok(None),
         }
     }
@@ -137,7 +149,10 @@ impl Drop for Channel<'_> {
     }
 }
 
-async fn write_orders(mut stdin: impl AsyncWrite + Unpin, mut queue: mpsc::UnboundedReceiver<Vec<u8>>) {
+async fn write_orders(
+    mut stdin: impl AsyncWrite + Unpin,
+    mut queue: mpsc::UnboundedReceiver<Vec<u8>>,
+) {
     while let Some(line) = queue.recv().await {
         if stdin.write_all(&line).await.is_err() || stdin.flush().await.is_err() {
             return;
@@ -151,7 +166,12 @@ async fn sort_reports(stdout: impl AsyncRead + Unpin, routes: Routes) -> Option<
         let Some(Ok(line)) = lines.next().await else { break None };
         let Line { task, report } = match serde_json::from_str(&line) {
             Ok(line) => line,
-            Err(cause) => break Some(format!("it broke the protocol ({cause}) with: {}", text::headline(&line, 200))),
+            Err(cause) => {
+                break Some(format!(
+                    "it broke the protocol ({cause}) with: {}",
+                    text::headline(&line, 200)
+                ));
+            }
         };
         let route = routes.lock().as_ref().and_then(|routes| routes.get(&task).cloned());
         if let Some(route) = route {

@@ -15,13 +15,32 @@ const MOST_LOGGED_BYTES: usize = 1 << 20;
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Step {
-    Task { id: String, input: Value, expected: Value },
-    Call { request: Request, reply: Reply },
-    Refused { request: Value, error: String },
-    Log { value: Value },
+    Task {
+        id: String,
+        input: Value,
+        expected: Value,
+    },
+    Call {
+        request: Request,
+        reply: Reply,
+    },
+    Refused {
+        request: Value,
+        error: String,
+    },
+    Log {
+        value: Value,
+    },
     /// What the harness printed.
-    Output { text: String },
-    Result { answer: Value, score: f64, failure: Option<Failure>, feedback: Option<String> },
+    Output {
+        text: String,
+    },
+    Result {
+        answer: Value,
+        score: f64,
+        failure: Option<Failure>,
+        feedback: Option<String>,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -42,7 +61,9 @@ impl Trace {
         }
         self.logged_bytes += serde_json::to_vec(&step).map_or(0, |bytes| bytes.len());
         self.steps.push(match self.logged_bytes > MOST_LOGGED_BYTES {
-            true => Step::Log { value: "[later logs are left out: a trace keeps 1 MB of them]".into() },
+            true => {
+                Step::Log { value: "[later logs are left out: a trace keeps 1 MB of them]".into() }
+            }
             false => step,
         });
     }

@@ -26,7 +26,9 @@ impl History {
     pub fn load(run: &Run) -> Result<Self> {
         let mut candidates: Vec<Candidate> = Vec::new();
         let iterations = files::list(&run.history_path())?;
-        for iteration in iterations.iter().filter(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"iteration-"))) {
+        for iteration in iterations.iter().filter(|path| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"iteration-"))
+        }) {
             for folder in files::list(iteration)?.iter().filter(|path| path.is_dir()) {
                 candidates.extend(files::read_json(&folder.join("candidate.json"))?);
             }
@@ -42,7 +44,9 @@ impl History {
 
     pub fn get(&self, id: CandidateId) -> Result<&Candidate> {
         let found = self.candidates.iter().find(|candidate| candidate.candidate_id == id);
-        found.ok_or_else(|| Error::Input(format!("this run has no {id}; `metaharness status` lists its candidates")))
+        found.ok_or_else(|| {
+            Error::Input(format!("this run has no {id}; `metaharness status` lists its candidates"))
+        })
     }
 
     pub fn seeds(&self) -> impl Iterator<Item = &Candidate> {
@@ -62,8 +66,14 @@ impl History {
     }
 
     fn frontier_among(&self, outcomes: &[Outcome], objectives: &Objectives) -> Vec<&Candidate> {
-        let eligible = self.candidates.iter().filter(|candidate| outcomes.iter().any(|&outcome| candidate.is(outcome)));
-        frontier(eligible.filter_map(|candidate| Some((candidate, candidate.search.as_ref()?))), objectives)
+        let eligible = self
+            .candidates
+            .iter()
+            .filter(|candidate| outcomes.iter().any(|&outcome| candidate.is(outcome)));
+        frontier(
+            eligible.filter_map(|candidate| Some((candidate, candidate.search.as_ref()?))),
+            objectives,
+        )
     }
 
     /// Writes `index.jsonl` and `frontier.json`, where the agents start.
@@ -80,7 +90,10 @@ impl History {
                 "reason": candidate.reason.as_ref().map(|reason| text::headline(reason, 240)),
             })
         };
-        files::write_lines(&run.history_path().join("index.jsonl"), self.candidates.iter().map(line))?;
+        files::write_lines(
+            &run.history_path().join("index.jsonl"),
+            self.candidates.iter().map(line),
+        )?;
         let frontier: Vec<_> = self.frontier(objectives).into_iter().map(line).collect();
         files::write_json(&run.history_path().join("frontier.json"), &frontier)
     }
@@ -89,12 +102,17 @@ impl History {
 /// Best first: by score, then by fewer tokens, then by age.
 pub fn ranked<'a, T>(entries: impl Iterator<Item = (T, &'a Figures)>) -> Vec<(T, &'a Figures)> {
     let mut entries: Vec<_> = entries.collect();
-    entries.sort_by(|(_, one), (_, other)| other.score.total_cmp(&one.score).then(one.tokens.total_cmp(&other.tokens)));
+    entries.sort_by(|(_, one), (_, other)| {
+        other.score.total_cmp(&one.score).then(one.tokens.total_cmp(&other.tokens))
+    });
     entries
 }
 
 /// The entries that no other dominates, best first.
-fn frontier<'a, T: Copy>(entries: impl Iterator<Item = (T, &'a Figures)>, objectives: &Objectives) -> Vec<T> {
+fn frontier<'a, T: Copy>(
+    entries: impl Iterator<Item = (T, &'a Figures)>,
+    objectives: &Objectives,
+) -> Vec<T> {
     let entries = ranked(entries.filter(|(_, figures)| !figures.mostly_failed()));
     let objectives: Vec<_> = objectives.iter().collect();
     let points = Array2::from_shape_fn((entries.len(), objectives.len()), |(row, column)| {

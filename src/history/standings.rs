@@ -14,7 +14,7 @@ impl<'a> Standings<'a> {
     pub fn load(run: &Run, manifest: &'a Manifest, history: &History) -> Result<Self> {
         let complete = |candidate: &Candidate, split| {
             let figures = run.results_folder(candidate, split).results()?.figures();
-            Ok(figures.filter(|figures| manifest.tasks.get(&split) == Some(&figures.tasks)))
+            Ok(figures.filter(|figures| manifest.size(split) == figures.tasks))
         };
         let standing = |candidate: &Candidate| {
             Ok(Standing {
@@ -32,17 +32,25 @@ impl<'a> Standings<'a> {
 
     /// Of verified candidates on validation scores, best first.
     pub fn frontier(&self) -> Vec<CandidateId> {
-        frontier(self.verified().map(|(standing, figures)| (standing.candidate_id, figures)), &self.manifest.objectives)
+        frontier(
+            self.verified().map(|(standing, figures)| (standing.candidate_id, figures)),
+            &self.manifest.objectives,
+        )
     }
 
     /// The best on validation, or the cheapest within the margin of the best.
     pub fn winner(&self) -> Option<CandidateId> {
         let working = ranked(self.verified().filter(|(_, figures)| !figures.mostly_failed()));
         let Some((_, best)) = working.first() else { return self.baseline() };
-        let close = working.iter().filter(|(_, figures)| figures.score >= best.score - self.manifest.margin - ROUNDING);
-        let measure = if self.manifest.objectives.contains_key("dollars") { "dollars" } else { "tokens" };
+        let close = working
+            .iter()
+            .filter(|(_, figures)| figures.score >= best.score - self.manifest.margin - ROUNDING);
+        let measure =
+            if self.manifest.objectives.contains_key("dollars") { "dollars" } else { "tokens" };
         let cost = |figures: &Figures| figures.get(measure).unwrap_or(figures.tokens);
-        close.min_by(|(_, one), (_, other)| cost(one).total_cmp(&cost(other))).map(|(standing, _)| standing.candidate_id)
+        close
+            .min_by(|(_, one), (_, other)| cost(one).total_cmp(&cost(other)))
+            .map(|(standing, _)| standing.candidate_id)
     }
 
     /// The seed that did best on validation.
@@ -56,7 +64,8 @@ impl<'a> Standings<'a> {
     }
 
     fn verified(&self) -> impl Iterator<Item = (&Standing, &Figures)> {
-        let verified = self.all.iter().filter(|standing| standing.outcome == Some(Outcome::Verified));
+        let verified =
+            self.all.iter().filter(|standing| standing.outcome == Some(Outcome::Verified));
         verified.filter_map(|standing| Some((standing, standing.validation.as_ref()?)))
     }
 }

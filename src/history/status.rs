@@ -8,7 +8,9 @@ use serde::Serialize;
 use super::{History, Standings};
 use crate::error::Result;
 use crate::model::Ledger;
-use crate::store::{Act, Event, Journal, Logged, Manifest, Run, Spent, Stage, Standing, Stopped};
+use crate::store::{
+    Act, CandidateId, Event, Journal, Logged, Manifest, Run, Spent, Stage, Standing, Stopped,
+};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -20,6 +22,8 @@ pub struct Status {
     pub iteration: usize,
     pub iterations: usize,
     pub working: Vec<Work>,
+    /// The candidate that waits for approval.
+    pub awaiting: Option<CandidateId>,
     pub spent: Spent,
     pub budget: Option<f64>,
     /// Of the search, at the pace of the iterations so far.
@@ -51,7 +55,8 @@ pub struct Work {
 #[derive(Default)]
 struct Replay {
     stages: BTreeMap<String, Stage>,
-    held: Option<State>,
+    is_paused: bool,
+    awaiting: Option<CandidateId>,
     stopped: Option<(Stopped, Option<String>)>,
     started: Option<Timestamp>,
     iteration: usize,
@@ -60,6 +65,10 @@ struct Replay {
 }
 
 impl Status {
+    pub fn is_live(&self) -> bool {
+        !matches!(self.state, State::Stopped | State::Killed)
+    }
+
     pub fn of(run: &Run) -> Result<Self> {
         let (manifest, history, is_live) = (run.manifest()?, History::load(run)?, run.is_live());
         let mut replay = Replay::default();
@@ -67,20 +76,23 @@ impl Status {
         let work = |(subject, &stage): (&String, &Stage)| {
             let tasks = stage.split().zip(subject.parse().ok()).map(|(split, id)| {
                 let done = run.results_folder(history.get(id)?, split).results()?.tasks().len();
-                Ok((done, manifest.tasks.get(&split).copied().unwrap_or(0)))
+                Ok((done, manifest.size(split)))
             });
             Ok(Work { subject: subject.clone(), stage, tasks: tasks.transpose()? })
         };
         Ok(Self {
             run: run.name().to_owned(),
             state: match (is_live, &replay.stopped) {
-                (true, _) => replay.held.unwrap_or(State::Running),
+                (true, _) if replay.is_paused => State::Paused,
+                (true, _) if replay.awaiting.is_some() => State::Waiting,
+                (true, _) => State::Running,
                 (false, Some(_)) => State::Stopped,
                 (false, None) => State::Killed,
             },
             iteration: replay.iteration,
             iterations: manifest.settings.iterations,
             working: replay.stages.iter().filter(|_| is_live).map(work).collect::<Result<_>>()?,
+            awaiting: replay.awaiting.filter(|_| is_live),
             spent: Ledger::read(&run.ledger_path())?,
             budget: manifest.budget,
             seconds_left: replay.seconds_left(&manifest).filter(|_| is_live),
@@ -96,21 +108,36 @@ impl Replay {
         match event {
             Event::Started { .. } => {
                 let iteration_seconds = std::mem::take(&mut self.iteration_seconds);
-                *self = Self { started: Some(time), iteration: self.iteration, iteration_seconds, ..Self::default() };
+                *self = Self {
+                    started: Some(time),
+                    iteration: self.iteration,
+                    iteration_seconds,
+                    ..Self::default()
+                };
             }
-            Event::Iteration { iteration, .. } => (self.iteration, self.iteration_began) = (iteration, Some(time)),
+            Event::Iteration { iteration, .. } => {
+                (self.iteration, self.iteration_began) = (iteration, Some(time))
+            }
             Event::Recorded { .. } => {
-                self.iteration_seconds.extend(self.iteration_began.take().map(|began| seconds(began, time)));
+                self.iteration_seconds
+                    .extend(self.iteration_began.take().map(|began| seconds(began, time)));
                 self.stages.clear();
             }
             Event::Stage { subject, stage } => drop(self.stages.insert(subject, stage)),
             Event::Evaluated { subject, .. } => drop(self.stages.remove(&subject)),
             Event::Outcome { candidate, .. } => drop(self.stages.remove(&candidate.to_string())),
             Event::Adjudicated(_) => self.stages.clear(),
-            Event::Awaiting { .. } => self.held = Some(State::Waiting),
-            Event::Operator(Act::Pause) => self.held = Some(State::Paused),
-            Event::Operator(Act::Continue | Act::Stop | Act::Approve { .. } | Act::Reject { .. }) => self.held = None,
-            Event::Stopped { stopped, reason } => self.stopped = Some((stopped, reason)),
+            Event::Awaiting { candidate, .. } => self.awaiting = Some(candidate),
+            Event::Operator(Act::Approve { candidate } | Act::Reject { candidate }) => {
+                self.awaiting.take_if(|waiting| *waiting == candidate);
+            }
+            Event::Operator(Act::Pause) => self.is_paused = true,
+            Event::Operator(Act::Continue) => self.is_paused = false,
+            Event::Operator(Act::Stop) => (self.is_paused, self.awaiting) = (false, None),
+            Event::Stopped { stopped, reason } => {
+                (self.stopped, self.awaiting) = (Some((stopped, reason)), None);
+                self.stages.clear();
+            }
             _ => {}
         }
     }
@@ -118,10 +145,15 @@ impl Replay {
     fn seconds_left(&self, manifest: &Manifest) -> Option<f64> {
         let now = Timestamp::now();
         let by_pace = crate::stats::mean(self.iteration_seconds.iter().copied()).map(|pace| {
-            let this_one = self.iteration_began.map_or(0.0, |began| (pace - seconds(began, now)).max(0.0));
+            let this_one =
+                self.iteration_began.map_or(0.0, |began| (pace - seconds(began, now)).max(0.0));
             this_one + pace * manifest.settings.iterations.saturating_sub(self.iteration) as f64
         });
-        let by_cap = manifest.settings.max_time.zip(self.started).map(|(cap, started)| (cap.as_secs_f64() - seconds(started, now)).max(0.0));
+        let by_cap = manifest
+            .settings
+            .max_time
+            .zip(self.started)
+            .map(|(cap, started)| (cap.as_secs_f64() - seconds(started, now)).max(0.0));
         by_pace.into_iter().chain(by_cap).min_by(f64::total_cmp)
     }
 }

@@ -55,7 +55,12 @@ impl Cache {
     }
 
     /// A stored reply keeps its first cost and time. Errors are never stored.
-    pub async fn call(&self, model: &Model, mut request: Request, origin: Origin<'_>) -> Result<Reply, CallError> {
+    pub async fn call(
+        &self,
+        model: &Model,
+        mut request: Request,
+        origin: Origin<'_>,
+    ) -> Result<Reply, CallError> {
         let key = self.key(model, &request, origin);
         let turn = self.turn(&key);
         let _turn = turn.lock().await;

@@ -29,7 +29,8 @@ pub async fn list(endpoint: &Endpoint, env: &Env) -> Result<Vec<Listing>> {
     if endpoint.provider == Provider::Embedded {
         let id = |size| format!("HuggingFaceTB/SmolLM2-{size}-Instruct");
         let (price, context_window, tools) = (Some(Price::FREE), Some(8192), Some(false));
-        let listing = |size| Listing { id: id(size), price, context_window, max_tokens: None, tools };
+        let listing =
+            |size| Listing { id: id(size), price, context_window, max_tokens: None, tools };
         return Ok(["135M", "360M", "1.7B"].map(listing).into());
     }
     let mut listings = fetch(endpoint).await?;
@@ -52,8 +53,11 @@ pub async fn complete(spec: &mut Spec, env: &Env) {
     }
     let known = price_list(&spec.endpoint, env).await;
     let listing = find(&known, spec.endpoint.provider, &spec.id);
-    spec.price = listing.and_then(|listing| listing.price).or(spec.endpoint.is_local().then_some(Price::FREE));
-    spec.context_window = spec.context_window.or(listing.and_then(|listing| listing.context_window));
+    spec.price = listing
+        .and_then(|listing| listing.price)
+        .or(spec.endpoint.is_local().then_some(Price::FREE));
+    spec.context_window =
+        spec.context_window.or(listing.and_then(|listing| listing.context_window));
     spec.longest_reply = listing.and_then(|listing| listing.max_tokens);
 }
 
@@ -79,10 +83,13 @@ async fn price_list(endpoint: &Endpoint, env: &Env) -> Vec<Listing> {
 
 /// OpenRouter writes `claude-sonnet-4-5-20250929` as `anthropic/claude-sonnet-4.5`.
 fn find<'a>(listings: &'a [Listing], provider: Provider, id: &str) -> Option<&'a Listing> {
-    let named = |name: &str| listings.iter().find(|listing| listing.id.replace('.', "-") == name.replace('.', "-"));
+    let named = |name: &str| {
+        listings.iter().find(|listing| listing.id.replace('.', "-") == name.replace('.', "-"))
+    };
     if provider == Provider::OpenRouter {
         // Suffixes that only choose among hosts are not listed.
-        return named(id).or_else(|| named(id.strip_suffix(":nitro").or(id.strip_suffix(":floor"))?));
+        return named(id)
+            .or_else(|| named(id.strip_suffix(":nitro").or(id.strip_suffix(":floor"))?));
     }
     let undated = id.rfind("-20").map_or(id, |date| &id[..date]);
     named(&format!("{provider}/{id}")).or_else(|| named(&format!("{provider}/{undated}")))
@@ -102,7 +109,10 @@ async fn get(endpoint: &Endpoint, path: &str) -> Result<Value> {
     let request = wire::client(endpoint)?.get(url).timeout(TIMEOUT);
     let response = request.send().await.map_err(reqwest::Error::without_url).or_fault(&failed)?;
     if !response.status().is_success() {
-        return Err(Error::Fault(format!("{failed}: HTTP {}; check the address and the key", response.status())));
+        return Err(Error::Fault(format!(
+            "{failed}: HTTP {}; check the address and the key",
+            response.status()
+        )));
     }
     response.json().await.or_fault(&failed)
 }
@@ -122,7 +132,11 @@ fn listing(model: &Value) -> Option<Listing> {
 /// Rates are listed as decimal strings, in dollars a token. A router's are -1.
 fn price(pricing: &Value) -> Option<Price> {
     let rate = |name: &str| format!("{}e6", pricing[name].as_str()?).parse().ok();
-    let price = Price { input: rate("prompt")?, output: rate("completion")?, cached_input: rate("input_cache_read") };
+    let price = Price {
+        input: rate("prompt")?,
+        output: rate("completion")?,
+        cached_input: rate("input_cache_read"),
+    };
     price.is_valid().then_some(price)
 }
 

@@ -66,7 +66,13 @@ impl Connection {
             _ => Transport::Remote(Remote::new(&spec)?),
         };
         let throttle = Throttle::new(spec.concurrency);
-        Ok(Arc::new(Self { spec, transport, throttle, surcharge: Mutex::new(0.0), truncation_warning: Once::new() }))
+        Ok(Arc::new(Self {
+            spec,
+            transport,
+            throttle,
+            surcharge: Mutex::new(0.0),
+            truncation_warning: Once::new(),
+        }))
     }
 
     pub fn spec(&self) -> &Spec {
@@ -118,7 +124,11 @@ impl Model {
 
     /// The smallest call that shows whether the model works.
     pub async fn ping(&self, stage: Stage) -> Result<Reply> {
-        let request = Request { messages: vec![Message::user("Say OK.")], max_tokens: 16, ..Request::default() };
+        let request = Request {
+            messages: vec![Message::user("Say OK.")],
+            max_tokens: 16,
+            ..Request::default()
+        };
         self.persist(&request, stage).await?.map_err(|failure| self.fault(&failure))
     }
 
@@ -134,7 +144,11 @@ impl Model {
             }
             let Some(wait) = patience.after(&failure) else { return Ok(Err(failure)) };
             let model = self.spec().name.clone();
-            self.meter.events.emit(Event::Retry { model, cause: failure.message, seconds: wait.as_secs_f64() });
+            self.meter.events.emit(Event::Retry {
+                model,
+                cause: failure.message,
+                seconds: wait.as_secs_f64(),
+            });
             tokio::select! {
                 () = tokio::time::sleep(wait) => {}
                 reason = self.meter.brake.stopped() => return Err(reason),
@@ -145,10 +159,13 @@ impl Model {
     async fn attempt(&self, request: &Request, stage: Stage) -> Result<Result<Reply, Failure>> {
         let place = self.connection.throttle.enter().await;
         self.meter.brake.pass().await?;
-        let reservation = self.meter.ledger.reserve(&self.spec().name, stage, self.most(request)).await?;
+        let reservation =
+            self.meter.ledger.reserve(&self.spec().name, stage, self.most(request)).await?;
         let began = Instant::now();
         let sent = match &self.connection.transport {
-            Transport::Remote(remote) => remote.send(self.spec(), request, &self.meter.events).await,
+            Transport::Remote(remote) => {
+                remote.send(self.spec(), request, &self.meter.events).await
+            }
             Transport::InProcess(engine) => engine.send(request).await,
         };
         match sent {
@@ -170,7 +187,13 @@ impl Model {
         }
     }
 
-    fn accept(&self, request: &Request, answer: Answer, reservation: Reservation<'_>, seconds: f64) -> Result<Reply> {
+    fn accept(
+        &self,
+        request: &Request,
+        answer: Answer,
+        reservation: Reservation<'_>,
+        seconds: f64,
+    ) -> Result<Reply> {
         let Answer { mut turn, finish, bill, served_by } = answer;
         let (tokens, dollars) = match bill {
             Some(bill) => {
@@ -192,7 +215,12 @@ impl Model {
         Ok(Reply { turn, finish, tokens, dollars, seconds, served_by })
     }
 
-    fn settle(&self, request: &Request, bill: Bill, reservation: Reservation<'_>) -> Result<Option<f64>> {
+    fn settle(
+        &self,
+        request: &Request,
+        bill: Bill,
+        reservation: Reservation<'_>,
+    ) -> Result<Option<f64>> {
         let dollars = bill.dollars.or_else(|| tariff::cost(self.spec(), bill.tokens));
         if let Some((billed, bound)) = dollars.zip(tariff::most(self.spec(), request)) {
             let mut surcharge = self.connection.surcharge.lock();
@@ -203,7 +231,8 @@ impl Model {
 
     fn watch_for_truncation(&self, request: &Request, tokens: Tokens) {
         let bytes: u64 = request.messages.iter().map(Message::bytes).sum();
-        let suspect = bytes > TRUNCATED_LEAST_BYTES && bytes / TRUNCATED_BYTES_PER_TOKEN > tokens.input;
+        let suspect =
+            bytes > TRUNCATED_LEAST_BYTES && bytes / TRUNCATED_BYTES_PER_TOKEN > tokens.input;
         if suspect && self.spec().endpoint.is_local() {
             self.connection.truncation_warning.call_once(|| {
                 self.meter.events.warn(format!(
@@ -221,8 +250,12 @@ impl Model {
         let place = spec.address().map_or(String::new(), |address| format!(" at {address}"));
         let next = match (failure.status, failure.kind) {
             (Some(401 | 403), _) => format!("check {}", spec.endpoint.key_variable()),
-            (Some(404), _) => "check the model's name and address; `metaharness models` lists the names".into(),
-            (_, Kind::RateLimited) => "wait for the limit to lift, or lower the model's `concurrency`".into(),
+            (Some(404), _) => {
+                "check the model's name and address; `metaharness models` lists the names".into()
+            }
+            (_, Kind::RateLimited) => {
+                "wait for the limit to lift, or lower the model's `concurrency`".into()
+            }
             (_, Kind::Passing | Kind::Empty) => "check that the provider is up".into(),
             _ => "check the model's settings and your account with the provider".into(),
         };

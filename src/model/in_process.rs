@@ -14,7 +14,8 @@ impl InProcess {
         use super::embedded::{Download, Engine};
         use crate::store::Event;
 
-        let progress = |Download { file, done, total }| events.emit(Event::Download { file, done, total });
+        let progress =
+            |Download { file, done, total }| events.emit(Event::Download { file, done, total });
         Engine::load(id, &progress).await.map(Self)
     }
 
@@ -25,9 +26,15 @@ impl InProcess {
         use crate::error::Error;
 
         if !request.tools.is_empty() {
-            return Err(Failure::new(Kind::Final, "an embedded model cannot use tools, so it cannot be an agent"));
+            return Err(Failure::new(
+                Kind::Final,
+                "an embedded model cannot use tools, so it cannot be an agent",
+            ));
         }
-        let turns = request.messages.iter().map(|message| (message.role().into(), message.content().into()));
+        let turns = request
+            .messages
+            .iter()
+            .map(|message| (message.role().into(), message.content().into()));
         let prompt = Prompt {
             messages: turns.collect(),
             max_tokens: request.max_tokens,
@@ -43,7 +50,11 @@ impl InProcess {
             };
             Failure::new(kind, refusal.to_string())
         })?;
-        let tokens = Tokens { input: completion.input_tokens, output: completion.output_tokens, ..Tokens::default() };
+        let tokens = Tokens {
+            input: completion.input_tokens,
+            output: completion.output_tokens,
+            ..Tokens::default()
+        };
         Ok(Answer {
             turn: Turn { content: completion.text, ..Turn::default() },
             finish: if completion.cut_short { Finish::Length } else { Finish::Done },

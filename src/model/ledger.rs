@@ -33,12 +33,28 @@ pub struct Hold {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
 enum Entry {
-    Reserved { call: u64, model: String, stage: Stage, dollars: Option<f64> },
-    Settled { call: u64, dollars: Option<f64>, tokens: u64 },
+    Reserved {
+        call: u64,
+        model: String,
+        stage: Stage,
+        dollars: Option<f64>,
+    },
+    Settled {
+        call: u64,
+        dollars: Option<f64>,
+        tokens: u64,
+    },
     /// The provider refused the call, and charged nothing.
-    Released { call: u64 },
-    Cached { model: String, stage: Stage },
-    Task { stage: Stage },
+    Released {
+        call: u64,
+    },
+    Cached {
+        model: String,
+        stage: Stage,
+    },
+    Task {
+        stage: Stage,
+    },
 }
 
 struct Open {
@@ -73,7 +89,12 @@ impl Ledger {
 
     pub fn open(path: &Path, caps: Caps) -> Result<Self> {
         let (journal, entries) = Journal::open(path)?;
-        Ok(Self { caps, journal: Some(journal), books: Mutex::new(Books::of(entries)), freed: Notify::new() })
+        Ok(Self {
+            caps,
+            journal: Some(journal),
+            books: Mutex::new(Books::of(entries)),
+            freed: Notify::new(),
+        })
     }
 
     /// What a run has spent, with calls in flight counted as assumed.
@@ -106,7 +127,12 @@ impl Ledger {
 
     /// Waits while only calls in flight stand in the way: most of what they
     /// reserved will come back.
-    pub(super) async fn reserve(&self, model: &str, stage: Stage, dollars: Option<f64>) -> Result<Reservation<'_>> {
+    pub(super) async fn reserve(
+        &self,
+        model: &str,
+        stage: Stage,
+        dollars: Option<f64>,
+    ) -> Result<Reservation<'_>> {
         let wanted = dollars.unwrap_or(0.0);
         loop {
             let freed = self.freed.notified();
@@ -228,7 +254,11 @@ impl Books {
             }
             Entry::Settled { call, dollars, tokens } => {
                 if let Some(open) = self.open.remove(&call) {
-                    self.add(open.model, open.stage, &Tally { dollars, calls: 1, tokens, ..Tally::default() });
+                    self.add(
+                        open.model,
+                        open.stage,
+                        &Tally { dollars, calls: 1, tokens, ..Tally::default() },
+                    );
                 }
             }
             Entry::Released { call } => drop(self.open.remove(&call)),
@@ -245,13 +275,18 @@ impl Books {
     fn assume(&mut self, call: u64) {
         if let Some(Open { model, stage, dollars }) = self.open.remove(&call) {
             let assumed_dollars = dollars.unwrap_or(0.0);
-            self.add(model, stage, &Tally { dollars, assumed_dollars, calls: 1, ..Tally::default() });
+            self.add(
+                model,
+                stage,
+                &Tally { dollars, assumed_dollars, calls: 1, ..Tally::default() },
+            );
         }
     }
 
     fn add(&mut self, model: String, stage: Stage, more: &Tally) {
         let Spent { total, by_stage, by_model, .. } = &mut self.spent;
-        for tally in [total, by_stage.entry(stage).or_default(), by_model.entry(model).or_default()] {
+        for tally in [total, by_stage.entry(stage).or_default(), by_model.entry(model).or_default()]
+        {
             tally.dollars = tally.dollars.zip(more.dollars).map(|(sum, more)| sum + more);
             tally.assumed_dollars += more.assumed_dollars;
             tally.calls += more.calls;

@@ -33,7 +33,9 @@ impl Message {
 
     pub fn content(&self) -> &str {
         match self {
-            Self::System { content } | Self::User { content } | Self::Tool { content, .. } => content,
+            Self::System { content } | Self::User { content } | Self::Tool { content, .. } => {
+                content
+            }
             Self::Assistant(turn) => &turn.content,
         }
     }

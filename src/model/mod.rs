@@ -21,5 +21,7 @@ mod wire;
 pub use cache::{Cache, Origin};
 pub use gateway::{CallError, Connection, Meter, Model};
 pub use ledger::{Caps, Hold, Ledger};
-pub use message::{BYTES_PER_TOKEN, Finish, Measured, Message, Reply, Request, ToolCall, ToolSpec, Turn};
+pub use message::{
+    BYTES_PER_TOKEN, Finish, Measured, Message, Reply, Request, ToolCall, ToolSpec, Turn,
+};
 pub use spec::{Endpoint, ModelConfig, Provider, Spec};

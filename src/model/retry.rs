@@ -23,7 +23,10 @@ pub struct Patience {
 
 impl Patience {
     pub fn new(retries: usize) -> Self {
-        let waits = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_delay(LONGEST_WAIT).with_jitter();
+        let waits = ExponentialBuilder::new()
+            .with_min_delay(FIRST_WAIT)
+            .with_max_delay(LONGEST_WAIT)
+            .with_jitter();
         Self {
             errors: waits.with_max_times(retries).build(),
             rate_limits: waits.with_max_times(retries * RATE_LIMIT_PATIENCE).build(),

@@ -17,6 +17,8 @@ use crate::store::Price;
 /// Reasoning models can think for minutes before their first byte.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// With one call in five failing, one in 400,000 runs out of retries.
 const RETRIES: u16 = 7;
 
@@ -43,7 +45,8 @@ impl Provider {
     /// Splits `provider:model`. OpenRouter's own names, which need no prefix,
     /// have a slash before any colon.
     fn split(name: &str) -> Result<(Self, &str)> {
-        let (provider, id) = match name.split_once(':').filter(|(prefix, _)| !prefix.contains('/')) {
+        let (provider, id) = match name.split_once(':').filter(|(prefix, _)| !prefix.contains('/'))
+        {
             Some((prefix, id)) => (clap::ValueEnum::from_str(prefix, true).ok(), id),
             None => (Some(Self::OpenRouter), name),
         };
@@ -151,18 +154,23 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn new(provider: Provider, base_url: Option<&str>, env: &Env) -> Result<Self> {
         let from_env = env.get(&provider.variable("BASE_URL")).or_else(|| {
-            env.get("OLLAMA_HOST").filter(|_| provider == Provider::Ollama).map(|host| ollama_url(&host))
+            env.get("OLLAMA_HOST")
+                .filter(|_| provider == Provider::Ollama)
+                .map(|host| ollama_url(&host))
         });
         let written = base_url.or(from_env.as_deref()).unwrap_or(provider.default_url());
         let parsed = Url::parse(written.trim().trim_end_matches('/')).ok();
-        let mut base = parsed.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            Error::Input(format!(
-                "`{written}` is not an address; write `base_url` or {} as http://HOST:PORT/v1",
-                provider.variable("BASE_URL")
-            ))
-        })?;
+        let mut base =
+            parsed.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
+                Error::Input(format!(
+                    "`{written}` is not an address; write `base_url` or {} as http://HOST:PORT/v1",
+                    provider.variable("BASE_URL")
+                ))
+            })?;
         // These two providers document their addresses without the version.
-        if matches!(provider, Provider::Anthropic | Provider::Ollama) && !base.path().ends_with("/v1") {
+        if matches!(provider, Provider::Anthropic | Provider::Ollama)
+            && !base.path().ends_with("/v1")
+        {
             base.set_path(&format!("{}/v1", base.path().trim_end_matches('/')));
         }
         let headers = match provider {
@@ -252,7 +260,11 @@ pub struct Spec {
 
 impl Spec {
     /// `None` if `config` names no model. `prices` come from `--price`.
-    pub fn resolve(config: ModelConfig, prices: &BTreeMap<String, Price>, env: &Env) -> Result<Option<Self>> {
+    pub fn resolve(
+        config: ModelConfig,
+        prices: &BTreeMap<String, Price>,
+        env: &Env,
+    ) -> Result<Option<Self>> {
         let Some(name) = config.name else { return Ok(None) };
         let (provider, id) = Provider::split(&name)?;
         let endpoint = Endpoint::new(provider, config.base_url.as_deref(), env)?;
@@ -285,6 +297,11 @@ impl Spec {
         }))
     }
 
+    /// For a trial call, which should fail now rather than after minutes of retries.
+    pub fn impatient(self) -> Self {
+        Self { retries: 0, timeout: self.timeout.min(TRIAL_TIMEOUT), ..self }
+    }
+
     /// Every setting that can change a reply to a given request.
     pub fn identity(&self) -> Value {
         json!({
@@ -313,7 +330,10 @@ mod tests {
 
     #[test]
     fn a_colon_after_a_slash_is_not_a_provider() {
-        assert_eq!(Provider::split("meta/llama:free"), Ok((Provider::OpenRouter, "meta/llama:free")));
+        assert_eq!(
+            Provider::split("meta/llama:free"),
+            Ok((Provider::OpenRouter, "meta/llama:free"))
+        );
         assert_eq!(Provider::split("ollama:llama3:8b"), Ok((Provider::Ollama, "llama3:8b")));
         assert!(Provider::split("llama3:8b").is_err());
     }

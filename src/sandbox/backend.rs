@@ -50,12 +50,7 @@ impl Backend {
             Self::Native(native) => (Kind::Native, native.isolation()),
             Self::Plain => (Kind::None, "no isolation"),
         };
-        Description {
-            kind,
-            image: None,
-            digest: None,
-            isolation: isolation.into(),
-        }
+        Description { kind, image: None, digest: None, isolation: isolation.into() }
     }
 
     /// `system`, if this back end lends out the host's system files.

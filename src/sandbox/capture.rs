@@ -22,11 +22,7 @@ struct Ends {
 impl Capture {
     /// Keeps the first `head_cap` bytes and the last `tail_cap`.
     pub fn new(head_cap: usize, tail_cap: usize) -> Self {
-        Self(Arc::new(Mutex::new(Ends {
-            head_cap,
-            tail_cap,
-            ..Ends::default()
-        })))
+        Self(Arc::new(Mutex::new(Ends { head_cap, tail_cap, ..Ends::default() })))
     }
 
     pub fn push(&self, bytes: &[u8]) {

@@ -86,11 +86,7 @@ impl Jail {
     /// timeout, or this future being dropped. In a jail that is not enforced,
     /// that holds only for what stays in its process group.
     pub async fn run(&self, job: Job) -> Result<Finished> {
-        let Process {
-            mut stdin,
-            stdout,
-            mut handle,
-        } = self.backend.start(Work::Job(&job)).await?;
+        let Process { mut stdin, stdout, mut handle } = self.backend.start(Work::Job(&job)).await?;
         let output = Capture::new(job.output_cap / 2, job.output_cap.div_ceil(2));
         let input = job.stdin.as_bytes();
         let write = async move {
@@ -122,10 +118,7 @@ impl Jail {
             Outcome::Stopped => None,
             Outcome::Lost(reason) => return Err(Error::Fault(reason)),
         };
-        Ok(Finished {
-            status,
-            output: output.text(),
-        })
+        Ok(Finished { status, output: output.text() })
     }
 }
 

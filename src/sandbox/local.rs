@@ -79,12 +79,7 @@ pub fn spawn(
         role,
         _scratch: scratch,
     };
-    Ok(Process::new(
-        to_stdin,
-        from_stdout,
-        stderr,
-        Running::Local(child),
-    ))
+    Ok(Process::new(to_stdin, from_stdout, stderr, Running::Local(child)))
 }
 
 pub struct Child {

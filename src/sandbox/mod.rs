@@ -110,10 +110,7 @@ impl Sandbox {
         let trial = backend.try_out(Work::Harness(&python)).await;
         let warnings = trial.map_err(|cause| without_python(&description, &cause))?;
         warnings.into_iter().for_each(notice);
-        Ok(Self {
-            backend,
-            description,
-        })
+        Ok(Self { backend, description })
     }
 
     /// What [`open`](Self::open) settled on.
@@ -156,13 +153,9 @@ async fn choose(settings: &Settings, owner: &str, notice: Notice<'_>) -> Result<
     let no_docker = match settings.kind {
         Kind::None => return Ok(Backend::Plain),
         Kind::Native => {
-            return Backend::native(&settings.limits, notice)
-                .await
-                .map_err(|cause| {
-                    Error::Input(format!(
-                        "{cause}. Use Docker (sandbox.kind = \"docker\"), {OR_NONE}"
-                    ))
-                });
+            return Backend::native(&settings.limits, notice).await.map_err(|cause| {
+                Error::Input(format!("{cause}. Use Docker (sandbox.kind = \"docker\"), {OR_NONE}"))
+            });
         }
         Kind::Docker | Kind::Auto => match Daemon::connect().await {
             Ok(daemon) => return Backend::docker(daemon, settings, owner, notice).await,
@@ -175,14 +168,12 @@ async fn choose(settings: &Settings, owner: &str, notice: Notice<'_>) -> Result<
         )));
     }
     notice(format!("{no_docker}; trying the native sandbox"));
-    Backend::native(&settings.limits, notice)
-        .await
-        .map_err(|no_native| {
-            Error::Input(format!(
-                "no sandbox is available: {no_docker}; {no_native}. Start Docker, \
+    Backend::native(&settings.limits, notice).await.map_err(|no_native| {
+        Error::Input(format!(
+            "no sandbox is available: {no_docker}; {no_native}. Start Docker, \
              use Linux with user namespaces or Landlock (\"native\"), {OR_NONE}"
-            ))
-        })
+        ))
+    })
 }
 
 const OR_NONE: &str = "or set sandbox.kind = \"none\" to run model-written code unprotected";

@@ -125,11 +125,7 @@ impl Process {
         Self {
             stdin: Box::pin(stdin),
             stdout: Box::pin(stdout),
-            handle: Handle {
-                running,
-                stdout_closed,
-                stderr,
-            },
+            handle: Handle { running, stdout_closed, stderr },
         }
     }
 
@@ -156,10 +152,7 @@ impl Handle {
         }
         match self.stop().await {
             (Outcome::Lost(reason), _) => Ending::Lost(reason),
-            (outcome, stderr) => Ending::Exited {
-                reason: outcome.to_string(),
-                stderr,
-            },
+            (outcome, stderr) => Ending::Exited { reason: outcome.to_string(), stderr },
         }
     }
 

@@ -29,7 +29,10 @@ impl Search {
             return Ok(Some(adjudication.pick));
         }
         let history = self.history()?;
-        let scored = history.all().iter().filter(|it| it.iteration == plan.iteration && it.is(Outcome::Scored));
+        let scored = history
+            .all()
+            .iter()
+            .filter(|it| it.iteration == plan.iteration && it.is(Outcome::Scored));
         let survivors = ranked(scored.filter_map(|it| Some((it, it.search.as_ref()?))));
         let survivors: Vec<_> = survivors.into_iter().map(|(candidate, _)| candidate).collect();
         let Some(best) = survivors.first().map(|it| it.candidate_id) else { return Ok(None) };
@@ -38,7 +41,8 @@ impl Search {
             _ if survivors.len() == 1 => by_numbers("the only survivor".into(), Decider::Numbers),
             None => by_numbers("the best search score".into(), Decider::Numbers),
             Some(model) => {
-                let asked = self.ask_adjudicator(model, plan.iteration, &survivors, &history).await?;
+                let asked =
+                    self.ask_adjudicator(model, plan.iteration, &survivors, &history).await?;
                 asked.unwrap_or_else(|problem| {
                     let reason = format!("the best search score, as a fallback: {problem}");
                     by_numbers(reason, Decider::Fallback)
@@ -69,7 +73,13 @@ impl Search {
             subject,
             system: include_str!("prompts/adjudicator.md").to_owned(),
             toolbox: Toolbox::read_only(&workspace),
-            max_turns: self.bench.domain.config.adjudicator.max_turns.map_or(MAX_TURNS, usize::from),
+            max_turns: self
+                .bench
+                .domain
+                .config
+                .adjudicator
+                .max_turns
+                .map_or(MAX_TURNS, usize::from),
             notes: &|| Ok(Vec::new()),
         };
         let parents = history.parents(&self.manifest.objectives);
@@ -79,7 +89,9 @@ impl Search {
         let prompt = template::render(include_str!("prompts/adjudicate.md"), &values)?;
         let mut transcript = Transcript::open(&self.run.adjudicator_transcript_path(iteration))?;
         let answer = agent.respond(&mut transcript, 0, &prompt).await?;
-        Ok(answer.map_err(|gave_up| format!("the adjudicator {gave_up}")).and_then(|it| read(&it, survivors)))
+        Ok(answer
+            .map_err(|gave_up| format!("the adjudicator {gave_up}"))
+            .and_then(|it| read(&it, survivors)))
     }
 
     /// A survivor's results, paired task by task with the leader's.

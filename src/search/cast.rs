@@ -28,11 +28,13 @@ impl Cast {
             None => ProposerKind::Tuner,
         });
         let proposer = match kind {
-            ProposerKind::Agent => Some(agent(proposer, choice, env).await?.ok_or_else(no_model)?),
+            ProposerKind::Agent => {
+                Some(Self::agent(proposer, choice, env).await?.ok_or_else(no_model)?)
+            }
             ProposerKind::Tuner | ProposerKind::Command => None,
         };
-        let reviewer = agent(reviewer, choice, env).await?;
-        let adjudicator = agent(adjudicator, choice, env).await?;
+        let reviewer = Self::agent(reviewer, choice, env).await?;
+        let adjudicator = Self::agent(adjudicator, choice, env).await?;
         Ok(Self { fixed, kind, proposer, reviewer, adjudicator })
     }
 
@@ -45,6 +47,24 @@ impl Cast {
                  be compared. Name one model as the fixed model; `metaharness models` lists them",
                 spec.name
             ))),
+            spec => Ok(spec),
+        }
+    }
+
+    /// The model that `config` names, if it can be an agent.
+    pub async fn agent(
+        config: ModelConfig,
+        choice: &ModelChoice,
+        env: &Env,
+    ) -> Result<Option<Spec>> {
+        match priced(config, choice, env).await? {
+            Some(spec) if spec.endpoint.provider == Provider::Embedded => {
+                Err(Error::Input(format!(
+                    "{} is too small to be an agent; pass it as --fixed-model, and give --model a \
+             stronger one or leave it out",
+                    spec.name
+                )))
+            }
             spec => Ok(spec),
         }
     }
@@ -86,7 +106,7 @@ impl Cast {
 }
 
 /// The model that `config` names, with its price where one can be found.
-pub async fn priced(config: ModelConfig, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
+async fn priced(config: ModelConfig, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
     let Some(mut spec) = Spec::resolve(config, &choice.prices, env)? else { return Ok(None) };
     catalog::complete(&mut spec, env).await;
     Ok(Some(spec))
@@ -110,17 +130,6 @@ pub fn cap<'a>(budget: Budget, models: impl IntoIterator<Item = &'a Spec>) -> Re
         Budget::None => None,
         Budget::Dollars(dollars) => Some(dollars),
     })
-}
-
-async fn agent(config: ModelConfig, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
-    match priced(config, choice, env).await? {
-        Some(spec) if spec.endpoint.provider == Provider::Embedded => Err(Error::Input(format!(
-            "{} is too small to be an agent; pass it as --fixed-model, and give --model a \
-             stronger one or leave it out",
-            spec.name
-        ))),
-        spec => Ok(spec),
-    }
 }
 
 fn flagged(config: ModelConfig, flag: Option<&str>) -> ModelConfig {

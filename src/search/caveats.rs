@@ -21,7 +21,8 @@ pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
     let exposures = [
         (rig.sandbox.description().kind == Kind::None, "harnesses ran with no sandbox"),
         (
-            holds_tasks(rig.sandbox.readable()) || jail.is_some_and(|it| holds_tasks(it.readable())),
+            holds_tasks(rig.sandbox.readable())
+                || jail.is_some_and(|it| holds_tasks(it.readable())),
             "the task files are in a system folder, which sandboxed code can read",
         ),
         (
@@ -34,7 +35,9 @@ pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
     let mut caveats: Vec<_> = exposures.map(|(_, why)| format!("{UNPROTECTED}: {why}.")).collect();
 
     // A single problem is its own validation, by design.
-    for split in [Split::Validation, Split::Test].into_iter().filter(|_| rig.domain.config.tasks.is_some()) {
+    for split in
+        [Split::Validation, Split::Test].into_iter().filter(|_| rig.domain.config.tasks.is_some())
+    {
         let earlier: Vec<_> = Split::ALL.into_iter().filter(|&other| other < split).collect();
         if let shared @ 1.. = tasks.overlap(split, &earlier) {
             caveats.push(format!(

@@ -26,7 +26,8 @@ impl Refusal {
     }
 
     pub fn duplicate(of: &Candidate) -> Self {
-        Self::new(Outcome::Duplicate, format!("it has the same files as {}", of.candidate_id)).for_good()
+        Self::new(Outcome::Duplicate, format!("it has the same files as {}", of.candidate_id))
+            .for_good()
     }
 }
 

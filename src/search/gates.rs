@@ -19,7 +19,9 @@ impl Search {
     pub(super) async fn gate1(&self) -> Result<()> {
         self.apply_overrides()?;
         let mut waiting = Vec::new();
-        for candidate in self.history()?.all().iter().filter(|it| it.outcome.is_none() && it.is_cleared()) {
+        for candidate in
+            self.history()?.all().iter().filter(|it| it.outcome.is_none() && it.is_cleared())
+        {
             if !self.manifest.settings.approve || self.operator.approves(candidate).await? {
                 waiting.push(candidate.clone());
             } else {
@@ -46,7 +48,11 @@ impl Search {
             format!("it fails on the reviewer's probe {input}, and its parent does not: {error}")
         });
         candidate.review.iter_mut().for_each(|review| review.crashes.clone_from(&crashes));
-        self.settle(candidate, if reason.is_some() { Outcome::Failed } else { Outcome::Scored }, reason)
+        self.settle(
+            candidate,
+            if reason.is_some() { Outcome::Failed } else { Outcome::Scored },
+            reason,
+        )
     }
 
     /// The candidate with its search figures filled in.
@@ -62,7 +68,9 @@ impl Search {
     /// only if the parent survives the same one.
     async fn probe(&self, candidate: &Candidate) -> Result<Vec<Crash>> {
         let inputs = candidate.review.iter().flat_map(|review| &review.tests);
-        let task = |(number, input): (usize, &_)| Task::bare(format!("probe-{number}"), Clone::clone(input));
+        let task = |(number, input): (usize, &_)| {
+            Task::bare(format!("probe-{number}"), Clone::clone(input))
+        };
         let mut probes: Vec<_> = (1..).zip(inputs).map(task).collect();
         let failed = self.failures_on(&probes, candidate, candidate, "probes").await?;
         probes.retain(|probe| failed.iter().any(|result| result.id == probe.id));
@@ -121,7 +129,8 @@ impl Search {
         let score = |task: &TaskResult| Some(task.score);
         let failed = |task: &TaskResult| Some(f64::from(u8::from(task.failure.is_some())));
         let seed_held = self.results(seed, Split::Validation)?;
-        let before = self.results(it, Split::Search)?.lead_over(&self.results(seed, Split::Search)?, score);
+        let before =
+            self.results(it, Split::Search)?.lead_over(&self.results(seed, Split::Search)?, score);
         let leads = before.zip(held.lead_over(&seed_held, score));
         Ok(if leads.is_some_and(|(before, after)| confirm::lead_fell(before, after)) {
             Some("its lead over the first seed fell on validation by more than noise explains")

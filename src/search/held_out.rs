@@ -3,8 +3,9 @@
 use super::{Cast, Host, Rig, gates, rig};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::history::{History, Standings, summarise};
-use crate::store::{CandidateId, Run, Split, Stage, Stopped, Summary, looks};
+use crate::evaluate::Bench;
+use crate::history::{History, Standings, Status, summarise};
+use crate::store::{Candidate, Run, Split, Stage, Stopped, Summary, looks};
 
 /// Scores the final frontier and the seeds on the test tasks, as far as the
 /// budget goes, and brings `summary.json` up to date.
@@ -18,48 +19,58 @@ pub async fn test(run: &Run, no_docker: bool, host: &Host) -> Result<Summary> {
             run.name()
         )));
     };
-    if manifest.tasks.get(&Split::Test).is_none_or(|&size| size == 0) {
-        return Err(Error::Input(format!("run `{}` is of a single problem, which has no test", run.name())));
+    if manifest.size(Split::Test) == 0 {
+        return Err(Error::Input(format!(
+            "run `{}` is of a single problem, which has no test",
+            run.name()
+        )));
     }
+
+    let domain = Domain::load(&manifest.domain)?;
+    let fixed = Cast::fixed(&domain.config, &manifest.settings.models, &host.env).await?;
+    rig::refuse_changes(run, &manifest, &domain, fixed.as_ref())?;
 
     // The claim needs the first two, so they get the money first.
     let seeds = history.seeds().map(|seed| seed.candidate_id);
-    let mut untested: Vec<CandidateId> = Vec::new();
+    let mut untested = Vec::new();
     for id in [baseline, winner].into_iter().chain(standings.frontier()).chain(seeds) {
         let is_tested = standings.all.iter().any(|it| it.candidate_id == id && it.test.is_some());
-        if !is_tested && !untested.contains(&id) {
-            untested.push(id);
+        if !is_tested && !untested.contains(&history.get(id)?) {
+            untested.push(history.get(id)?);
         }
     }
-    let tested = async {
-        let domain = Domain::load(&manifest.domain)?;
-        let fixed = Cast::fixed(&domain.config, &manifest.settings.models, &host.env).await?;
-        rig::refuse_changes(run, &manifest, &domain, fixed.as_ref())?;
-        looks::record(manifest.test_hash(), &format!("run {}: {winner} against {baseline}", manifest.id))?;
-        if untested.is_empty() {
-            return Ok(());
-        }
+    let look = format!("run {}: {winner} against {baseline}", manifest.id);
+    looks::record(manifest.test_hash(), &look)?;
+    let mut tested = Ok(());
+    if !untested.is_empty() {
         let no_docker = no_docker || manifest.settings.no_docker;
         let rig = Rig::open(domain, fixed, no_docker, &manifest.id, host).await?;
         let bench = rig.bench_for(run, &manifest, host)?;
-        let mut result = Ok(());
-        for &id in &untested {
-            result = gates::evaluate(&bench, run, history.get(id)?, Stage::Test).await.map(drop);
-            if let Err(Error::Spent(cap)) = result {
-                host.events.warn(format!("the {cap} ran out before the test of {id} was complete"));
-            }
-            if result.is_err() {
+        tested = host.brake.guard(score(&bench, run, &untested)).await;
+        let _ = bench.sandbox.sweep().await;
+    }
+
+    // A run that was killed never said why it stopped: the operator ended it.
+    let Status { stopped, reason, .. } = Status::of(run)?;
+    let summary = match &tested {
+        Err(Error::Fault(fault)) => summarise(run, Stopped::Fault, Some(fault.clone())),
+        _ => summarise(run, stopped.unwrap_or(Stopped::Operator), reason),
+    };
+    tested.and(summary.and_then(|summary| run.save_summary(&summary).map(|()| summary)))
+}
+
+async fn score(bench: &Bench, run: &Run, candidates: &[&Candidate]) -> Result<()> {
+    for candidate in candidates {
+        match gates::evaluate(bench, run, candidate, Stage::Test).await {
+            Err(spent @ Error::Spent(_)) => {
+                bench.meter.events.warn(format!(
+                    "{} is not tested in full, because {spent}; resume with a higher one to finish",
+                    candidate.candidate_id
+                ));
                 break;
             }
+            other => drop(other?),
         }
-        bench.sandbox.sweep().await.and(result).or_else(|error| match error {
-            Error::Spent(_) => Ok(()),
-            other => Err(other),
-        })
-    };
-    let tested = tested.await;
-    // A run that was killed has no summary, and it was the operator who ended it.
-    let (stopped, reason) = run.summary()?.map_or((Stopped::Operator, None), |it| (it.stopped, it.reason));
-    let summary = summarise(run, stopped, reason).and_then(|it| run.save_summary(&it).map(|()| it));
-    tested.and(summary)
+    }
+    Ok(())
 }

@@ -38,7 +38,8 @@ pub fn find(code: &Code, domain: &Domain, seeds: &[Code]) -> Option<String> {
 
 /// `given` is what a harness gets anyway, and so may repeat.
 fn carried(code: &str, given: &str, splits: &[&[Task]]) -> Option<&'static str> {
-    let is_carried = |text: &&String| code.contains(text.as_str()) && !given.contains(text.as_str());
+    let is_carried =
+        |text: &&String| code.contains(text.as_str()) && !given.contains(text.as_str());
     let tasks = splits.iter().copied().flatten();
     let inputs: HashSet<_> = tasks.filter_map(|task| key(&task.input, SHORTEST_INPUT)).collect();
     if inputs.iter().filter(is_carried).count() > MOST_INPUTS {
@@ -61,7 +62,9 @@ fn key(value: &Value, shortest: usize) -> Option<String> {
     let longest = match value {
         Value::Null | Value::Bool(_) => None,
         Value::Array(items) => items.iter().filter_map(|it| key(it, 0)).max_by_key(String::len),
-        Value::Object(fields) => fields.values().filter_map(|it| key(it, 0)).max_by_key(String::len),
+        Value::Object(fields) => {
+            fields.values().filter_map(|it| key(it, 0)).max_by_key(String::len)
+        }
         other => Some(words(&text::of_value(other))),
     };
     longest.filter(|text| text.trim().len() >= shortest)
@@ -87,7 +90,10 @@ mod tests {
     use super::*;
 
     fn tasks(answer: impl Fn(usize) -> String) -> Vec<Task> {
-        let task = |n| Task { expected: json!(answer(n)), ..Task::bare("id", json!(format!("What's item {n}?"))) };
+        let task = |n| Task {
+            expected: json!(answer(n)),
+            ..Task::bare("id", json!(format!("What's item {n}?")))
+        };
         (0..20).map(task).collect()
     }
 

@@ -22,7 +22,7 @@ mod seeds;
 mod setup;
 mod vet;
 
-pub use self::cast::{Cast, cap, priced};
+pub use self::cast::{Cast, cap};
 use self::operator::Operator;
 use self::propose::Proposer;
 pub use self::rig::{Host, Rig};

@@ -25,7 +25,7 @@ impl Operator {
     /// Does `work` while watching for orders.
     pub async fn attend<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
-            done = work => done,
+            done = self.meter.brake.guard(work) => done,
             Err(unreadable) = self.watch() => Err(unreadable),
         }
     }
@@ -67,7 +67,9 @@ impl Operator {
     pub fn notes(&self) -> Result<Vec<String>> {
         let note = |act| match act {
             Act::Note { text } => Some(text),
-            Act::Redirect { text } => Some(format!("Follow this direction, in place of your aim: {text}")),
+            Act::Redirect { text } => {
+                Some(format!("Follow this direction, in place of your aim: {text}"))
+            }
             _ => None,
         };
         Ok(self.acts()?.filter_map(note).collect())
@@ -89,11 +91,16 @@ impl Operator {
     pub async fn approves(&self, it: &Candidate) -> Result<bool> {
         let id = it.candidate_id;
         let decision = |act| match act {
-            Act::Approve { candidate } | Act::Override { candidate } if candidate == id => Some(true),
+            Act::Approve { candidate } | Act::Override { candidate } if candidate == id => {
+                Some(true)
+            }
             Act::Reject { candidate } if candidate == id => Some(false),
             _ => None,
         };
-        let mut question = Some(Event::Awaiting { candidate: id, diff: self.run.candidate_path(it).join("diff.patch") });
+        let mut question = Some(Event::Awaiting {
+            candidate: id,
+            diff: self.run.candidate_path(it).join("diff.patch"),
+        });
         loop {
             if let Some(answer) = self.acts()?.find_map(decision) {
                 return Ok(answer);

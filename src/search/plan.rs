@@ -24,7 +24,10 @@ impl Search {
                 Ok(slots) => slots,
                 Err(exhausted) => return Ok(Err(exhausted)),
             },
-            _ => ids.enumerate().map(|(place, id)| self.slot(&history, iteration, place, id)).collect(),
+            _ => ids
+                .enumerate()
+                .map(|(place, id)| self.slot(&history, iteration, place, id))
+                .collect(),
         };
         let plan = Iteration { iteration, slots, adjudication: None, finished: false };
         self.run.save_iteration(&plan)?;

@@ -79,11 +79,13 @@ impl Search {
     /// `cost` is the challenger's, in dollars a task.
     fn hold_for(&self, cost: f64) -> Result<Hold> {
         let standings = self.standings()?;
-        let tested = self.cost_of(standings.baseline())? + cost.max(self.cost_of(standings.winner())?);
+        let tested =
+            self.cost_of(standings.baseline())? + cost.max(self.cost_of(standings.winner())?);
         Ok(Hold {
             gate2_dollars: MARGIN * cost * self.size(Split::Validation),
             gate2_task_runs: self.size(Split::Validation) as u64,
-            test_dollars: MARGIN * tested * self.size(Split::Test) + self.bench.meter.ledger.headroom(),
+            test_dollars: MARGIN * tested * self.size(Split::Test)
+                + self.bench.meter.ledger.headroom(),
         })
     }
 
@@ -106,7 +108,8 @@ pub fn too_small(manifest: &Manifest, cast: &Cast, domain: &Domain) -> Option<St
         price.map_or(0.0, |price| (input * price.input + output * price.output) / 1e6)
     };
     let size = |split| domain.tasks.of(split).len() as f64;
-    let bytes = domain.tasks.of(Split::Search).iter().map(|task| task.input.to_string().len() as f64);
+    let bytes =
+        domain.tasks.of(Split::Search).iter().map(|task| task.input.to_string().len() as f64);
     let input = mean(bytes)? / BYTES_PER_TOKEN as f64;
     let task = cost(&cast.fixed, (input + TASK_BESIDE_INPUT.0, TASK_BESIDE_INPUT.1));
     let gates = task * (size(Split::Search) + size(Split::Validation));

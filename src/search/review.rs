@@ -87,7 +87,9 @@ impl Search {
             last_object::<Verdict>(&answer).map(|verdict| (verdict.passed, weigh(verdict, &code)))
         };
         let problem = match read(agent.respond(&mut transcript, 0, &prompt).await?) {
-            Ok((false, review)) if review.passed => json!({"unread": null, "unfounded": review.dismissed}),
+            Ok((false, review)) if review.passed => {
+                json!({"unread": null, "unfounded": review.dismissed})
+            }
             Ok((_, review)) => return Ok(Ok(review)),
             Err(problem) => json!({"unread": problem, "unfounded": []}),
         };
@@ -122,7 +124,8 @@ fn locate(blocker: &Blocker, code: &Code) -> Option<usize> {
         starts.push(squeezed.len());
         squeezed.extend(line.split_whitespace().flat_map(|word| [word, " "]));
     }
-    let lines = squeezed.match_indices(&quote).map(|(at, _)| starts.partition_point(|&it| it <= at));
+    let lines =
+        squeezed.match_indices(&quote).map(|(at, _)| starts.partition_point(|&it| it <= at));
     lines.min_by_key(|line| line.abs_diff(blocker.line))
 }
 
@@ -138,6 +141,9 @@ mod tests {
             let (file, quote) = ("harness.py".to_owned(), quote.to_owned());
             locate(&Blocker { file, line: 1, quote, reason: String::new() }, &code)
         };
-        assert_eq!([find("eval(x)"), find("if x:\n eval("), find("exec(x)"), find(" ")], [Some(4), Some(3), None, None]);
+        assert_eq!(
+            [find("eval(x)"), find("if x:\n eval("), find("exec(x)"), find(" ")],
+            [Some(4), Some(3), None, None]
+        );
     }
 }

@@ -73,7 +73,9 @@ impl Search {
         };
         files::remove_folder(self.run.path())?;
         Err(Error::Input(match name.as_str() {
-            "dollars" => "the objective `dollars` needs the fixed model's price; pass --price".into(),
+            "dollars" => {
+                "the objective `dollars` needs the fixed model's price; pass --price".into()
+            }
             _ => format!(
                 "the objective `{name}` is not score, tokens, dollars, seconds or a metric that \
                  the evaluator returned; mend [objectives]"

@@ -107,7 +107,8 @@ fn manifest(
 /// Agents on one model share its connection, and so its limit on concurrency.
 async fn connect(cast: &Cast, meter: &Meter) -> Result<[Option<Model>; 3]> {
     let mut models: [Option<Model>; 3] = Default::default();
-    for (part, spec) in [&cast.proposer, &cast.reviewer, &cast.adjudicator].into_iter().enumerate() {
+    for (part, spec) in [&cast.proposer, &cast.reviewer, &cast.adjudicator].into_iter().enumerate()
+    {
         let Some(spec) = spec else { continue };
         let known = models.iter().flatten().find(|model| model.spec() == spec).cloned();
         models[part] = Some(match known {
@@ -127,7 +128,8 @@ fn announce(manifest: &Manifest, cast: &Cast, domain: &Domain, host: &Host) {
     let fixed = cast.fixed.as_ref().map_or("none", |spec| &spec.name);
     let sandbox = manifest.sandbox["kind"].as_str().unwrap_or_default();
     let budget = manifest.budget.map_or("none".to_owned(), |dollars| format!("${dollars}"));
-    host.events.notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
+    host.events
+        .notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
     host.events.notice(cast.describe());
     manifest.caveats.iter().for_each(|caveat| host.events.warn(caveat));
     if let Some(warning) = reserve::too_small(manifest, cast, domain) {

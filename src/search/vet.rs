@@ -88,6 +88,10 @@ impl Search {
             self.bench.meter.brake.pass().await?;
             self.bench.meter.events.stage(candidate.candidate_id, Stage::Propose);
             let draft = self.propose(slot, &candidate, &parent).await?;
+            if let Some(proposal) = draft.proposal.lines().next() {
+                let proposal = proposal.trim_start_matches(['#', ' ']).to_owned();
+                self.emit(Event::Proposed { candidate: candidate.candidate_id, proposal });
+            }
             self.bench.meter.events.stage(candidate.candidate_id, Stage::Check);
             let refusal = self.check(&candidate, &draft, &parent).await?;
             candidate.proposal = draft.proposal.clone();
@@ -107,12 +111,19 @@ impl Search {
     }
 
     /// Puts a draft in the history, unless it would carry answers there.
-    fn file(&self, it: &Candidate, code: &Code, parent: &Code, why: Option<&Refusal>) -> Result<()> {
+    fn file(
+        &self,
+        it: &Candidate,
+        code: &Code,
+        parent: &Code,
+        why: Option<&Refusal>,
+    ) -> Result<()> {
         let folder = self.run.candidate_path(it);
         if why.is_some_and(|refusal| refusal.holds_answers) {
             files::remove_folder(&self.run.harness_path(it))?;
             files::write(&folder.join("diff.patch"), "")?;
-            return code.write(&self.run.sealed_path().join("blocked").join(it.candidate_id.to_string()));
+            return code
+                .write(&self.run.sealed_path().join("blocked").join(it.candidate_id.to_string()));
         }
         code.write(&self.run.harness_path(it))?;
         files::write(&folder.join("diff.patch"), code.diff_from(parent))?;

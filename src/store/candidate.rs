@@ -30,7 +30,9 @@ impl FromStr for CandidateId {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let number = text.strip_prefix("candidate-").unwrap_or(text).parse();
-        number.map(Self).map_err(|_| format!("`{text}` is not a candidate; write one as candidate-4"))
+        number
+            .map(Self)
+            .map_err(|_| format!("`{text}` is not a candidate; write one as candidate-4"))
     }
 }
 

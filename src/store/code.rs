@@ -17,8 +17,16 @@ use crate::hash;
 
 /// What tools leave beside code. Taking it would make two equal harnesses
 /// differ, and a `.env` would carry keys into the sandbox.
-const LITTER: [&str; 8] =
-    ["__pycache__", ".git", ".DS_Store", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".venv", ".env"];
+const LITTER: [&str; 8] = [
+    "__pycache__",
+    ".git",
+    ".DS_Store",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".pytest_cache",
+    ".venv",
+    ".env",
+];
 
 /// What each file counts for at least, so that a size limit bounds their number too.
 const SMALLEST_FILE: u64 = 256;
@@ -61,7 +69,9 @@ impl Code {
     pub fn read_as(path: &Path, name: &str, limit: ByteSize) -> Result<Self, CodeError> {
         let mut code = Self::default();
         let mut size = 0;
-        let wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !LITTER.iter().any(|name| entry.file_name() == *name);
+        let wanted = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0 || !LITTER.iter().any(|name| entry.file_name() == *name)
+        };
         for entry in WalkDir::new(path).into_iter().filter_entry(wanted) {
             let entry = entry.map_err(io::Error::from)?;
             let metadata = fs::symlink_metadata(entry.path())?;
@@ -159,7 +169,9 @@ fn file_diff(name: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
     let from = old.map_or("/dev/null".to_owned(), |_| format!("a/{name}"));
     let to = new.map_or("/dev/null".to_owned(), |_| format!("b/{name}"));
     let body = match [old, new].map(|bytes| str::from_utf8(bytes.unwrap_or_default())) {
-        [Ok(old), Ok(new)] => TextDiff::from_lines(old, new).unified_diff().header(&from, &to).to_string(),
+        [Ok(old), Ok(new)] => {
+            TextDiff::from_lines(old, new).unified_diff().header(&from, &to).to_string()
+        }
         _ => format!("Binary files {from} and {to} differ\n"),
     };
     format!("diff --git a/{name} b/{name}\n{mode}{body}")

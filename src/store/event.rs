@@ -51,25 +51,77 @@ impl fmt::Display for Stage {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    Started { run: String, resumed: bool },
-    Notice { text: String },
-    Warning { text: String },
-    Iteration { iteration: usize, of: usize },
-    Stage { subject: String, stage: Stage },
-    Evaluated { subject: String, stage: Stage, figures: Figures },
+    Started {
+        run: String,
+        resumed: bool,
+    },
+    Notice {
+        text: String,
+    },
+    Warning {
+        text: String,
+    },
+    Iteration {
+        iteration: usize,
+        of: usize,
+    },
+    Stage {
+        subject: String,
+        stage: Stage,
+    },
+    Evaluated {
+        subject: String,
+        stage: Stage,
+        figures: Figures,
+    },
     /// `--approve`: the candidate waits for a yes.
-    Awaiting { candidate: CandidateId, diff: PathBuf },
-    Returned { candidate: CandidateId, reason: String },
-    Outcome { candidate: CandidateId, outcome: Outcome, reason: Option<String> },
+    Awaiting {
+        candidate: CandidateId,
+        diff: PathBuf,
+    },
+    Proposed {
+        candidate: CandidateId,
+        proposal: String,
+    },
+    Returned {
+        candidate: CandidateId,
+        reason: String,
+    },
+    Outcome {
+        candidate: CandidateId,
+        outcome: Outcome,
+        reason: Option<String>,
+    },
     Adjudicated(Adjudication),
-    Recorded { iteration: usize },
+    Recorded {
+        iteration: usize,
+    },
     Operator(Act),
-    Retry { model: String, cause: String, seconds: f64 },
-    Stopped { stopped: Stopped, reason: Option<String> },
+    Retry {
+        model: String,
+        cause: String,
+        seconds: f64,
+    },
+    Stopped {
+        stopped: Stopped,
+        reason: Option<String>,
+    },
     // The rest are only shown: scores and transcripts already keep them.
-    Progress { subject: String, stage: Stage, done: usize, total: usize },
-    Tool { subject: String, call: String },
-    Download { file: String, done: u64, total: Option<u64> },
+    Progress {
+        subject: String,
+        stage: Stage,
+        done: usize,
+        total: usize,
+    },
+    Tool {
+        subject: String,
+        call: String,
+    },
+    Download {
+        file: String,
+        done: u64,
+        total: Option<u64>,
+    },
 }
 
 /// One line of `events.jsonl`.
@@ -101,7 +153,8 @@ impl Events {
 
     pub fn emit(&self, event: Event) {
         (self.observer)(&event);
-        let fleeting = matches!(event, Event::Progress { .. } | Event::Tool { .. } | Event::Download { .. });
+        let fleeting =
+            matches!(event, Event::Progress { .. } | Event::Tool { .. } | Event::Download { .. });
         if let Some(journal) = self.journal.get().filter(|_| !fleeting) {
             // No work depends on this file. On a full disk, the next write that
             // does matter stops the run and says why.

@@ -17,7 +17,8 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         // Not `NamedTempFile::new_in`, whose files only their owner can read.
-        let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        let mut draft =
+            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
         draft.as_file_mut().write_all(contents.as_ref())?;
         draft.persist(path)?;
         io::Result::Ok(())

@@ -58,6 +58,10 @@ impl Manifest {
         }
     }
 
+    pub fn size(&self, split: Split) -> usize {
+        self.tasks.get(&split).copied().unwrap_or(0)
+    }
+
     pub fn test_hash(&self) -> &str {
         self.hashes.get("test tasks").map_or("", String::as_str)
     }

@@ -17,8 +17,8 @@ mod run;
 mod summary;
 
 pub use candidate::{
-    Adjudication, Blocker, Candidate, CandidateId, Crash, Decider, Iteration, Outcome, Return, Review,
-    Slot,
+    Adjudication, Blocker, Candidate, CandidateId, Crash, Decider, Iteration, Outcome, Return,
+    Review, Slot,
 };
 pub use code::{Code, CodeError};
 pub use event::{Event, Events, Logged, Stage};
@@ -28,6 +28,8 @@ pub use manifest::{
     Price,
 };
 pub use order::{Act, Order};
-pub use results::{Failure, FailureKind, Figures, Knob, Results, ResultsFolder, Setup, TaskResult, Usage};
+pub use results::{
+    Failure, FailureKind, Figures, Knob, Results, ResultsFolder, Setup, TaskResult, Usage,
+};
 pub use run::{Run, RunLock, Split};
 pub use summary::{Difference, Gain, Spent, Standing, Stopped, Summary, Tally};

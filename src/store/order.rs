@@ -18,16 +18,26 @@ pub struct Order {
 #[serde(tag = "act", rename_all = "snake_case")]
 pub enum Act {
     /// For the running proposers, and all later ones.
-    Note { text: String },
+    Note {
+        text: String,
+    },
     /// Abandons the proposals being written, for a new direction.
-    Redirect { text: String },
+    Redirect {
+        text: String,
+    },
     Pause,
     Continue,
     Stop,
     /// Sends a blocked candidate to gate 1.
-    Override { candidate: CandidateId },
-    Approve { candidate: CandidateId },
-    Reject { candidate: CandidateId },
+    Override {
+        candidate: CandidateId,
+    },
+    Approve {
+        candidate: CandidateId,
+    },
+    Reject {
+        candidate: CandidateId,
+    },
 }
 
 impl fmt::Display for Act {

@@ -170,22 +170,34 @@ impl Results {
             tokens: mean_of("tokens")?,
             dollars: mean_of("dollars").filter(|_| priced),
             seconds: mean_of("seconds")?,
-            metrics: metrics.into_iter().filter_map(|name| Some((name.clone(), mean_of(name)?))).collect(),
+            metrics: metrics
+                .into_iter()
+                .filter_map(|name| Some((name.clone(), mean_of(name)?)))
+                .collect(),
             tasks: self.0.len(),
             failures: self.0.iter().filter(|task| task.failure.is_some()).count(),
         })
     }
 
     /// Each task that both ran: ours, then `other`'s.
-    pub fn pairs<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a TaskResult, &'a TaskResult)> {
+    pub fn pairs<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (&'a TaskResult, &'a TaskResult)> {
         let theirs: HashMap<_, _> = other.0.iter().map(|task| (&task.id, task)).collect();
         self.0.iter().filter_map(move |ours| Some((ours, *theirs.get(&ours.id)?)))
     }
 
     /// The paired difference in `measure`: ours minus `other`'s.
-    pub fn lead_over(&self, other: &Self, measure: impl Fn(&TaskResult) -> Option<f64>) -> Option<Estimate> {
+    pub fn lead_over(
+        &self,
+        other: &Self,
+        measure: impl Fn(&TaskResult) -> Option<f64>,
+    ) -> Option<Estimate> {
         let difference = |(ours, theirs)| Some(measure(ours)? - measure(theirs)?);
-        Estimate::of(self.pairs(other).filter_map(|pair| Some((pair.0.group.as_str(), difference(pair)?))))
+        Estimate::of(
+            self.pairs(other).filter_map(|pair| Some((pair.0.group.as_str(), difference(pair)?))),
+        )
     }
 }
 
@@ -226,7 +238,9 @@ impl ResultsFolder {
     /// An id is the user's text. One that is not safe as a file name, on file
     /// systems that ignore case too, is tamed and kept distinct by its hash.
     pub fn trace_path(&self, id: &str) -> PathBuf {
-        let tame = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c.to_ascii_lowercase() } else { '_' };
+        let tame = |c: char| {
+            if c.is_ascii_alphanumeric() || c == '-' { c.to_ascii_lowercase() } else { '_' }
+        };
         let mut name: String = id.chars().take(64).map(tame).collect();
         if name != id {
             name = format!("{name}-{}", &hash::of_bytes(id)[..8]);

@@ -20,7 +20,9 @@ const RUNS: &str = "runs";
 const LOCK_ATTEMPTS: u32 = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Split {
     Train,
@@ -105,7 +107,8 @@ impl Run {
 
     fn named(name: &str) -> Result<Self> {
         let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
-        if !name.starts_with(char::is_alphanumeric) || !name.chars().all(plain) || name.len() > 100 {
+        if !name.starts_with(char::is_alphanumeric) || !name.chars().all(plain) || name.len() > 100
+        {
             return Err(Error::Input(format!(
                 "`{name}` cannot name a run; use up to 100 letters, digits, dots, dashes and \
                  underscores, starting with a letter or digit"

@@ -23,6 +23,8 @@ pub struct Summary {
     pub frontier: Vec<CandidateId>,
     pub candidates: Vec<Standing>,
     pub gain: Option<Gain>,
+    /// Zero for a single problem.
+    pub test_tasks: usize,
     /// How often this test set has been looked at, from this folder.
     pub test_looks: usize,
     pub spent: Spent,

@@ -22,12 +22,14 @@ pub struct Edit {
 
 impl FileTool for Edit {
     const NAME: &str = "edit";
-    const DESCRIPTION: &str = "Replace one piece of text in a file. Leave out the line numbers that `read` shows.";
+    const DESCRIPTION: &str =
+        "Replace one piece of text in a file. Leave out the line numbers that `read` shows.";
 
     fn run(self, workspace: &Workspace, _room: usize) -> Result<String, ToolError> {
         let place = Place::find(workspace, &self.path)?;
         let contents = place.attempt(io::read_to_string(place.open()?.take(LARGEST_FILE)))?;
-        let unchanged = |why: String| Err(ToolError::new(format!("{why} {} is unchanged.", self.path)));
+        let unchanged =
+            |why: String| Err(ToolError::new(format!("{why} {} is unchanged.", self.path)));
         if contents.len() as u64 == LARGEST_FILE {
             return unchanged("The file is too large to edit.".into());
         }
@@ -36,16 +38,27 @@ impl FileTool for Edit {
         let fitted = |text: &str| text.replace("\r\n", "\n").replace('\n', ending);
         let (old, new, note) = match contents.contains(&self.old) {
             true => (self.old.clone(), fitted(&self.new), ""),
-            false => (fitted(&self.old), fitted(&self.new), " Your text differed only in line endings; the file keeps its own."),
+            false => (
+                fitted(&self.old),
+                fitted(&self.new),
+                " Your text differed only in line endings; the file keeps its own.",
+            ),
         };
         match contents.matches(&old).count() {
-            _ if old.is_empty() => unchanged("`old` is empty; use `write` for a whole file.".into()),
-            1 => place.replace(&contents.replacen(&old, &new, 1)).map(|()| format!("Edited {}.{note}", self.path)),
-            0 if text::squeeze(&contents).contains(&text::squeeze(&old)) => {
-                unchanged("`old` differs from the file in white space; read the file and copy it exactly.".into())
+            _ if old.is_empty() => {
+                unchanged("`old` is empty; use `write` for a whole file.".into())
             }
+            1 => place
+                .replace(&contents.replacen(&old, &new, 1))
+                .map(|()| format!("Edited {}.{note}", self.path)),
+            0 if text::squeeze(&contents).contains(&text::squeeze(&old)) => unchanged(
+                "`old` differs from the file in white space; read the file and copy it exactly."
+                    .into(),
+            ),
             0 => unchanged("`old` is not in the file; read the file and copy it exactly.".into()),
-            many => unchanged(format!("`old` occurs {many} times; add lines around it until it occurs once.")),
+            many => unchanged(format!(
+                "`old` occurs {many} times; add lines around it until it occurs once."
+            )),
         }
     }
 }

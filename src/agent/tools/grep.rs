@@ -26,21 +26,36 @@ pub struct Grep {
 
 impl FileTool for Grep {
     const NAME: &str = "grep";
-    const DESCRIPTION: &str = "Search a file, or all files under a folder. Gives path:line: text for each match.";
+    const DESCRIPTION: &str =
+        "Search a file, or all files under a folder. Gives path:line: text for each match.";
 
     fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError> {
-        let invalid = |cause: &dyn std::error::Error| ToolError::new(format!("bad pattern: {cause}"));
+        let invalid =
+            |cause: &dyn std::error::Error| ToolError::new(format!("bad pattern: {cause}"));
         let pattern = Regex::new(&self.pattern).map_err(|cause| invalid(&cause))?;
-        let matcher = RegexMatcher::new_line_matcher(&self.pattern).map_err(|cause| invalid(&cause))?;
-        let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LONGEST_LINE)).build();
+        let matcher =
+            RegexMatcher::new_line_matcher(&self.pattern).map_err(|cause| invalid(&cause))?;
+        let mut searcher = SearcherBuilder::new()
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(LONGEST_LINE))
+            .build();
         let mut page = Page::new(room);
         let mut visit = |path: &str, page: &mut Page| {
             let place = Place::find(workspace, path)?;
             if place.is_folder() {
-                return Ok(place.children(workspace)?.into_iter().rev().map(|child| child.shown).collect());
+                return Ok(place
+                    .children(workspace)?
+                    .into_iter()
+                    .rev()
+                    .map(|child| child.shown)
+                    .collect());
             }
-            let show = Lossy(|number, line: &str| Ok(page.add(&format!("{}:{number}: {}", place.shown, excerpt(line, &pattern)))));
-            place.attempt(searcher.search_reader(&matcher, place.open()?, show)).map(|()| Vec::new())
+            let show = Lossy(|number, line: &str| {
+                Ok(page.add(&format!("{}:{number}: {}", place.shown, excerpt(line, &pattern))))
+            });
+            place
+                .attempt(searcher.search_reader(&matcher, place.open()?, show))
+                .map(|()| Vec::new())
         };
         let mut waiting = visit(&self.path.unwrap_or_default(), &mut page)?;
         while let Some(path) = waiting.pop().filter(|_| !page.is_full()) {
@@ -54,8 +69,10 @@ impl FileTool for Grep {
 fn excerpt(line: &str, pattern: &Regex) -> String {
     let line = line.trim_end();
     let found = pattern.find(line).map_or(0, |found| found.start());
-    let start = found.saturating_sub(EXCERPT_BYTES / 2).min(line.len().saturating_sub(EXCERPT_BYTES));
-    let (start, end) = (line.floor_char_boundary(start), line.floor_char_boundary(start + EXCERPT_BYTES));
+    let start =
+        found.saturating_sub(EXCERPT_BYTES / 2).min(line.len().saturating_sub(EXCERPT_BYTES));
+    let (start, end) =
+        (line.floor_char_boundary(start), line.floor_char_boundary(start + EXCERPT_BYTES));
     let dots = |cut: bool| if cut { "..." } else { "" };
     format!("{}{}{}", dots(start > 0), &line[start..end], dots(end < line.len()))
 }

@@ -39,8 +39,12 @@ impl ToolError {
 
     fn of_io(path: &str, cause: &io::Error) -> Self {
         match cause.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Self::Fault(Error::Fault(format!("cannot write {path}: {cause}"))),
-            ErrorKind::NotFound => Self::new(format!("{path} does not exist. Use `list` to see what does.")),
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                Self::Fault(Error::Fault(format!("cannot write {path}: {cause}")))
+            }
+            ErrorKind::NotFound => {
+                Self::new(format!("{path} does not exist. Use `list` to see what does."))
+            }
             _ => Self::new(format!("{path}: {cause}. Use a path inside your folder.")),
         }
     }
@@ -78,23 +82,32 @@ impl<'a> Toolbox<'a> {
         let mut specs = vec![of::<read::Read>(), of::<list::List>(), of::<grep::Grep>()];
         if let Some(jail) = self.jail {
             specs.extend([of::<write::Write>(), of::<edit::Edit>()]);
-            specs.extend(jail.is_enforced().then(|| spec::<bash::Bash>(bash::NAME, bash::DESCRIPTION)));
+            specs.extend(
+                jail.is_enforced().then(|| spec::<bash::Bash>(bash::NAME, bash::DESCRIPTION)),
+            );
         }
         specs
     }
 
     /// Call before running the calls of the transcript's entry number `step`.
     pub(super) fn prepare(&self, calls: &[ToolCall], step: usize) -> Result<()> {
-        let changes = |call: &ToolCall| [write::Write::NAME, edit::Edit::NAME, bash::NAME].contains(&call.name.as_str());
-        if self.jail.is_some() && calls.iter().any(changes) { self.workspace.begin_step(step) } else { Ok(()) }
+        let changes = |call: &ToolCall| {
+            [write::Write::NAME, edit::Edit::NAME, bash::NAME].contains(&call.name.as_str())
+        };
+        if self.jail.is_some() && calls.iter().any(changes) {
+            self.workspace.begin_step(step)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) async fn run(&self, call: &ToolCall, room: usize) -> Result<Message> {
-        let (content, is_error) = match self.dispatch(call, room.clamp(LEAST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)).await {
-            Ok(output) => (output, false),
-            Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
-            Err(ToolError::Fault(fault)) => return Err(fault),
-        };
+        let (content, is_error) =
+            match self.dispatch(call, room.clamp(LEAST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)).await {
+                Ok(output) => (output, false),
+                Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
+                Err(ToolError::Fault(fault)) => return Err(fault),
+            };
         Ok(Message::Tool { call_id: call.id.clone(), content, is_error })
     }
 
@@ -105,16 +118,25 @@ impl<'a> Toolbox<'a> {
             (grep::Grep::NAME, _) => self.on_files::<grep::Grep>(call, room).await,
             (write::Write::NAME, Some(_)) => self.on_files::<write::Write>(call, room).await,
             (edit::Edit::NAME, Some(_)) => self.on_files::<edit::Edit>(call, room).await,
-            (bash::NAME, Some(jail)) if jail.is_enforced() => arguments::<bash::Bash>(call)?.run(self.workspace, jail, room).await,
+            (bash::NAME, Some(jail)) if jail.is_enforced() => {
+                arguments::<bash::Bash>(call)?.run(self.workspace, jail, room).await
+            }
             (other, _) => {
                 let names: Vec<_> = self.specs().iter().map(|spec| spec.name).collect();
-                Err(ToolError::new(format!("there is no tool `{other}`. Yours are: {}.", names.join(", "))))
+                Err(ToolError::new(format!(
+                    "there is no tool `{other}`. Yours are: {}.",
+                    names.join(", ")
+                )))
             }
         }
     }
 
     /// On another thread: a long search must not stall the clocks of running tasks.
-    async fn on_files<T: FileTool>(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
+    async fn on_files<T: FileTool>(
+        &self,
+        call: &ToolCall,
+        room: usize,
+    ) -> Result<String, ToolError> {
         let (tool, workspace) = (arguments::<T>(call)?, self.workspace.clone());
         let ran = tokio::task::spawn_blocking(move || tool.run(&workspace, room)).await;
         ran.or_fault(format_args!("the tool {} crashed", T::NAME)).map_err(ToolError::Fault)?
@@ -131,8 +153,11 @@ fn spec<T: JsonSchema>(name: &'static str, description: &'static str) -> ToolSpe
 
 fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, ToolError> {
     let written = Some(call.arguments.trim()).filter(|written| !written.is_empty()).unwrap_or("{}");
-    serde_json::from_str(written)
-        .map_err(|cause| ToolError::new(format!("bad arguments: {cause}. Send one JSON object that fits the tool's schema.")))
+    serde_json::from_str(written).map_err(|cause| {
+        ToolError::new(format!(
+            "bad arguments: {cause}. Send one JSON object that fits the tool's schema."
+        ))
+    })
 }
 
 #[cfg(test)]

@@ -37,16 +37,28 @@ impl Place {
         for part in written.strip_prefix(&workspace.folder).unwrap_or(written).components() {
             match part {
                 Component::CurDir => {}
-                Component::Normal(name) if name == SECRET => return Err(ToolError::new(format!("{path} may hold keys, so it is closed to you."))),
+                Component::Normal(name) if name == SECRET => {
+                    return Err(ToolError::new(format!(
+                        "{path} may hold keys, so it is closed to you."
+                    )));
+                }
                 Component::Normal(name) => relative.push(name),
                 Component::ParentDir if relative.pop() => {}
-                _ => return Err(ToolError::new(format!("{path} is outside your folder. Use a relative path."))),
+                _ => {
+                    return Err(ToolError::new(format!(
+                        "{path} is outside your folder. Use a relative path."
+                    )));
+                }
             }
         }
-        let mount = workspace.mounts.iter().find_map(|(target, name)| Some((target, relative.strip_prefix(name).ok()?)));
+        let mount = workspace
+            .mounts
+            .iter()
+            .find_map(|(target, name)| Some((target, relative.strip_prefix(name).ok()?)));
         let (root, inner) = mount.unwrap_or((&workspace.folder, &relative));
         Ok(Self {
-            root: Dir::open_ambient_dir(root, ambient_authority()).map_err(|cause| ToolError::of_io(path, &cause))?,
+            root: Dir::open_ambient_dir(root, ambient_authority())
+                .map_err(|cause| ToolError::of_io(path, &cause))?,
             inner: Path::new(".").join(inner),
             is_mount: mount.is_some(),
             shown: relative.to_string_lossy().into_owned(),
@@ -60,7 +72,10 @@ impl Place {
     /// Only a regular file: a pipe would block for ever.
     pub fn open(&self) -> Result<File, ToolError> {
         if !self.attempt(self.root.metadata(&self.inner))?.is_file() {
-            return Err(ToolError::new(format!("{} is not a file. Use `list` for a folder.", self.shown)));
+            return Err(ToolError::new(format!(
+                "{} is not a file. Use `list` for a folder.",
+                self.shown
+            )));
         }
         self.attempt(self.root.open(&self.inner))
     }
@@ -68,7 +83,10 @@ impl Place {
     /// Writes the file whole or not at all, and keeps its permissions.
     pub fn replace(&self, contents: &str) -> Result<(), ToolError> {
         if self.is_mount {
-            return Err(ToolError::new(format!("{} is read-only. Work on a copy in your own folder.", self.shown)));
+            return Err(ToolError::new(format!(
+                "{} is read-only. Work on a copy in your own folder.",
+                self.shown
+            )));
         }
         let draft = self.inner.with_file_name(format!(".draft-{:08x}", fastrand::u32(..)));
         let write = || {
@@ -92,8 +110,12 @@ impl Place {
             let is_mount = workspace.mounts.iter().any(|(_, mount)| *mount == shown);
             match entry.metadata() {
                 _ if NOISE.contains(&name.as_str()) => {}
-                Ok(metadata) if metadata.is_file() => children.push(Child { shown, size: Some(metadata.len()) }),
-                Ok(metadata) if metadata.is_dir() || is_mount => children.push(Child { shown, size: None }),
+                Ok(metadata) if metadata.is_file() => {
+                    children.push(Child { shown, size: Some(metadata.len()) })
+                }
+                Ok(metadata) if metadata.is_dir() || is_mount => {
+                    children.push(Child { shown, size: None })
+                }
                 _ => {}
             }
         }

@@ -21,7 +21,8 @@ pub struct Read {
 
 impl FileTool for Read {
     const NAME: &str = "read";
-    const DESCRIPTION: &str = "Read a text file, with line numbers. A long file comes a page at a time.";
+    const DESCRIPTION: &str =
+        "Read a text file, with line numbers. A long file comes a page at a time.";
 
     fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError> {
         let place = Place::find(workspace, &self.path)?;
@@ -52,5 +53,9 @@ fn next_line(file: &mut impl BufRead, limit: usize) -> io::Result<Option<String>
     }
     let rest = if bytes.ends_with(b"\n") { 0 } else { file.skip_until(b'\n')? };
     let line = String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned();
-    Ok(Some(if rest > 1 { format!("{line} [... {rest} more bytes on this line; `grep` can search it]") } else { line }))
+    Ok(Some(if rest > 1 {
+        format!("{line} [... {rest} more bytes on this line; `grep` can search it]")
+    } else {
+        line
+    }))
 }

@@ -18,7 +18,8 @@ fn workspace(files: &[(&str, &str)]) -> (TempDir, Workspace) {
     fs::write(root.path().join("sealed"), "secret").unwrap();
     let mut contents = Code::default();
     files.iter().for_each(|&(name, text)| contents.insert(name, text));
-    let workspace = Workspace::open(&root.path().join("work"), &contents, &[(&history, "history")]).unwrap();
+    let workspace =
+        Workspace::open(&root.path().join("work"), &contents, &[(&history, "history")]).unwrap();
     (root, workspace)
 }
 
@@ -35,19 +36,30 @@ fn no_path_or_link_leads_outside() {
     for path in ["../sealed", "history/../../sealed", "link", sealed.to_str().unwrap()] {
         assert!(run::<Read>(&workspace, json!({"path": path})).is_err(), "{path}");
     }
-    assert_eq!(run::<Grep>(&workspace, json!({"pattern": "se"})).unwrap(), "history/index.jsonl:1: seen\n");
-    assert!(run::<Write>(&workspace, json!({"path": "history/x", "content": ""})).unwrap_err().contains("read-only"));
+    assert_eq!(
+        run::<Grep>(&workspace, json!({"pattern": "se"})).unwrap(),
+        "history/index.jsonl:1: seen\n"
+    );
+    assert!(
+        run::<Write>(&workspace, json!({"path": "history/x", "content": ""}))
+            .unwrap_err()
+            .contains("read-only")
+    );
 }
 
 #[test]
 fn an_edit_says_why_it_does_not_apply_and_changes_nothing() {
     let (_root, workspace) = workspace(&[("a.py", "x = 1\r\nx = 1\r\ny = 2\r\n")]);
-    let edit = |old: &str| run::<Edit>(&workspace, json!({"path": "a.py", "old": old, "new": "z\n"}));
+    let edit =
+        |old: &str| run::<Edit>(&workspace, json!({"path": "a.py", "old": old, "new": "z\n"}));
     assert!(edit("w").unwrap_err().contains("is not in the file"));
     assert!(edit("x = 1").unwrap_err().contains("occurs 2 times"));
     assert!(edit("y  = 2").unwrap_err().contains("white space"));
     assert!(edit("y = 2\n").unwrap().contains("line endings"));
-    assert_eq!(fs::read_to_string(workspace.folder().join("a.py")).unwrap(), "x = 1\r\nx = 1\r\nz\r\n");
+    assert_eq!(
+        fs::read_to_string(workspace.folder().join("a.py")).unwrap(),
+        "x = 1\r\nx = 1\r\nz\r\n"
+    );
 }
 
 #[test]

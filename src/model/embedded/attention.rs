@@ -22,17 +22,15 @@ pub fn attend(
     let arch = Arch::new();
     let group = heads.query / heads.key_value;
     let mut gathered = vec![0.0; heads.query * heads.size];
-    gathered
-        .par_chunks_mut(heads.size)
-        .zip(queries.par_chunks(heads.size))
-        .enumerate()
-        .for_each(|(head, (gathered, query))| {
+    gathered.par_chunks_mut(heads.size).zip(queries.par_chunks(heads.size)).enumerate().for_each(
+        |(head, (gathered, query))| {
             let blocks = cache.blocks(layer, head / group);
             arch.dispatch(
                 #[inline(always)]
                 || attend_head(query, position + 1, blocks, gathered),
             );
-        });
+        },
+    );
     gathered
 }
 

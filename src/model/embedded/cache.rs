@@ -36,12 +36,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(config: &Config) -> Cache {
-        Cache {
-            layers: config.layers,
-            heads: config.heads,
-            tokens: Vec::new(),
-            pages: Vec::new(),
-        }
+        Cache { layers: config.layers, heads: config.heads, tokens: Vec::new(), pages: Vec::new() }
     }
 
     /// The tokens read so far.
@@ -61,9 +56,7 @@ impl Cache {
     /// Makes room for more tokens, each of which every layer must then `write`.
     pub fn extend(&mut self, tokens: &[u32]) {
         self.tokens.extend(tokens);
-        let Heads {
-            key_value, size, ..
-        } = self.heads;
+        let Heads { key_value, size, .. } = self.heads;
         let length = self.tokens.len().div_ceil(STRIP);
         self.pages.resize_with(length, || {
             let block = Block {

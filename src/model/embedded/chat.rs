@@ -97,20 +97,14 @@ impl Chat {
         // A model tuned for chat often names its end of turn in only one file.
         let mut end_tokens = config.end_tokens.clone();
         end_tokens.extend(end.and_then(|text| tokenizer.token_to_id(text)));
-        Ok(Chat {
-            tokenizer,
-            templates,
-            end_tokens,
-        })
+        Ok(Chat { tokenizer, templates, end_tokens })
     }
 
     /// The tokens of a conversation, up to where the assistant starts to
     /// speak. There is at least one.
     pub fn encode(&self, messages: &[(String, String)]) -> Result<Vec<u32>> {
-        let messages: Value = messages
-            .iter()
-            .map(|(role, content)| context! { role, content })
-            .collect();
+        let messages: Value =
+            messages.iter().map(|(role, content)| context! { role, content }).collect();
         let text = self
             .templates
             .get_template(TEMPLATE)
@@ -142,12 +136,7 @@ impl Chat {
 /// Sets Jinja up as `transformers` does, which is what templates are written for.
 fn compile(template: String) -> Result<Environment<'static>, minijinja::Error> {
     let mut templates = Environment::new();
-    templates.set_syntax(
-        SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .build()?,
-    );
+    templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     templates.add_function("raise_exception", |message: String| {
         Err::<Value, _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
     });

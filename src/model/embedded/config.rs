@@ -126,9 +126,7 @@ impl Stored {
         let key_value = self.num_key_value_heads.map_or(query, NonZeroUsize::get);
         let size = self.head_dim.unwrap_or(self.hidden_size.get() / query);
         if size == 0 || !size.is_multiple_of(2) || !query.is_multiple_of(key_value) {
-            return Err(format!(
-                "{query} query heads and {key_value} key heads of size {size}"
-            ));
+            return Err(format!("{query} query heads and {key_value} key heads of size {size}"));
         }
 
         Ok(Config {
@@ -137,11 +135,7 @@ impl Stored {
             layers: self.num_hidden_layers.get(),
             hidden: self.hidden_size.get(),
             intermediate: self.intermediate_size.get(),
-            heads: Heads {
-                query,
-                key_value,
-                size,
-            },
+            heads: Heads { query, key_value, size },
             norm_epsilon: self.rms_norm_eps.unwrap_or(1e-6),
             frequencies: (0..size / 2)
                 .map(|pair| theta.powf(-2.0 * pair as f32 / size as f32))

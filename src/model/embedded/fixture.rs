@@ -29,10 +29,7 @@ pub struct TinyModel {
 
 impl TinyModel {
     pub fn new() -> TinyModel {
-        let model = TinyModel {
-            folder: TempDir::new().unwrap(),
-            tensors: random_tensors(),
-        };
+        let model = TinyModel { folder: TempDir::new().unwrap(), tensors: random_tensors() };
         candle_core::safetensors::save(&model.tensors, model.path("model.safetensors")).unwrap();
         model.write(
             "config.json",
@@ -57,10 +54,7 @@ impl TinyModel {
                 "decoder": { "type": "Fuse" },
             }),
         );
-        model.write(
-            "tokenizer_config.json",
-            &json!({ "chat_template": TEMPLATE }),
-        );
+        model.write("tokenizer_config.json", &json!({ "chat_template": TEMPLATE }));
         model
     }
 

@@ -137,11 +137,8 @@ impl Repository {
     async fn send(&self, method: Method, revision: &str, file: &str) -> Result<Response> {
         // The hub states a file's version in its redirect to the storage host,
         // and following that would lose it.
-        let redirects = if method == Method::HEAD {
-            within_the_hub()
-        } else {
-            Policy::limited(MAX_REDIRECTS)
-        };
+        let redirects =
+            if method == Method::HEAD { within_the_hub() } else { Policy::limited(MAX_REDIRECTS) };
         let client = Client::builder()
             .user_agent(concat!("metaharness/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_DEADLINE)

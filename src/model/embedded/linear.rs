@@ -49,12 +49,7 @@ impl Linear {
                 pack(&rows, lanes)
             })
             .collect::<candle_core::Result<_>>()?;
-        Ok(Linear {
-            arch,
-            lanes,
-            outputs,
-            panels,
-        })
+        Ok(Linear { arch, lanes, outputs, panels })
     }
 
     /// The weights of one output, which is how an embedding is looked up.

@@ -68,9 +68,7 @@ impl Llama {
                 .map(|index| Layer::build(&tensors.pp("model.layers").pp(index), &config))
                 .collect::<candle_core::Result<_>>()?,
             norm: norm_weights(&tensors.pp("model.norm"), &config)?,
-            output: (!config.tied_embeddings)
-                .then(|| table("lm_head.weight"))
-                .transpose()?,
+            output: (!config.tied_embeddings).then(|| table("lm_head.weight")).transpose()?,
             config,
         })
     }
@@ -147,9 +145,7 @@ impl Llama {
     }
 
     fn normed(&self, rows: &[Vec<f32>], weights: &[f32]) -> Vec<Vec<f32>> {
-        rows.iter()
-            .map(|row| rms_norm(row, weights, self.config.norm_epsilon))
-            .collect()
+        rows.iter().map(|row| rms_norm(row, weights, self.config.norm_epsilon)).collect()
     }
 }
 

@@ -131,10 +131,7 @@ impl Engine {
             .name("embedded-model".into())
             .spawn(move || scheduler.serve(&queue))
             .or_fault("cannot start the embedded model's thread")?;
-        Ok(Engine {
-            jobs,
-            _worker: Worker(Some(thread)),
-        })
+        Ok(Engine { jobs, _worker: Worker(Some(thread)) })
     }
 
     /// Continues a conversation. Dropping the future cancels the work.

@@ -16,10 +16,7 @@ pub struct Prefixes {
 
 impl Prefixes {
     pub fn new(max_bytes: usize) -> Prefixes {
-        Prefixes {
-            caches: VecDeque::new(),
-            max_bytes,
-        }
+        Prefixes { caches: VecDeque::new(), max_bytes }
     }
 
     /// The cache of the longest known beginning of `tokens`.
@@ -37,8 +34,7 @@ impl Prefixes {
 
     /// Keeps a cache, and forgets the least recently used that no longer fit.
     pub fn keep(&mut self, cache: Cache) {
-        self.caches
-            .retain(|kept| !cache.tokens().starts_with(kept.tokens()));
+        self.caches.retain(|kept| !cache.tokens().starts_with(kept.tokens()));
         self.caches.push_back(cache);
         // The newest stays whatever its size: other requests may be waiting
         // for it, and its pages are in use anyway.

@@ -21,10 +21,7 @@ impl Reply {
     pub fn begin(mut prompt: Prompt, chat: &Chat, window: usize) -> Result<Reply, Refusal> {
         let tokens = chat.encode(&prompt.messages)?;
         if tokens.len() >= window {
-            return Err(Refusal::TooLong {
-                tokens: tokens.len(),
-                window,
-            });
+            return Err(Refusal::TooLong { tokens: tokens.len(), window });
         }
         // An empty string is found everywhere, and would blank every reply.
         prompt.stop.retain(|stop| !stop.is_empty());
@@ -92,9 +89,8 @@ impl Reply {
 
 /// Draws from the softmax of `logits / temperature`, or at zero takes its mode.
 fn choose(logits: &[f32], temperature: f64, random: &mut Rng) -> usize {
-    let likeliest = (0..logits.len())
-        .max_by(|&a, &b| logits[a].total_cmp(&logits[b]))
-        .unwrap_or_default();
+    let likeliest =
+        (0..logits.len()).max_by(|&a, &b| logits[a].total_cmp(&logits[b])).unwrap_or_default();
     if temperature <= 0.0 {
         return likeliest;
     }

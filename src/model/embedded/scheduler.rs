@@ -131,9 +131,7 @@ impl Scheduler {
             .collect();
         let logits = self.pool.install(|| self.model.predict(&states));
 
-        let writers: Vec<_> = (self.running)
-            .extract_if(.., |job| job.has_caught_up())
-            .collect();
+        let writers: Vec<_> = (self.running).extract_if(.., |job| job.has_caught_up()).collect();
         for (job, logits) in writers.into_iter().zip(logits) {
             self.write(job, &logits);
         }
@@ -153,11 +151,7 @@ impl Scheduler {
                 deferred.push(job);
             } else {
                 let Waiting { reply, caller } = job;
-                self.running.push(Running {
-                    reply,
-                    caller,
-                    cache,
-                });
+                self.running.push(Running { reply, caller, cache });
             }
         }
         for job in deferred.into_iter().rev() {

@@ -8,10 +8,7 @@ use super::*;
 
 /// Samples hot, so that letters rarely repeat.
 fn varied() -> Prompt {
-    Prompt {
-        temperature: 10.0,
-        ..prompt("hello")
-    }
+    Prompt { temperature: 10.0, ..prompt("hello") }
 }
 
 async fn reply(model: &TinyModel, prompt: Prompt) -> Completion {
@@ -34,12 +31,7 @@ async fn a_reply_ends_before_the_first_stop_string() {
     let stop = vec![String::new(), full[5..7].into(), full[4..7].into()];
     assert_eq!(
         reply(&model, Prompt { stop, ..varied() }).await,
-        Completion {
-            text: full[..4].into(),
-            input_tokens: 7,
-            output_tokens: 7,
-            cut_short: false,
-        }
+        Completion { text: full[..4].into(), input_tokens: 7, output_tokens: 7, cut_short: false }
     );
 }
 
@@ -61,10 +53,7 @@ async fn either_file_can_name_the_end_token() {
 async fn max_tokens_and_the_window_cut_a_reply_short() {
     let model = TinyModel::new();
     for (length, max_tokens, expected) in [(5, 0, 0), (5, 4, 4), (WINDOW - 3, u32::MAX, 1)] {
-        let request = Prompt {
-            max_tokens,
-            ..prompt(&letters(length))
-        };
+        let request = Prompt { max_tokens, ..prompt(&letters(length)) };
         let completion = reply(&model, request).await;
         assert_eq!(completion.output_tokens, expected);
         assert!(completion.cut_short);
@@ -76,10 +65,7 @@ async fn a_prompt_that_fills_the_window_is_refused() {
     let engine = TinyModel::new().engine().await.unwrap();
     assert_eq!(
         engine.generate(prompt(&letters(WINDOW - 2))).await,
-        Err(Refusal::TooLong {
-            tokens: WINDOW,
-            window: WINDOW
-        })
+        Err(Refusal::TooLong { tokens: WINDOW, window: WINDOW })
     );
 }
 

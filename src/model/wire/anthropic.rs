@@ -2,17 +2,21 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text};
+use super::{
+    Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text,
+};
 use crate::model::message::{Finish, Message, Request, Tokens, ToolCall, Turn};
 use crate::model::spec::Spec;
 
 pub const DIALECT: Dialect = Dialect { path: "messages", body, join, read };
 
 fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
-    let (system, rest): (Vec<_>, Vec<_>) = request.messages.iter().partition(|message| message.role() == "system");
+    let (system, rest): (Vec<_>, Vec<_>) =
+        request.messages.iter().partition(|message| message.role() == "system");
     let mut system: Vec<_> = system.into_iter().flat_map(blocks).collect();
     // Roles must alternate, and a turn's results must share one message.
-    let sides = rest.chunk_by(|one, next| (one.role() == "assistant") == (next.role() == "assistant"));
+    let sides =
+        rest.chunk_by(|one, next| (one.role() == "assistant") == (next.role() == "assistant"));
     let mut turns: Vec<(_, Vec<_>)> = sides
         .map(|side| {
             let role = if side[0].role() == "assistant" { "assistant" } else { "user" };
@@ -51,10 +55,17 @@ fn blocks(message: &Message) -> Vec<Value> {
         Message::System { .. } | Message::User { .. } => said.into_iter().collect(),
         Message::Assistant(turn) => {
             let call = |call: &ToolCall| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input()});
-            turn.reasoning.iter().cloned().chain(said).chain(turn.tool_calls.iter().map(call)).collect()
+            turn.reasoning
+                .iter()
+                .cloned()
+                .chain(said)
+                .chain(turn.tool_calls.iter().map(call))
+                .collect()
         }
         Message::Tool { call_id, content, is_error } => {
-            vec![json!({"type": "tool_result", "tool_use_id": call_id, "content": content, "is_error": is_error})]
+            vec![
+                json!({"type": "tool_result", "tool_use_id": call_id, "content": content, "is_error": is_error}),
+            ]
         }
     }
 }
@@ -63,7 +74,8 @@ fn join(events: &[Value]) -> Option<Value> {
     let mut whole = json!({"usage": {}});
     let mut content: Vec<Value> = Vec::new();
     for event in events {
-        let usage = [&event["message"]["usage"], &event["usage"]].into_iter().filter_map(Value::as_object);
+        let usage =
+            [&event["message"]["usage"], &event["usage"]].into_iter().filter_map(Value::as_object);
         for (name, count) in usage.flatten().filter(|(_, count)| !count.is_null()) {
             whole["usage"][name] = count.clone();
         }
@@ -91,13 +103,17 @@ fn join(events: &[Value]) -> Option<Value> {
 fn read(body: &Value) -> Result<Answer, Failure> {
     let bill = bill(&body["usage"]);
     if !body["error"].is_null() {
-        return Err(Failure::of_body(&body["error"], items(&body["content"]).len() > 0).billed(bill));
+        return Err(
+            Failure::of_body(&body["error"], items(&body["content"]).len() > 0).billed(bill)
+        );
     }
     if !body["content"].is_array() {
         return Err(Failure::empty().billed(bill));
     }
     let finish = match text(&body["stop_reason"]) {
-        "refusal" => return Err(Failure::new(Kind::Refused, "the model declined to answer").billed(bill)),
+        "refusal" => {
+            return Err(Failure::new(Kind::Refused, "the model declined to answer").billed(bill));
+        }
         "max_tokens" | "model_context_window_exceeded" | "pause_turn" => Finish::Length,
         _ => Finish::Done,
     };
@@ -125,5 +141,8 @@ fn bill(usage: &Value) -> Option<Bill> {
     let cache_read = count("cache_read_input_tokens").unwrap_or(0);
     let cache_write = count("cache_creation_input_tokens").unwrap_or(0);
     let input = count("input_tokens")?.saturating_add(cache_read).saturating_add(cache_write);
-    Some(Bill { tokens: Tokens { input, output: count("output_tokens")?, cache_read, cache_write }, dollars: None })
+    Some(Bill {
+        tokens: Tokens { input, output: count("output_tokens")?, cache_read, cache_write },
+        dollars: None,
+    })
 }

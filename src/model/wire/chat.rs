@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text};
+use super::{
+    Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text,
+};
 use crate::model::message::{Finish, Message, Request, Tokens, ToolCall, Turn};
 use crate::model::spec::{Provider, Spec};
 
@@ -24,7 +26,8 @@ fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
     }
     if spec.endpoint.provider == Provider::OpenRouter {
         body["provider"] = json!(spec.routing);
-        body["reasoning"] = json!(spec.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})));
+        body["reasoning"] =
+            json!(spec.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})));
         // Or it cuts the middle out of a prompt that is too long, unannounced.
         body["plugins"] = json!([{"id": "context-compression", "enabled": false}]);
         if streams(request) && spec.id.starts_with("anthropic/") {
@@ -61,7 +64,9 @@ fn join(events: &[Value]) -> Option<Value> {
     let (mut whole, mut choice, mut message) = (json!({}), json!({}), json!({}));
     let (mut calls, mut details) = (Vec::new(), Vec::new());
     let keep = |to: &mut Value, from: &Value, keys: &[&str]| {
-        keys.iter().filter(|&&key| !from[key].is_null()).for_each(|&key| to[key] = from[key].clone());
+        keys.iter()
+            .filter(|&&key| !from[key].is_null())
+            .for_each(|&key| to[key] = from[key].clone());
     };
     for event in events {
         keep(&mut whole, event, &["error", "usage", "model", "provider"]);
@@ -87,7 +92,8 @@ fn join(events: &[Value]) -> Option<Value> {
 /// Some servers omit or reuse `index`, so a new id also starts a new call.
 fn add_call(calls: &mut Vec<Value>, piece: &Value) {
     let continues = |call: &&mut Value| {
-        call["index"] == piece["index"] && (text(&piece["id"]).is_empty() || call["id"] == piece["id"])
+        call["index"] == piece["index"]
+            && (text(&piece["id"]).is_empty() || call["id"] == piece["id"])
     };
     match calls.iter_mut().rfind(continues) {
         Some(call) => {
@@ -106,10 +112,14 @@ fn add_call(calls: &mut Vec<Value>, piece: &Value) {
 /// A signature covers a whole block of thinking, so its pieces are rejoined.
 fn add_detail(details: &mut Vec<Value>, piece: &Value) {
     let continues = |last: &&mut Value| {
-        piece["type"] != "reasoning.encrypted" && last["type"] == piece["type"] && last["index"] == piece["index"]
+        piece["type"] != "reasoning.encrypted"
+            && last["type"] == piece["type"]
+            && last["index"] == piece["index"]
     };
     match details.last_mut().filter(continues) {
-        Some(last) => ["text", "summary", "signature"].iter().for_each(|&key| extend(last, key, &piece[key])),
+        Some(last) => {
+            ["text", "summary", "signature"].iter().for_each(|&key| extend(last, key, &piece[key]))
+        }
         None => details.push(piece.clone()),
     }
 }
@@ -123,24 +133,37 @@ fn read(body: &Value) -> Result<Answer, Failure> {
         content => content.as_str().or(message["refusal"].as_str()).map(str::to_owned),
     };
     let tool_calls: Vec<_> = items(&message["tool_calls"]).map(tool_call).collect();
-    let began = content.as_ref().is_some_and(|content| !content.is_empty()) || !tool_calls.is_empty();
-    if let Some(error) = [&body["error"], &choice["error"]].into_iter().find(|error| !error.is_null()) {
+    let began =
+        content.as_ref().is_some_and(|content| !content.is_empty()) || !tool_calls.is_empty();
+    if let Some(error) =
+        [&body["error"], &choice["error"]].into_iter().find(|error| !error.is_null())
+    {
         return Err(Failure::of_body(error, began).billed(bill));
     }
     let finish = match text(&choice["finish_reason"]) {
         "error" => return Err(Failure::cut("the provider failed midway").billed(bill)),
-        "content_filter" => return Err(Failure::new(Kind::Refused, "a content filter stopped the reply").billed(bill)),
+        "content_filter" => {
+            return Err(
+                Failure::new(Kind::Refused, "a content filter stopped the reply").billed(bill)
+            );
+        }
         "length" => Finish::Length,
         _ => Finish::Done,
     };
     let reasoning: Vec<_> = items(&message["reasoning_details"]).cloned().collect();
-    let thought = !reasoning.is_empty() || ["reasoning", "reasoning_content"].iter().any(|&key| !text(&message[key]).is_empty());
+    let thought = !reasoning.is_empty()
+        || ["reasoning", "reasoning_content"].iter().any(|&key| !text(&message[key]).is_empty());
     if content.is_none() && !began && !thought && finish == Finish::Done {
         return Err(Failure::empty().billed(bill));
     }
     let served_by = [&body["model"], &body["provider"]].into_iter().filter_map(Value::as_str);
     let served_by = non_empty(served_by.collect()).map(|names| names.join(" on "));
-    Ok(Answer { turn: Turn { content: content.unwrap_or_default(), tool_calls, reasoning }, finish, bill, served_by })
+    Ok(Answer {
+        turn: Turn { content: content.unwrap_or_default(), tool_calls, reasoning },
+        finish,
+        bill,
+        served_by,
+    })
 }
 
 fn tool_call(call: &Value) -> ToolCall {
@@ -161,7 +184,9 @@ fn bill(usage: &Value) -> Option<Bill> {
         cache_write: details["cache_write_tokens"].as_u64().unwrap_or(0),
     };
     // With the user's own upstream key, `cost` is only OpenRouter's fee.
-    let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| usage["is_byok"] == true);
+    let upstream = usage["cost_details"]["upstream_inference_cost"]
+        .as_f64()
+        .filter(|_| usage["is_byok"] == true);
     let dollars = usage["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0));
     Some(Bill { tokens, dollars: dollars.filter(|dollars| *dollars >= 0.0) })
 }
@@ -177,7 +202,9 @@ mod tests {
     #[test]
     fn calls_are_rejoined_even_when_they_share_an_index() {
         let piece = |id: Value, name: Value, arguments: &str| {
-            delta(json!({"tool_calls": [{"index": 0, "id": id, "function": {"name": name, "arguments": arguments}}]}))
+            delta(
+                json!({"tool_calls": [{"index": 0, "id": id, "function": {"name": name, "arguments": arguments}}]}),
+            )
         };
         let events = [
             piece(json!("a"), json!("read"), "{\"path\":"),
@@ -186,7 +213,8 @@ mod tests {
             Value::Null,
         ];
         let calls = read(&join(&events).unwrap()).unwrap().turn.tool_calls;
-        let calls: Vec<_> = calls.iter().map(|call| (call.name.as_str(), call.arguments.as_str())).collect();
+        let calls: Vec<_> =
+            calls.iter().map(|call| (call.name.as_str(), call.arguments.as_str())).collect();
         assert_eq!(calls, [("read", "{\"path\":\"x\"}"), ("list", "{}")]);
     }
 

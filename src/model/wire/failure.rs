@@ -17,7 +17,15 @@ const LONGEST_MESSAGE: usize = 400;
 /// Codes and phrases that decide the kind whatever the status, first match first.
 const SIGNS: [(Kind, &[&str]); 5] = [
     (Kind::RateLimited, &["openrouter_in_flight_budget"]),
-    (Kind::Final, &["insufficient_quota", "enforced_spend_limit_reached", "payment_required", "credit balance"]),
+    (
+        Kind::Final,
+        &[
+            "insufficient_quota",
+            "enforced_spend_limit_reached",
+            "payment_required",
+            "credit balance",
+        ],
+    ),
     (Kind::RateLimited, &["rate_limit"]),
     (
         Kind::TooLong,
@@ -73,7 +81,14 @@ pub struct Failure {
 impl Failure {
     pub fn new(kind: Kind, message: impl AsRef<str>) -> Self {
         let message = text::headline(message.as_ref(), LONGEST_MESSAGE);
-        Self { kind, message, status: None, retry_after: None, charge: Charge::Nothing, adapted: false }
+        Self {
+            kind,
+            message,
+            status: None,
+            retry_after: None,
+            charge: Charge::Nothing,
+            adapted: false,
+        }
     }
 
     pub fn cut(message: impl AsRef<str>) -> Self {
@@ -120,7 +135,10 @@ impl Failure {
     /// An error object inside a 200. `began` says whether any reply came before it.
     pub fn of_body(error: &Value, began: bool) -> Self {
         let code = &error["code"];
-        let status = code.as_u64().or_else(|| code.as_str()?.parse().ok()).and_then(|code| code.try_into().ok());
+        let status = code
+            .as_u64()
+            .or_else(|| code.as_str()?.parse().ok())
+            .and_then(|code| code.try_into().ok());
         let charge = if began { Charge::Unknown } else { Charge::Nothing };
         Self { status, charge, ..Self::new(kind(status, error), describe(error)) }
     }
@@ -128,7 +146,9 @@ impl Failure {
 
 fn kind(status: Option<u16>, error: &Value) -> Kind {
     let whole = error.to_string().to_lowercase();
-    if let Some((kind, _)) = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| whole.contains(sign))) {
+    if let Some((kind, _)) =
+        SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| whole.contains(sign)))
+    {
         return *kind;
     }
     match status {
@@ -145,7 +165,8 @@ fn kind(status: Option<u16>, error: &Value) -> Kind {
 /// OpenRouter keeps the upstream host's own words in `metadata.raw`.
 fn describe(error: &Value) -> String {
     let message = text::of_value(error.get("message").unwrap_or(error));
-    let details = [&error["param"], &error["metadata"]["raw"]].into_iter().filter_map(Value::as_str);
+    let details =
+        [&error["param"], &error["metadata"]["raw"]].into_iter().filter_map(Value::as_str);
     details.fold(message.into_owned(), |message, detail| format!("{message} ({detail})"))
 }
 
@@ -171,8 +192,16 @@ mod tests {
     fn the_body_outranks_the_status() {
         let cases = [
             (429, json!({"code": "insufficient_quota"}), Kind::Final),
-            (429, json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}), Kind::Final),
-            (402, json!({"metadata": {"limit_source": "openrouter_in_flight_budget"}}), Kind::RateLimited),
+            (
+                429,
+                json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}),
+                Kind::Final,
+            ),
+            (
+                402,
+                json!({"metadata": {"limit_source": "openrouter_in_flight_budget"}}),
+                Kind::RateLimited,
+            ),
             (402, json!({}), Kind::Final),
             (400, json!({"type": "exceed_context_size_error"}), Kind::TooLong),
             (503, json!({"availability": {"retryable": false}}), Kind::Final),

@@ -66,7 +66,12 @@ impl Remote {
         Ok(Self { client: client(&spec.endpoint)?, quirks: Mutex::new(Quirks::expected_of(spec)) })
     }
 
-    pub async fn send(&self, spec: &Spec, request: &Request, events: &Events) -> Result<Answer, Failure> {
+    pub async fn send(
+        &self,
+        spec: &Spec,
+        request: &Request,
+        events: &Events,
+    ) -> Result<Answer, Failure> {
         let used = *self.quirks.lock();
         self.exchange(spec, request, used).await.map_err(|mut failure| {
             // Providers quote a key that they refuse, and messages go on record.
@@ -86,7 +91,12 @@ impl Remote {
         })
     }
 
-    async fn exchange(&self, spec: &Spec, request: &Request, quirks: Quirks) -> Result<Answer, Failure> {
+    async fn exchange(
+        &self,
+        spec: &Spec,
+        request: &Request,
+        quirks: Quirks,
+    ) -> Result<Answer, Failure> {
         let dialect = match quirks.api {
             Api::Chat => chat::DIALECT,
             Api::Responses => responses::DIALECT,
@@ -97,13 +107,20 @@ impl Remote {
             fields.retain(|_, value| !value.is_null());
         }
         // The timeout covers the whole reply: keep-alives would reset any other kind.
-        let post = self.client.post(spec.endpoint.url(dialect.path)).timeout(spec.timeout).json(&body);
+        let post =
+            self.client.post(spec.endpoint.url(dialect.path)).timeout(spec.timeout).json(&body);
         let response = post.send().await.map_err(Failure::of_transport)?;
         let (status, headers) = (response.status(), response.headers().clone());
         if !status.is_success() {
-            return Err(Failure::of_status(status, &headers, &whole(response).await.unwrap_or_default()));
+            return Err(Failure::of_status(
+                status,
+                &headers,
+                &whole(response).await.unwrap_or_default(),
+            ));
         }
-        let is_stream = headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+        let is_stream = headers
+            .get(CONTENT_TYPE)
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         let body = if is_stream {
             let joined = (dialect.join)(&stream(response).await?);
             joined.ok_or_else(|| Failure::cut("the reply was cut off midway"))?
@@ -126,7 +143,9 @@ pub fn client(endpoint: &Endpoint) -> Result<Client> {
     }
     let headers = headers.iter().map(|(name, value)| {
         let header = HeaderName::try_from(*name).ok().zip(HeaderValue::try_from(value).ok());
-        header.ok_or_else(|| Error::Input(format!("the variable for the {name} header holds a control character")))
+        header.ok_or_else(|| {
+            Error::Input(format!("the variable for the {name} header holds a control character"))
+        })
     });
     let builder = Client::builder()
         .default_headers(headers.collect::<Result<HeaderMap>>()?)
@@ -142,7 +161,11 @@ fn capped(response: Response) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
     response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(Failure::of_transport)?;
         size += chunk.len();
-        if size > LARGEST_REPLY { Err(Failure::cut("the reply is too large")) } else { Ok(chunk.into()) }
+        if size > LARGEST_REPLY {
+            Err(Failure::cut("the reply is too large"))
+        } else {
+            Ok(chunk.into())
+        }
     })
 }
 
@@ -154,7 +177,9 @@ async fn whole(response: Response) -> Result<String, Failure> {
 async fn stream(response: Response) -> Result<Vec<Value>, Failure> {
     let mut events = Vec::new();
     let mut source = capped(response).eventsource();
-    while let Some(event) = source.try_next().await.map_err(|cause| Failure::cut(with_causes(&cause)))? {
+    while let Some(event) =
+        source.try_next().await.map_err(|cause| Failure::cut(with_causes(&cause)))?
+    {
         match event.data.trim() {
             "" => {}
             "[DONE]" => {

@@ -33,8 +33,10 @@ impl Quirks {
     pub fn learn(&mut self, request: &Request, refusal: &str) -> Option<&'static str> {
         let refusal = refusal.to_lowercase();
         let says = |words: &str| refusal.contains(words);
-        let unsupported = ["unsupported", "not support", "deprecated", "may only be set"].into_iter().any(says);
-        let needs_responses = says("/responses") || (says("reasoning_effort") && !request.tools.is_empty());
+        let unsupported =
+            ["unsupported", "not support", "deprecated", "may only be set"].into_iter().any(says);
+        let needs_responses =
+            says("/responses") || (says("reasoning_effort") && !request.tools.is_empty());
         if self.api == Api::Chat && needs_responses {
             self.api = Api::Responses;
             Some("needs the Responses API, which is used from here on")

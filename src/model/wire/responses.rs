@@ -35,11 +35,14 @@ fn input(message: &Message) -> Vec<Value> {
     match message {
         Message::System { .. } | Message::User { .. } => vec![said],
         Message::Assistant(turn) => {
-            let call = |call: &ToolCall| {
-                json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input().to_string()})
-            };
+            let call = |call: &ToolCall| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input().to_string()});
             let said = (!turn.content.is_empty()).then_some(said);
-            turn.reasoning.iter().cloned().chain(said).chain(turn.tool_calls.iter().map(call)).collect()
+            turn.reasoning
+                .iter()
+                .cloned()
+                .chain(said)
+                .chain(turn.tool_calls.iter().map(call))
+                .collect()
         }
         Message::Tool { call_id, content, .. } => {
             vec![json!({"type": "function_call_output", "call_id": call_id, "output": content})]
@@ -50,7 +53,9 @@ fn input(message: &Message) -> Vec<Value> {
 /// The closing event repeats the whole response.
 fn join(events: &[Value]) -> Option<Value> {
     events.iter().find_map(|event| match text(&event["type"]) {
-        "response.completed" | "response.incomplete" | "response.failed" => Some(event["response"].clone()),
+        "response.completed" | "response.incomplete" | "response.failed" => {
+            Some(event["response"].clone())
+        }
         "error" => Some(json!({"error": event.get("error").unwrap_or(event), "status": "failed"})),
         _ => None,
     })
@@ -63,7 +68,11 @@ fn read(body: &Value) -> Result<Answer, Failure> {
     }
     let finish = match text(&body["incomplete_details"]["reason"]) {
         "" => Finish::Done,
-        "content_filter" => return Err(Failure::new(Kind::Refused, "a content filter stopped the reply").billed(bill)),
+        "content_filter" => {
+            return Err(
+                Failure::new(Kind::Refused, "a content filter stopped the reply").billed(bill)
+            );
+        }
         _ => Finish::Length,
     };
     if items(&body["output"]).len() == 0 && finish == Finish::Done {
@@ -72,7 +81,10 @@ fn read(body: &Value) -> Result<Answer, Failure> {
     let mut turn = Turn::default();
     for item in items(&body["output"]) {
         match text(&item["type"]) {
-            "message" => turn.content.extend(items(&item["content"]).flat_map(|part| [text(&part["text"]), text(&part["refusal"])])),
+            "message" => turn.content.extend(
+                items(&item["content"])
+                    .flat_map(|part| [text(&part["text"]), text(&part["refusal"])]),
+            ),
             "reasoning" => turn.reasoning.push(item.clone()),
             "function_call" => turn.tool_calls.push(ToolCall {
                 id: text(&item["call_id"]).to_owned(),

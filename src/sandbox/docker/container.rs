@@ -58,12 +58,9 @@ impl Container {
             removed: false,
         };
         match container.launch(work).await {
-            Ok((stdin, stdout, stderr)) => Ok(Process::new(
-                stdin,
-                stdout,
-                stderr,
-                Running::Container(container),
-            )),
+            Ok((stdin, stdout, stderr)) => {
+                Ok(Process::new(stdin, stdout, stderr, Running::Container(container)))
+            }
             Err(error) => {
                 container.remove().await;
                 Err(error)
@@ -173,11 +170,7 @@ impl Drop for Container {
 
 /// Kills and removes a container, unless it is already gone or going.
 pub async fn remove(api: &bollard::Docker, id: &str) -> Result<(), ApiError> {
-    let options = RemoveContainerOptions {
-        force: true,
-        v: true,
-        link: false,
-    };
+    let options = RemoveContainerOptions { force: true, v: true, link: false };
     match api.remove_container(id, Some(options)).await {
         Err(error) if matches!(status_of(&error), Some(NOT_FOUND | CONFLICT)) => Ok(()),
         result => result,

@@ -67,14 +67,9 @@ fn context_host(config: &Path, chosen: Option<String>) -> Result<String> {
     let Some(name) = name.filter(|name| !matches!(name.as_str(), "" | "default")) else {
         return Ok(DEFAULT_HOST.into());
     };
-    let folder = config
-        .join("contexts/meta")
-        .join(hex::encode(Sha256::digest(&name)));
+    let folder = config.join("contexts/meta").join(hex::encode(Sha256::digest(&name)));
     text_at(&folder.join("meta.json"), "/Endpoints/docker/Host").ok_or_else(|| {
-        Error::Input(format!(
-            "the Docker context \"{name}\" is not in {}",
-            config.display()
-        ))
+        Error::Input(format!("the Docker context \"{name}\" is not in {}", config.display()))
     })
 }
 
@@ -98,9 +93,7 @@ mod tests {
         let host = |chosen: Option<&str>| context_host(config, chosen.map(String::from));
         assert_eq!(host(None), Ok(DEFAULT_HOST.into()));
 
-        let folder = config
-            .join("contexts/meta")
-            .join(hex::encode(Sha256::digest("vm")));
+        let folder = config.join("contexts/meta").join(hex::encode(Sha256::digest("vm")));
         fs::create_dir_all(&folder).unwrap();
         let meta = r#"{"Endpoints": {"docker": {"Host": "unix:///vm.sock"}}}"#;
         fs::write(folder.join("meta.json"), meta).unwrap();

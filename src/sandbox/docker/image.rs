@@ -58,10 +58,7 @@ impl Image {
             return Ok(image);
         }
         notice(format!("pulling the image {name}"));
-        let options = CreateImageOptions {
-            from_image: Some(with_tag(name)),
-            ..Default::default()
-        };
+        let options = CreateImageOptions { from_image: Some(with_tag(name)), ..Default::default() };
         let progress = daemon.api().create_image(Some(options), None, None);
         follow(progress, &format!("cannot pull {name}")).await?;
         Self::inspect(daemon, name, name).await
@@ -85,11 +82,7 @@ impl Image {
             ..Default::default()
         };
         let root = bollard::body_full(skeleton().or_fault(failed)?.into());
-        follow(
-            daemon.api().create_image(Some(options), Some(root), None),
-            failed,
-        )
-        .await?;
+        follow(daemon.api().create_image(Some(options), Some(root), None), failed).await?;
         Self::inspect(daemon, HOST_IMAGE, HOST_REFERENCE).await
     }
 
@@ -104,9 +97,7 @@ impl Image {
         Ok(Self {
             name: name.into(),
             digest: digest.unwrap_or(&id).into(),
-            env: env
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect(),
+            env: env.map(|(name, value)| (name.into(), value.into())).collect(),
             id,
         })
     }
@@ -130,11 +121,7 @@ async fn follow<T>(progress: impl Stream<Item = Result<T, ApiError>>, failed: &s
 /// Given no tag, the daemon would pull every tag that there is.
 fn with_tag(name: &str) -> String {
     let last = name.rsplit('/').next().unwrap_or(name);
-    if last.contains(':') {
-        name.into()
-    } else {
-        format!("{name}:latest")
-    }
+    if last.contains(':') { name.into() } else { format!("{name}:latest") }
 }
 
 /// A root with nothing in it but mount points and the usual links into `/usr`.
@@ -163,10 +150,7 @@ mod tests {
 
     #[test]
     fn a_port_is_not_mistaken_for_a_tag() {
-        assert_eq!(
-            with_tag("example:5000/python"),
-            "example:5000/python:latest"
-        );
+        assert_eq!(with_tag("example:5000/python"), "example:5000/python:latest");
         assert_eq!(with_tag("python:3.12-slim"), "python:3.12-slim");
         assert_eq!(with_tag("python@sha256:00ff"), "python@sha256:00ff");
     }

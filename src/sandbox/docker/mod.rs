@@ -59,13 +59,7 @@ impl Docker {
             let available = info.ncpu.map_or(f64::INFINITY, |count| count as f64);
             Some((settings.limits.cpus.min(available) * 1e9) as i64)
         };
-        Ok(Self {
-            daemon,
-            image,
-            owner: owner.into(),
-            limits: settings.limits.clone(),
-            nano_cpus,
-        })
+        Ok(Self { daemon, image, owner: owner.into(), limits: settings.limits.clone(), nano_cpus })
     }
 
     pub fn describe(&self) -> Description {
@@ -115,10 +109,11 @@ impl Docker {
                 let folder = std::path::absolute(&job.folder).or_cannot("find", &job.folder)?;
                 let writable = spellings(&folder);
                 mounts.retain(|mount| !writable.iter().any(|at| mount.target.as_ref() == Some(at)));
-                mounts.extend(writable.into_iter().map(|path| Mount {
-                    read_only: Some(false),
-                    ..read_only(path)
-                }));
+                mounts.extend(
+                    writable
+                        .into_iter()
+                        .map(|path| Mount { read_only: Some(false), ..read_only(path) }),
+                );
                 (format!("{}:{}", getuid(), getgid()), folder)
             }
         };
@@ -140,10 +135,7 @@ impl Docker {
                 test: Some(vec!["NONE".into()]),
                 ..Default::default()
             }),
-            host_config: Some(HostConfig {
-                mounts: Some(mounts),
-                ..self.hardening(work)
-            }),
+            host_config: Some(HostConfig { mounts: Some(mounts), ..self.hardening(work) }),
             ..Default::default()
         })
     }
@@ -161,10 +153,7 @@ impl Docker {
     fn read_only_mounts(&self, work: Work<'_>) -> Vec<Mount> {
         let mut paths = BTreeSet::new();
         if self.borrows_system() {
-            let lent = work
-                .system()
-                .into_iter()
-                .map(|path| path.display().to_string());
+            let lent = work.system().into_iter().map(|path| path.display().to_string());
             // The image holds the links itself.
             paths.extend(lent.filter(|path| !system::LINKS.contains(&path.as_str())));
         }
@@ -189,10 +178,7 @@ impl Docker {
                 hard: Some(0),
             }]),
             // Otherwise every prompt and reply is copied to the daemon's disk.
-            log_config: Some(HostConfigLogConfig {
-                typ: Some("none".into()),
-                config: None,
-            }),
+            log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
             ..Default::default()
         };
         if !work.is_limited() {

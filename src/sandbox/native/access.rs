@@ -35,9 +35,7 @@ pub fn restrict(plan: &Plan) -> Result<()> {
     if !is_available() {
         return match plan.mode {
             Mode::Namespaces => Ok(()),
-            Mode::Landlock => Err(Error::Fault(
-                "Landlock is off, or older than Linux 6.2".into(),
-            )),
+            Mode::Landlock => Err(Error::Fault("Landlock is off, or older than Linux 6.2".into())),
         };
     }
     match apply(plan).or_fault("cannot apply Landlock")? {
@@ -59,14 +57,8 @@ fn apply(plan: &Plan) -> Result<RulesetStatus, RulesetError> {
         .create()?
         .add_rules(path_beneath_rules(readable, read))?
         .add_rules(path_beneath_rules(["/proc"], read))?
-        .add_rules(path_beneath_rules(
-            DEVICES,
-            AccessFs::ReadFile | AccessFs::WriteFile,
-        ))?
-        .add_rules(path_beneath_rules(
-            plan.folder.iter().chain([&plan.temp]),
-            all,
-        ))?
+        .add_rules(path_beneath_rules(DEVICES, AccessFs::ReadFile | AccessFs::WriteFile))?
+        .add_rules(path_beneath_rules(plan.folder.iter().chain([&plan.temp]), all))?
         .restrict_self()?;
     Ok(status.ruleset)
 }

@@ -38,9 +38,7 @@ pub fn run(plan: &Plan, command: &[OsString]) -> Result<Outcome> {
     let (program, arguments) = command.split_first().ok_or_else(empty_command)?;
     // Out of the supervisor's group, and away from the user's terminal.
     unistd::setsid().or_fault("cannot leave the terminal")?;
-    SigSet::empty()
-        .thread_set_mask()
-        .or_fault("cannot unblock signals")?;
+    SigSet::empty().thread_set_mask().or_fault("cannot unblock signals")?;
     close_inherited_files().or_fault("cannot close inherited files")?;
 
     match plan.mode {
@@ -66,11 +64,7 @@ pub fn run(plan: &Plan, command: &[OsString]) -> Result<Outcome> {
     // Last, because a change of user clears it.
     prctl::set_pdeathsig(Signal::SIGKILL).or_fault("cannot follow the supervisor")?;
 
-    let error = Command::new(program)
-        .args(arguments)
-        .env_clear()
-        .envs(&plan.env)
-        .exec();
+    let error = Command::new(program).args(arguments).env_clear().envs(&plan.env).exec();
     let _ = writeln!(io::stderr(), "cannot run {}: {error}", program.display());
     Ok(Outcome::Status(CANNOT_RUN))
 }
@@ -78,10 +72,7 @@ pub fn run(plan: &Plan, command: &[OsString]) -> Result<Outcome> {
 /// Our own files close on `exec`, but not those that the user's shell left open.
 fn close_inherited_files() -> io::Result<()> {
     for entry in fs::read_dir("/proc/self/fdinfo")?.collect::<io::Result<Vec<_>>>()? {
-        let number = entry
-            .file_name()
-            .to_str()
-            .and_then(|name| name.parse().ok());
+        let number = entry.file_name().to_str().and_then(|name| name.parse().ok());
         if let Some(descriptor @ 3..) = number
             && let Ok(about) = fs::read_to_string(entry.path())
             && survives_exec(&about)
@@ -102,11 +93,7 @@ fn survives_exec(fdinfo: &str) -> bool {
 /// Root owns the system's files, and is exempt from the limit on processes.
 fn become_nobody(plan: &Plan) -> io::Result<()> {
     // Without this, `/dev/stderr` and the like could not be opened.
-    for stream in [
-        io::stdin().as_fd(),
-        io::stdout().as_fd(),
-        io::stderr().as_fd(),
-    ] {
+    for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
         fchown(stream, Some(NOBODY), Some(NOBODY))?;
     }
     if plan.mode == Mode::Landlock {
@@ -142,10 +129,7 @@ fn limit_resources(plan: &Plan) -> nix::Result<()> {
         Mode::Landlock => {
             lower(Resource::RLIMIT_FSIZE, limits.temp)?;
             let running = tree::threads_of(geteuid());
-            lower(
-                Resource::RLIMIT_NPROC,
-                running + processes * SANDBOXES_AT_ONCE,
-            )
+            lower(Resource::RLIMIT_NPROC, running + processes * SANDBOXES_AT_ONCE)
         }
     }
 }

@@ -61,14 +61,12 @@ impl Native {
         let native = match with_namespaces {
             Ok(native) => native,
             Err(forbidden) => {
-                let native = Self::try_out(Mode::Landlock, limits)
-                    .await
-                    .map_err(|cause| {
-                        Error::Input(format!(
-                            "the native sandbox works neither with namespaces ({forbidden}) \
+                let native = Self::try_out(Mode::Landlock, limits).await.map_err(|cause| {
+                    Error::Input(format!(
+                        "the native sandbox works neither with namespaces ({forbidden}) \
                          nor without ({cause})"
-                        ))
-                    })?;
+                    ))
+                })?;
                 notice(format!(
                     "namespaces are not available ({forbidden}); using Landlock and seccomp, \
                      which limit the size of each temporary file but not their total"

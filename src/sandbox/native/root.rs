@@ -43,21 +43,12 @@ pub fn enter(plan: &Plan) -> Result<()> {
     let private = MsFlags::MS_REC | MsFlags::MS_PRIVATE;
     mount(NO_TEXT, "/", NO_TEXT, private, NO_TEXT).or_fault("cannot make mounts private")?;
 
-    let root = plan
-        .scratch
-        .canonicalize()
-        .or_cannot("find", &plan.scratch)?
-        .join("root");
+    let root = plan.scratch.canonicalize().or_cannot("find", &plan.scratch)?.join("root");
     mount_new("tmpfs", &root, MsFlags::empty(), "mode=755")?;
     let temp = format!("mode=1777,size={},nr_inodes={TEMP_FILES}", plan.temp_size);
     mount_new("tmpfs", &under(&root, &plan.temp), MsFlags::empty(), &temp)?;
     // Read-only, as root needs no capability to write to much of `/proc/sys`.
-    mount_new(
-        "proc",
-        &root.join("proc"),
-        MsFlags::MS_RDONLY | MsFlags::MS_NOEXEC,
-        "",
-    )?;
+    mount_new("proc", &root.join("proc"), MsFlags::MS_RDONLY | MsFlags::MS_NOEXEC, "")?;
 
     let devices = DEVICES.iter().map(Path::new);
     let readable = devices.chain(plan.readable.iter().map(PathBuf::as_path));
@@ -88,9 +79,7 @@ pub fn enter(plan: &Plan) -> Result<()> {
 
 /// The access that `path` has from the nearest shown folder above it.
 fn inherited(shown: &BTreeMap<PathBuf, Access>, path: &Path) -> Option<Access> {
-    path.ancestors()
-        .skip(1)
-        .find_map(|folder| shown.get(folder).copied())
+    path.ancestors().skip(1).find_map(|folder| shown.get(folder).copied())
 }
 
 fn under(root: &Path, path: &Path) -> PathBuf {
@@ -111,13 +100,7 @@ fn bind(source: &Path, at: &Path, access: Access) -> io::Result<()> {
         at.parent().map(fs::create_dir_all).transpose()?;
         File::create_new(at)?;
     }
-    mount(
-        Some(source),
-        at,
-        NO_TEXT,
-        MsFlags::MS_BIND | MsFlags::MS_REC,
-        NO_TEXT,
-    )?;
+    mount(Some(source), at, NO_TEXT, MsFlags::MS_BIND | MsFlags::MS_REC, NO_TEXT)?;
     if access == Access::Write {
         return Ok(());
     }
@@ -147,12 +130,7 @@ fn make_read_only(point: &Path) -> nix::Result<()> {
 }
 
 fn mount_points(table: &str) -> impl Iterator<Item = PathBuf> {
-    let escapes = [
-        (r"\040", " "),
-        (r"\011", "\t"),
-        (r"\012", "\n"),
-        (r"\134", r"\"),
-    ];
+    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
     let points = table.lines().filter_map(|line| line.split(' ').nth(1));
     points.map(move |point| {
         let unescape = |text: String, (code, plain)| text.replace(code, plain);

@@ -97,11 +97,7 @@ fn watch(mut child: Child, plan: &Plan, stop: &SignalFd) -> Result<Outcome> {
         }
         if measured.elapsed() >= MEASURE_EVERY {
             tree::reap_all_but(first);
-            if let Some(outcome) = plan
-                .limits
-                .as_ref()
-                .and_then(|limits| enforce(limits, first))
-            {
+            if let Some(outcome) = plan.limits.as_ref().and_then(|limits| enforce(limits, first)) {
                 return Ok(outcome);
             }
             measured = Instant::now();

@@ -34,12 +34,8 @@ const ALWAYS: &[c_long] = &[
 ];
 
 /// Memory that belongs to no process, and so escapes the supervisor's count.
-const UNCOUNTED_MEMORY: &[c_long] = &[
-    libc::SYS_memfd_create,
-    libc::SYS_memfd_secret,
-    libc::SYS_shmget,
-    libc::SYS_msgget,
-];
+const UNCOUNTED_MEMORY: &[c_long] =
+    &[libc::SYS_memfd_create, libc::SYS_memfd_secret, libc::SYS_shmget, libc::SYS_msgget];
 
 /// What an IPC namespace would have kept apart.
 const HOST_IPC: &[c_long] = &[
@@ -79,10 +75,7 @@ fn refused(plan: &Plan) -> Result<Rules, BackendError> {
 
     let mut rules: Rules = outright(ALWAYS).collect();
     let new_user = MaskedEq(libc::CLONE_NEWUSER as u64);
-    rules.insert(
-        libc::SYS_clone,
-        vec![when(0, new_user, libc::CLONE_NEWUSER)?],
-    );
+    rules.insert(libc::SYS_clone, vec![when(0, new_user, libc::CLONE_NEWUSER)?]);
     rules.insert(libc::SYS_socket, sockets_other_than(socket_families(plan))?);
     if plan.limits.is_some() {
         rules.extend(outright(UNCOUNTED_MEMORY));
@@ -92,10 +85,7 @@ fn refused(plan: &Plan) -> Result<Rules, BackendError> {
         // One end of a pair of datagram sockets can send to any named socket.
         let datagrams = [libc::SOCK_DGRAM, libc::SOCK_RAW];
         let datagrams = datagrams.map(|kind| when(1, MaskedEq(SOCKET_TYPE), kind));
-        rules.insert(
-            libc::SYS_socketpair,
-            datagrams.into_iter().collect::<Result<_, _>>()?,
-        );
+        rules.insert(libc::SYS_socketpair, datagrams.into_iter().collect::<Result<_, _>>()?);
         // Lowering another process's limits is as good as killing it.
         rules.insert(libc::SYS_prlimit64, vec![when(0, Ne, 0)?]);
         // Where Landlock cannot scope signals, this stops the likely accidents:
@@ -103,10 +93,7 @@ fn refused(plan: &Plan) -> Result<Rules, BackendError> {
         let supervisor = getppid().as_raw();
         let targets = [-1, plan.host, -plan.host, supervisor, -supervisor];
         let targets = targets.map(|pid| when(0, Eq, pid));
-        rules.insert(
-            libc::SYS_kill,
-            targets.into_iter().collect::<Result<_, _>>()?,
-        );
+        rules.insert(libc::SYS_kill, targets.into_iter().collect::<Result<_, _>>()?);
     }
     Ok(rules)
 }
@@ -126,9 +113,7 @@ fn sockets_other_than(families: &[c_int]) -> Result<Vec<SeccompRule>, BackendErr
     if families.is_empty() {
         return Ok(Vec::new());
     }
-    let others = families
-        .iter()
-        .map(|&family| condition(0, SeccompCmpOp::Ne, family));
+    let others = families.iter().map(|&family| condition(0, SeccompCmpOp::Ne, family));
     Ok(vec![SeccompRule::new(others.collect::<Result<_, _>>()?)?])
 }
 
@@ -146,12 +131,7 @@ fn condition(
     test: SeccompCmpOp,
     value: c_int,
 ) -> Result<SeccompCondition, BackendError> {
-    SeccompCondition::new(
-        argument,
-        SeccompCmpArgLen::Dword,
-        test,
-        value.cast_unsigned().into(),
-    )
+    SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value.cast_unsigned().into())
 }
 
 fn compile(rules: Rules, errno: c_int) -> Result<BpfProgram, BackendError> {
@@ -174,11 +154,7 @@ fn without_x32() -> [sock_filter; 4] {
     [
         step(BPF_LD | BPF_W | BPF_ABS, CALL_NUMBER_OFFSET, 0),
         step(BPF_JMP | BPF_JGE | BPF_K, FIRST_X32_CALL, 1),
-        step(
-            BPF_RET | BPF_K,
-            SeccompAction::Errno(libc::ENOSYS as u32).into(),
-            0,
-        ),
+        step(BPF_RET | BPF_K, SeccompAction::Errno(libc::ENOSYS as u32).into(), 0),
         step(BPF_RET | BPF_K, SeccompAction::Allow.into(), 0),
     ]
 }

@@ -94,11 +94,7 @@ pub fn reap_all_but(first: Pid) {
 pub fn threads_of(user: Uid) -> u64 {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries
-        .filter(|entry| {
-            entry
-                .metadata()
-                .is_ok_and(|about| about.uid() == user.as_raw())
-        })
+        .filter(|entry| entry.metadata().is_ok_and(|about| about.uid() == user.as_raw()))
         .filter_map(|entry| field(&read(entry.path().join("status"))?, "Threads"))
         .sum()
 }
@@ -112,15 +108,10 @@ fn walk(mut visit: impl FnMut(Pid)) {
 }
 
 fn children(parent: Pid) -> Vec<Pid> {
-    let threads = fs::read_dir(format!("/proc/{parent}/task"))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
     let lists = threads.filter_map(|thread| read(thread.path().join("children")));
     let all = lists.collect::<Vec<_>>().join(" ");
-    let numbers = all
-        .split_whitespace()
-        .filter_map(|number| number.parse().ok());
+    let numbers = all.split_whitespace().filter_map(|number| number.parse().ok());
     numbers.map(Pid::from_raw).collect()
 }
 
@@ -131,17 +122,12 @@ fn read(path: impl AsRef<Path>) -> Option<String> {
 
 /// The sum of fields that are given in kB.
 fn bytes(text: &str, names: [&str; 3]) -> Option<u64> {
-    names
-        .into_iter()
-        .map(|name| Some(field(text, name)? * 1024))
-        .sum()
+    names.into_iter().map(|name| Some(field(text, name)? * 1024)).sum()
 }
 
 /// The number on a line such as `RssAnon:   112 kB`.
 fn field(text: &str, name: &str) -> Option<u64> {
-    let value = text
-        .lines()
-        .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
     value.split_whitespace().next()?.parse().ok()
 }
 
@@ -158,10 +144,7 @@ mod tests {
 
     #[test]
     fn a_missing_field_is_not_read_as_zero() {
-        assert_eq!(
-            bytes(ROLLUP, ["Pss_Anon", "Pss_Shmem", "SwapPss"]),
-            Some(5 * 1024)
-        );
+        assert_eq!(bytes(ROLLUP, ["Pss_Anon", "Pss_Shmem", "SwapPss"]), Some(5 * 1024));
         assert_eq!(bytes(ROLLUP, ["Pss_Anon", "Pss_Shmem", "VmSwap"]), None);
     }
 }

@@ -29,7 +29,8 @@ pub async fn propose(
         notes: &|| search.operator.notes(),
     };
     let prompt = describe_return(candidate)?.map_or_else(|| search.describe_task(slot, &[]), Ok)?;
-    let mut transcript = Transcript::open(&search.run.transcript_path(candidate, "proposer.jsonl"))?;
+    let mut transcript =
+        Transcript::open(&search.run.transcript_path(candidate, "proposer.jsonl"))?;
     Ok(match agent.respond(&mut transcript, candidate.returns.len(), &prompt).await? {
         Ok(said) => Ok(said),
         // Each of its edits is whole, and the checks will tell whether they add up.

@@ -98,7 +98,9 @@ impl Command {
         let output = text::shorten(output.trim(), QUOTED_OUTPUT);
         Ok(match status {
             Some(0) => Ok(String::new()),
-            Some(status) => Err(format!("the proposer's command exited with status {status}: {output}")),
+            Some(status) => {
+                Err(format!("the proposer's command exited with status {status}: {output}"))
+            }
             None => Err(format!("the proposer's command ran past proposer.timeout: {output}")),
         })
     }
@@ -109,12 +111,17 @@ fn environment(candidate: &Candidate) -> Vec<(String, String)> {
     let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         name.into_string().ok().zip(value.into_string().ok())
     };
-    let inherited = env::vars_os().filter_map(text).filter(|(name, _)| !NOT_INHERITED.contains(&name.as_str()));
-    inherited.chain([("METAHARNESS_CANDIDATE".to_owned(), candidate.candidate_id.0.to_string())]).collect()
+    let inherited =
+        env::vars_os().filter_map(text).filter(|(name, _)| !NOT_INHERITED.contains(&name.as_str()));
+    inherited
+        .chain([("METAHARNESS_CANDIDATE".to_owned(), candidate.candidate_id.0.to_string())])
+        .collect()
 }
 
 fn on_path(program: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|it| it.is_file())
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(|it| it.is_file())
 }
 
 /// The runs hold sealed results, and the cache holds calls on held-out tasks.
@@ -124,7 +131,9 @@ fn refuse_secrets(readable: &[PathBuf], domain: &Domain) -> Result<()> {
     let ours = ours.map(|folder| folder.canonicalize().unwrap_or(folder));
     for path in readable {
         let mut secrets = domain.tasks.secret_files().iter().chain(&ours);
-        if let Some(secret) = secrets.find(|secret| secret.starts_with(path) || path.starts_with(secret)) {
+        if let Some(secret) =
+            secrets.find(|secret| secret.starts_with(path) || path.starts_with(secret))
+        {
             return Err(Error::Input(format!(
                 "the proposer may not read {}, because of the held-out material in {}; \
                  name only what it needs in proposer.command and proposer.allow",

@@ -50,7 +50,12 @@ impl Draft {
 }
 
 impl Proposer {
-    pub async fn equip(cast: &Cast, domain: &Domain, run: &Manifest, host: &Host) -> Result<Equipment> {
+    pub async fn equip(
+        cast: &Cast,
+        domain: &Domain,
+        run: &Manifest,
+        host: &Host,
+    ) -> Result<Equipment> {
         let settings = domain.config.sandbox.settings(run.settings.no_docker, &host.env);
         let jail = Jail::open(&settings, &run.id);
         Ok(match cast.kind {
@@ -79,7 +84,12 @@ impl Equipment {
 }
 
 impl Search {
-    pub(super) async fn propose(&self, slot: &Slot, it: &Candidate, parent: &Code) -> Result<Draft> {
+    pub(super) async fn propose(
+        &self,
+        slot: &Slot,
+        it: &Candidate,
+        parent: &Code,
+    ) -> Result<Draft> {
         let (workspace, said) = match (&self.proposer, &slot.knobs) {
             (Proposer::Agent(jail, model), None) => {
                 let workspace = self.workspace(slot, it, parent)?;
@@ -159,13 +169,16 @@ impl Search {
 
 /// What a proposer is told when its draft comes back.
 fn describe_return(candidate: &Candidate) -> Result<Option<String>> {
-    let render = |returned| template::render(include_str!("../prompts/returned.md"), &json!(returned));
+    let render =
+        |returned| template::render(include_str!("../prompts/returned.md"), &json!(returned));
     candidate.returns.last().map(render).transpose()
 }
 
 /// Only a regular file: a link could point at the answers.
 fn read_proposal(workspace: &Workspace) -> Option<String> {
     let path = workspace.folder().join("proposal.md");
-    path.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= ByteSize::mib(1).as_u64())?;
+    path.symlink_metadata()
+        .ok()
+        .filter(|it| it.is_file() && it.len() <= ByteSize::mib(1).as_u64())?;
     text::read(&path).ok().filter(|text| !text.trim().is_empty())
 }

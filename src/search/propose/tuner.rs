@@ -56,14 +56,18 @@ pub fn plan(
         if let Some((hash, ..)) = own.filter(|(hash, ..)| !seen.contains(&hash)) {
             seen.push(hash);
             let kin = members.iter().filter(|(other, ..)| other == hash);
-            families.extend(Family::new(parent, &kin.map(|(_, it, values)| (*it, values)).collect::<Vec<_>>()));
+            families.extend(Family::new(
+                parent,
+                &kin.map(|(_, it, values)| (*it, values)).collect::<Vec<_>>(),
+            ));
         }
     }
     let wants_thrift = search.manifest.objectives.len() > 1;
     let slot = |(place, id): (usize, CandidateId)| {
         let thrift = if wants_thrift && place % 2 == 1 { THRIFT } else { 0.0 };
         let offers = families.iter_mut().filter_map(|family| Some((family.best(thrift)?, family)));
-        let ((setting, _), family) = offers.max_by(|((_, one), _), ((_, other), _)| one.total_cmp(other))?;
+        let ((setting, _), family) =
+            offers.max_by(|((_, one), _), ((_, other), _)| one.total_cmp(other))?;
         Some(family.take(setting, id))
     };
     let slots: Vec<_> = ids.enumerate().map_while(slot).collect();
@@ -71,7 +75,11 @@ pub fn plan(
         true => "no seed declares a knob with ctx.knob, so the tuner has nothing to try",
         false => "the tuner has tried every setting of the knobs",
     };
-    Ok(if slots.is_empty() { Err(format!("{why}; pass --model to have new code written")) } else { Ok(slots) })
+    Ok(if slots.is_empty() {
+        Err(format!("{why}; pass --model to have new code written"))
+    } else {
+        Ok(slots)
+    })
 }
 
 pub fn draft(slot: &Slot, parent: &Code) -> Draft {
@@ -89,7 +97,8 @@ impl<'a> Family<'a> {
         if knobs.is_empty() {
             return None;
         }
-        let tried: Vec<_> = members.iter().map(|(it, values)| setting_of(&knobs, it, values)).collect();
+        let tried: Vec<_> =
+            members.iter().map(|(it, values)| setting_of(&knobs, it, values)).collect();
         let pool = pool(&knobs, &tried);
         let place = |setting: &Setting| pool.iter().position(|other| other == setting);
         // An unconfirmed score is not to be believed.
@@ -128,9 +137,11 @@ impl<'a> Family<'a> {
         self.is_tried[setting] = true;
         // Taking the prediction as seen sends the next pick elsewhere.
         self.score.observe(setting, self.score.expected(setting), 0.0);
-        let chosen = self.knobs.iter().zip(&self.pool[setting]).map(|(knob, &at)| (knob, &knob.choices[at]));
+        let chosen =
+            self.knobs.iter().zip(&self.pool[setting]).map(|(knob, &at)| (knob, &knob.choices[at]));
         let changed = chosen.clone().filter(|(knob, value)| knob.value != **value);
-        let changes: Vec<_> = changed.map(|(knob, value)| format!("{} = {value}", knob.name)).collect();
+        let changes: Vec<_> =
+            changed.map(|(knob, value)| format!("{} = {value}", knob.name)).collect();
         Slot {
             candidate_id,
             parent: self.parent.candidate_id,

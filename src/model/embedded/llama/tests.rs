@@ -48,18 +48,14 @@ fn reference(model: &TinyModel, tokens: &[u32]) -> candle_core::Result<Vec<Vec<f
 fn chunks_across_pages_match_plain_candle() {
     let model = TinyModel::new();
     let mut random = fastrand::Rng::with_seed(0);
-    let tokens: Vec<_> = (0..140)
-        .map(|_| random.u32(..ALPHABET.len() as u32))
-        .collect();
+    let tokens: Vec<_> = (0..140).map(|_| random.u32(..ALPHABET.len() as u32)).collect();
     let expected = reference(&model, &tokens).unwrap();
 
     let llama = model.llama();
     let mut cache = Cache::new(llama.config());
     for end in [1, 63, 64, 65, 140] {
-        let states = llama.read(&mut [Chunk {
-            tokens: &tokens[cache.tokens().len()..end],
-            cache: &mut cache,
-        }]);
+        let states = llama
+            .read(&mut [Chunk { tokens: &tokens[cache.tokens().len()..end], cache: &mut cache }]);
         let logits = llama.predict(&states).concat();
         assert_eq!(logits.len(), ALPHABET.len());
         for (ours, theirs) in logits.iter().zip(&expected[end - 1]) {

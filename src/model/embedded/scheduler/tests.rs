@@ -29,10 +29,7 @@ fn alone(model: &TinyModel, prompt: Prompt) -> Completion {
 }
 
 fn one_token(text: &str) -> Prompt {
-    Prompt {
-        max_tokens: 1,
-        ..prompt(text)
-    }
+    Prompt { max_tokens: 1, ..prompt(text) }
 }
 
 #[test]

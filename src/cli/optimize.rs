@@ -1,0 +1,171 @@
+//! `optimize`: the search, then its test.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use clap::builder::RangedU64ValueParser;
+
+use super::flags::{DomainFlags, MoneyFlags, finite};
+use super::output::{self, Output, say};
+use super::{Exit, summary, test};
+use crate::domain::DOMAIN_FILE;
+use crate::error::{Error, Result};
+use crate::history::Status;
+use crate::search::{Host, Search};
+use crate::store::{Act, DomainSource, Options, Run, Stopped};
+
+/// Each has an agent and a sandbox of its own at the same time.
+const MOST_CANDIDATES: u64 = 64;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What you want from the search; added to the domain's brief
+    goal: Option<String>,
+    /// Rounds of proposing and scoring [default: 5]
+    #[arg(long, value_name = "N")]
+    iterations: Option<usize>,
+    /// Candidates in each iteration [default: 2]
+    #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_CANDIDATES))]
+    candidates: Option<usize>,
+    /// The agents' model; without one, the tuner searches the seeds' knobs
+    #[arg(long)]
+    model: Option<String>,
+    #[command(flatten)]
+    domain: DomainFlags,
+    /// A name for the run's folder under runs/ [default: the date and time]
+    #[arg(long, value_name = "NAME")]
+    run: Option<String>,
+    /// Continue a run with its own settings, and any flags given now [default: the latest run]
+    #[arg(long, value_name = "NAME", conflicts_with = "from")]
+    resume: Option<Option<String>>,
+    /// Start from an earlier run's frontier, with its history readable
+    #[arg(long, value_name = "RUN")]
+    from: Option<String>,
+    #[command(flatten)]
+    money: MoneyFlags,
+    /// Stop when a verified candidate has this validation score
+    #[arg(long, value_name = "SCORE", value_parser = finite, allow_negative_numbers = true)]
+    target_score: Option<f64>,
+    /// The most runs of a harness on a task, the test aside
+    #[arg(long, value_name = "N")]
+    max_task_runs: Option<u64>,
+    /// Stop searching after this long, such as 30m; gate 2 and the test follow
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    max_time: Option<Duration>,
+    /// Wait for a yes before each candidate is scored
+    #[arg(long)]
+    approve: bool,
+    /// Reuse no stored reply, as for a model that changed under the same name
+    #[arg(long)]
+    no_cache: bool,
+    /// Keep the agents off the web
+    #[arg(long)]
+    no_web: bool,
+    /// Leave the held-out test for `metaharness test`
+    #[arg(long)]
+    no_test: bool,
+}
+
+pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
+    let (run, source, options) = args.resolve(host)?;
+    if options.approve {
+        take_approvals(run.clone());
+    }
+    let search = Search::open(run.clone(), &source, options, host).await?;
+    let exit = match search.run().await {
+        Ok(summary) if summary.test_tasks > 0 && !args.no_test && summary.winner.is_some() => {
+            test::in_own_process(&run, &host.brake).await?
+        }
+        Ok(_) => Exit::Done,
+        Err(error @ Error::Input(_)) => return Err(error),
+        Err(error) => output::report(&error),
+    };
+    if exit != Exit::Done {
+        say(format!(
+            "Nothing finished is lost. Continue with: metaharness optimize --resume {}",
+            run.name()
+        ));
+    }
+    // After a fault, the summary on disk may be an older one.
+    let is_current = |stopped| {
+        exit == Exit::Done || exit == Exit::Fault && output.json && stopped == Stopped::Fault
+    };
+    if let Some(summary) = run.summary()?.filter(|summary| is_current(summary.stopped)) {
+        output.print(&summary, summary::render)?;
+    }
+    Ok(exit)
+}
+
+impl Args {
+    fn resolve(&self, host: &Host) -> Result<(Run, DomainSource, Options)> {
+        let (run, earlier) = match &self.resume {
+            Some(name) => {
+                let run = Run::find(name.as_deref().or(self.run.as_deref()))?;
+                (run.clone(), Some(run.manifest()?))
+            }
+            None => (Run::fresh(self.run.as_deref())?, None),
+        };
+        let source = match (&earlier, &self.from) {
+            _ if self.domain.domain.is_some() => self.domain.locate(&host.events)?,
+            (Some(earlier), _) => earlier.domain.clone(),
+            (None, Some(old)) if !Path::new(DOMAIN_FILE).exists() => {
+                Run::find(Some(old))?.manifest()?.domain
+            }
+            (None, _) => self.domain.locate(&host.events)?,
+        };
+        Ok((run, source, self.over(earlier.map(|it| it.settings).unwrap_or_default())))
+    }
+
+    /// `old`, but for the flags that were given.
+    fn over(&self, old: Options) -> Options {
+        let mut models = self.money.choice(
+            self.model.clone().or(old.models.agents),
+            self.domain.fixed_model.clone().or(old.models.fixed),
+        );
+        models.prices = old.models.prices.into_iter().chain(models.prices).collect();
+        Options {
+            goal: self.goal.clone().or(old.goal),
+            iterations: self.iterations.unwrap_or(old.iterations),
+            candidates: self.candidates.unwrap_or(old.candidates),
+            target_score: self.target_score.or(old.target_score),
+            budget: self.money.budget.unwrap_or(old.budget),
+            max_task_runs: self.max_task_runs.or(old.max_task_runs),
+            max_time: self.max_time.or(old.max_time),
+            models,
+            from: self.from.clone().or(old.from),
+            no_docker: self.domain.no_docker || old.no_docker,
+            no_web: self.no_web || old.no_web,
+            no_cache: self.no_cache || old.no_cache,
+            approve: self.approve || old.approve,
+        }
+    }
+}
+
+/// Turns answers on stdin into orders, as `steer` would give them. A line is
+/// read only while a candidate waits, so each answer meets its own question.
+fn take_approvals(run: Run) {
+    std::thread::spawn(move || {
+        let waiting = || Status::of(&run).ok().filter(Status::is_live)?.awaiting;
+        let mut answered = None;
+        loop {
+            std::thread::sleep(Duration::from_millis(200));
+            let Some(candidate) = waiting().filter(|&id| Some(id) != answered) else { continue };
+            let Some(Ok(line)) = io::stdin().lines().next() else { return };
+            // `steer` may have answered that one meanwhile.
+            let candidate = waiting().unwrap_or(candidate);
+            let act = match line.trim().to_lowercase().as_str() {
+                "y" | "yes" => Act::Approve { candidate },
+                "n" | "no" => Act::Reject { candidate },
+                _ => {
+                    say("Type y or n.");
+                    continue;
+                }
+            };
+            match run.give_order(act) {
+                Ok(()) => answered = Some(candidate),
+                Err(error) => drop(output::report(&error)),
+            }
+        }
+    });
+}

@@ -1,0 +1,111 @@
+//! Results go to stdout, and all else to stderr. Models write much of this
+//! text, so nothing in it may reach a terminal as a command.
+
+use std::io::{self, ErrorKind, Write};
+
+use comfy_table::{CellAlignment, Table, presets};
+use serde::Serialize;
+
+use super::{Exit, progress};
+use crate::error::{Context, Error, Result};
+use crate::store::Spent;
+use crate::text;
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints `value` as JSON, or else as `render` words it.
+    pub fn print<T: Serialize>(self, value: &T, render: impl FnOnce(&T) -> String) -> Result<Exit> {
+        let text = match self.json {
+            true => serde_json::to_string_pretty(value).or_fault("cannot encode the result")?,
+            false => tame(&render(value)),
+        };
+        write(&format!("{}\n", text.trim_end())).map(|_| Exit::Done)
+    }
+}
+
+/// Writes to stdout as it stands, and says whether anyone is still reading.
+pub fn write(text: &str) -> Result<bool> {
+    progress::clear();
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).or_fault("cannot write the result"),
+    }
+}
+
+/// A line on stderr. Work goes on if no one is there to read it.
+pub fn say(line: impl AsRef<str>) {
+    let line = tame(line.as_ref()) + "\n";
+    let _ = progress::above(|| io::stderr().write_all(line.as_bytes()));
+}
+
+pub fn report(error: &Error) -> Exit {
+    progress::clear();
+    let exit = Exit::from(error);
+    say(match exit {
+        Exit::Fault | Exit::BadInput => format!("error: {error}"),
+        Exit::Done | Exit::Interrupted => format!("Stopped: {error}."),
+    });
+    exit
+}
+
+/// Spells out control characters, and those that reverse the direction of text.
+pub fn tame(text: &str) -> String {
+    let is_wild = |c: char| {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        reorders || c.is_control() && !matches!(c, '\n' | '\t')
+    };
+    let spell = |c: char| if is_wild(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.replace("\r\n", "\n").chars().map(spell).collect()
+}
+
+/// The first `words` columns are set left, and the numbers after them right.
+pub fn table(header: &[&str], words: usize, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header.to_vec()).add_rows(rows);
+    for (place, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if place < words {
+            CellAlignment::Left
+        } else {
+            CellAlignment::Right
+        });
+    }
+    table.trim_fmt()
+}
+
+pub fn dollars(amount: f64) -> String {
+    if amount == 0.0 || amount >= 1.0 { format!("${amount:.2}") } else { format!("${amount:.4}") }
+}
+
+pub fn spending(spent: &Spent) -> String {
+    let total = &spent.total;
+    let mut line = total.dollars.map_or("an unknown sum".to_owned(), dollars);
+    if total.assumed_dollars > 0.0 {
+        line += &format!(
+            " ({} of it assumed, for calls whose bill never came)",
+            dollars(total.assumed_dollars)
+        );
+    }
+    line += &format!(
+        " on {} and {}",
+        text::count(total.calls as usize, "call"),
+        text::count(total.tokens as usize, "token")
+    );
+    if total.cached_calls > 0 {
+        line += &format!("; {} more came from the cache", total.cached_calls);
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn escape_sequences_stay_text() {
+        assert_eq!(super::tame("a\x1b[2J\r\nb\rc\té"), "a\\u{1b}[2J\nb\\rc\té");
+    }
+}

@@ -1,0 +1,135 @@
+//! The closing table: which harness to ship, and how sure you can be.
+
+use super::output::{spending, table};
+use crate::store::{Difference, Figures, Gain, Standing, Stopped, Summary};
+use crate::text;
+
+pub fn render(summary: &Summary) -> String {
+    let mut lines = vec![String::new(), format!("Run {} {}.", summary.run, ending(summary))];
+    let is_shown = |it: &&Standing| {
+        it.iteration == 0
+            || summary.frontier.contains(&it.candidate_id)
+            || Some(it.candidate_id) == summary.winner
+    };
+    let row = |it: &Standing| {
+        let id = Some(it.candidate_id);
+        let parts = [
+            (id == summary.winner, "winner"),
+            (it.iteration == 0, "seed"),
+            (summary.frontier.contains(&it.candidate_id), "frontier"),
+        ];
+        let parts: Vec<_> = parts.into_iter().filter_map(|(is, part)| is.then_some(part)).collect();
+        row(it, parts.join(", "))
+    };
+    lines.extend([
+        String::new(),
+        standings(summary.candidates.iter().filter(is_shown).map(row)),
+        String::new(),
+    ]);
+    lines.extend(verdict(summary));
+    lines.push(format!("Spent:  {}", spending(&summary.spent)));
+    if summary.gain.is_some() && summary.test_looks > 1 {
+        lines.push(format!(
+            "Note:   this test set has been looked at {} times; choosing among looks inflates a gain",
+            summary.test_looks
+        ));
+    }
+    lines.extend(summary.caveats.iter().map(|caveat| format!("Note:   {caveat}")));
+    lines
+        .extend(summary.operator.iter().map(|order| format!("Note:   the operator {}", order.act)));
+    lines.join("\n")
+}
+
+pub fn standings(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    table(&["candidate", "", "search", "validation", "test", "tokens/task"], 2, rows)
+}
+
+/// Tokens are those of the last split that it was scored on.
+pub fn row(it: &Standing, label: String) -> Vec<String> {
+    let splits = [&it.search, &it.validation, &it.test];
+    let score = |figures: &Option<Figures>| {
+        figures.as_ref().map_or("-".to_owned(), |it| format!("{:.3}", it.score))
+    };
+    let tokens = splits
+        .into_iter()
+        .flatten()
+        .last()
+        .map_or("-".to_owned(), |it| format!("{:.0}", it.tokens));
+    [it.candidate_id.to_string(), label]
+        .into_iter()
+        .chain(splits.map(score))
+        .chain([tokens])
+        .collect()
+}
+
+fn ending(summary: &Summary) -> String {
+    let plain = match summary.stopped {
+        Stopped::Iterations => "finished its iterations",
+        Stopped::Target => "reached its target score",
+        Stopped::Operator => "was stopped by the operator",
+        Stopped::Budget | Stopped::Fault => "stopped",
+    };
+    summary.reason.as_ref().map_or(plain.to_owned(), |reason| format!("stopped: {reason}"))
+}
+
+fn verdict(summary: &Summary) -> Vec<String> {
+    let (Some(winner), Some(baseline), Some(path)) =
+        (summary.winner, summary.baseline, &summary.winner_path)
+    else {
+        let next = format!("metaharness optimize --resume {}", summary.run);
+        return vec![format!(
+            "Winner: none, as no seed is scored in full; lift the cap and go on with `{next}`"
+        )];
+    };
+    let mut lines = vec![format!("Winner: {winner}, in {}", path.display())];
+    match &summary.gain {
+        _ if winner == baseline => {
+            lines.push("Gain:   none; no candidate beat the seed on validation".to_owned())
+        }
+        Some(gain) => {
+            lines.push(format!(
+                "Gain:   {} over {baseline} on {}",
+                difference(&gain.score, 3),
+                text::count(gain.tasks, "test task")
+            ));
+            lines.push(format!("        {}", meaning(gain)));
+            let others = gain.objectives.iter().filter(|(name, _)| *name != "score");
+            lines.extend(others.map(|(name, it)| {
+                let places = match name.as_str() {
+                    "tokens" => 0,
+                    "dollars" => 6,
+                    _ => 3,
+                };
+                format!("        {name} per task: {}", difference(it, places))
+            }));
+        }
+        None if summary.test_tasks > 0 => lines
+            .push(format!("Gain:   not tested; `metaharness test {}` measures it", summary.run)),
+        None => {
+            lines.push("Gain:   a single problem has no test, so no interval applies".to_owned())
+        }
+    }
+    lines
+}
+
+fn meaning(gain: &Gain) -> &'static str {
+    match gain.score.high {
+        _ if gain.shown => "The interval is above zero: the gain is shown.",
+        Some(high) if high < 0.0 => {
+            "The interval is below zero: the winner scores worse than the seed."
+        }
+        Some(_) => "The interval includes zero: no gain is shown.",
+        None => {
+            "The test tasks are all of one group, so there is no interval and no gain is shown."
+        }
+    }
+}
+
+fn difference(Difference { delta, low, high }: &Difference, places: usize) -> String {
+    match low.zip(*high) {
+        Some((low, high)) => {
+            format!("{delta:+.places$} (95% interval {low:+.places$} to {high:+.places$})")
+        }
+        None => format!("{delta:+.places$}"),
+    }
+}
