@@ -74,10 +74,6 @@ impl Connection {
             truncation_warning: Once::new(),
         }))
     }
-
-    pub fn spec(&self) -> &Spec {
-        &self.spec
-    }
 }
 
 #[derive(Clone)]

@@ -20,7 +20,7 @@ pub use candidate::{
     Adjudication, Blocker, Candidate, CandidateId, Crash, Decider, Iteration, Outcome, Return,
     Review, Slot,
 };
-pub use code::{Code, CodeError};
+pub use code::Code;
 pub use event::{Event, Events, Logged, Stage};
 pub use journal::Journal;
 pub use manifest::{
