@@ -47,6 +47,16 @@ pub fn headline(text: &str, limit: usize) -> String {
     }
 }
 
+/// `text` on one line of about `limit` bytes, with its end, where a traceback names its error.
+pub fn gist(text: &str, limit: usize) -> String {
+    let line = squeeze(text);
+    let (head, tail) = (
+        line.floor_char_boundary(limit / 2),
+        line.ceil_char_boundary(line.len().saturating_sub(limit / 2)),
+    );
+    if head < tail { format!("{} ... {}", &line[..head], &line[tail..]) } else { line }
+}
+
 /// `text` with each run of white space as one space, and none at the ends.
 pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -95,7 +95,7 @@ fn finish(subject: &str) {
 }
 
 fn line(event: &Event) -> Option<String> {
-    let brief = |reason: &str| text::headline(reason, LONGEST_REASON);
+    let brief = |reason: &str| text::gist(reason, LONGEST_REASON);
     let is_pipe = TERMINAL.is_hidden();
     Some(match event {
         Event::Started { run, resumed: false } => format!("Run {run}"),

@@ -87,7 +87,7 @@ impl History {
                 "score": candidate.score,
                 "tokens": candidate.search.as_ref().map(|figures| figures.tokens),
                 "proposal": text::headline(&candidate.proposal, 240),
-                "reason": candidate.reason.as_ref().map(|reason| text::headline(reason, 240)),
+                "reason": candidate.reason.as_ref().map(|reason| text::gist(reason, 240)),
             })
         };
         files::write_lines(

@@ -1,0 +1,71 @@
+//! No call is paid for twice, and the cache changes no ranking.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+fn eval(project: &Project, flags: &str) -> Value {
+    project.run(&format!("eval seed --json --price openai:fixed=1,2 {flags}")).exits(0).json()
+}
+
+#[test]
+fn a_cached_call_is_not_billed_but_counts_toward_the_objectives() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    let (first, second) = (eval(&project, ""), eval(&project, ""));
+    assert_eq!(mock.count(), 20);
+    assert_eq!(
+        (&second["spent"]["dollars"], &second["spent"]["cached_calls"]),
+        (&0.0.into(), &20.into())
+    );
+    assert!(first["dollars"].as_f64().unwrap() > 0.0);
+    for figure in ["score", "tokens", "dollars"] {
+        assert_eq!(first[figure], second[figure]);
+    }
+}
+
+#[test]
+fn whatever_can_change_a_reply_misses() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    eval(&project, "");
+    eval(&project, "--no-cache");
+    eval(&project, "--fixed-model openai:other");
+    project.write("seed/harness.py", harness(2).replace("16", "17"));
+    eval(&project, "");
+    project.set("model", "reasoning_effort = 'low'");
+    eval(&project, "");
+    assert_eq!(mock.count(), 100);
+}
+
+#[test]
+fn repeats_and_samples_stay_distinct_and_are_replayed() {
+    let mock = Mock::start(|call| Reply::text(call.number.to_string()));
+    let project = toy(&mock);
+    let sampler = "class Harness:\n def __init__(s, ctx): s.ctx = ctx\n def solve(s, text): return [s.ctx.llm('pick', temperature=1) for _ in 'abc']";
+    project.write("seed/harness.py", sampler);
+    let answers = || {
+        let results = project
+            .lines(&format!("{}/scores.jsonl", eval(&project, "")["results"].as_str().unwrap()));
+        results
+            .iter()
+            .map(|it| (it["id"].to_string(), it["answer"].clone()))
+            .collect::<std::collections::BTreeMap<_, _>>()
+    };
+    assert_eq!(answers(), answers());
+    assert_eq!(mock.count(), 60);
+}
+
+#[test]
+fn an_error_is_never_cached() {
+    let mended = Gate::default();
+    let seen = mended.clone();
+    let mock = Mock::start(move |call| match seen.is_open() {
+        true => Script::default().reply(call),
+        false => Reply::error(400, "maximum context length exceeded"),
+    });
+    let project = toy(&mock);
+    assert_eq!(eval(&project, "")["failures"], 20);
+    mended.open();
+    assert_eq!(eval(&project, "")["failures"], 0);
+}

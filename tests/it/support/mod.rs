@@ -1,0 +1,72 @@
+//! A scratch project, a scripted provider, and the toy job that they play.
+
+mod mock;
+mod project;
+mod toy;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use mock::{Call, Gate, Mock, Reply};
+pub use project::{Project, Running};
+pub use toy::{PASS, Script, harness, knobbed, toy, write_harness};
+
+/// Only a broken test waits this long.
+const DEADLINE: Duration = Duration::from_secs(180);
+
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < DEADLINE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Written past the test runner's capture, so that it is seen.
+pub fn skip(why: &str) {
+    let name = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {name}: {why}").unwrap();
+}
+
+pub fn has_docker() -> bool {
+    let mut info = Command::new("docker");
+    let answers = info.arg("info").stdout(Stdio::null()).stderr(Stdio::null()).status();
+    let works = cfg!(target_os = "linux") && answers.is_ok_and(|status| status.success());
+    if !works {
+        assert!(std::env::var_os("CI").is_none(), "CI must run the Docker tests");
+        skip("it needs a Docker daemon on Linux");
+    }
+    works
+}
+
+pub fn has_native() -> bool {
+    let doctor = Project::new("").run("doctor --no-docker --json").json();
+    let works = doctor["checks"][1]["ok"] == true;
+    if !works {
+        skip("it needs the native sandbox");
+    }
+    works
+}
+
+/// What `docker` prints for these arguments.
+pub fn docker(arguments: &[&str]) -> String {
+    String::from_utf8(Command::new("docker").args(arguments).output().unwrap().stdout).unwrap()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected `{part}` in:\n{text}");
+}
+
+/// A summary without what may differ between two runs of one search: time and spending.
+pub fn essentials(summary: &serde_json::Value) -> serde_json::Value {
+    let mut summary = summary.clone();
+    summary["spent"].take();
+    for candidate in summary["candidates"].as_array_mut().unwrap() {
+        for split in ["search", "validation", "test"] {
+            candidate[split].as_object_mut().map(|figures| figures.remove("seconds"));
+        }
+    }
+    summary
+}
