@@ -120,7 +120,9 @@ class Supervisor:
 
         def solve(channel: Channel) -> bytes:
             self.ctx.attach(channel, task.number)
-            return harness.outcome(task.number, self.code, lambda: self.harness.solve(order["input"]))
+            return harness.outcome(
+                task.number, self.code, lambda: self.harness.solve(order["input"])
+            )
 
         ours = [self.host.incoming, self.host.outgoing, *self.exits]
         ours += [descriptor for other in self.tasks.values() for descriptor in other.descriptors()]

@@ -36,7 +36,9 @@ class Task:
         self.unsent = bytearray()
         self.status: int | None = None
 
-    def start(self, code: Path, seed: int, inherited: list[int], work: Callable[[Channel], bytes]) -> None:
+    def start(
+        self, code: Path, seed: int, inherited: list[int], work: Callable[[Channel], bytes]
+    ) -> None:
         """Fork, and run `work` in the child, without the descriptors in `inherited`."""
         from_task, to_supervisor = os.pipe()
         from_supervisor, to_task = os.pipe()

@@ -167,7 +167,7 @@ impl Model {
         match sent {
             Ok(answer) => {
                 place.succeeded();
-                self.accept(request, answer, reservation, began.elapsed().as_secs_f64()).map(Ok)
+                Ok(Ok(self.accept(request, answer, reservation, began.elapsed().as_secs_f64())))
             }
             Err(failure) => {
                 if failure.kind == Kind::RateLimited {
@@ -176,7 +176,7 @@ impl Model {
                 match failure.charge {
                     Charge::Nothing => reservation.release()?,
                     Charge::Unknown => drop(reservation),
-                    Charge::Billed(bill) => drop(self.settle(request, bill, reservation)?),
+                    Charge::Billed(bill) => _ = self.settle(request, bill, reservation),
                 }
                 Ok(Err(failure))
             }
@@ -189,26 +189,26 @@ impl Model {
         answer: Answer,
         reservation: Reservation<'_>,
         seconds: f64,
-    ) -> Result<Reply> {
+    ) -> Reply {
         let Answer { mut turn, finish, bill, served_by } = answer;
         let (tokens, dollars) = match bill {
             Some(bill) => {
                 self.watch_for_truncation(request, bill.tokens);
-                (bill.tokens, self.settle(request, bill, reservation)?)
+                (bill.tokens, self.settle(request, bill, reservation))
             }
             // The harness is ranked on an estimate; the budget keeps the bound.
             None => {
                 let input = request.estimated_tokens();
                 let output = Message::Assistant(turn.clone()).bytes() / BYTES_PER_TOKEN;
                 let tokens = Tokens { input, output, ..Tokens::default() };
-                reservation.settle(self.most(request), tokens.total())?;
+                reservation.settle(self.most(request), tokens.total());
                 (tokens, tariff::cost(self.spec(), tokens))
             }
         };
         // Some models take no stop sequences.
         let stops = request.stop.iter().filter_map(|stop| turn.content.find(stop));
         turn.content.truncate(stops.min().unwrap_or(turn.content.len()));
-        Ok(Reply { turn, finish, tokens, dollars, seconds, served_by })
+        Reply { turn, finish, tokens, dollars, seconds, served_by }
     }
 
     fn settle(
@@ -216,13 +216,14 @@ impl Model {
         request: &Request,
         bill: Bill,
         reservation: Reservation<'_>,
-    ) -> Result<Option<f64>> {
+    ) -> Option<f64> {
         let dollars = bill.dollars.or_else(|| tariff::cost(self.spec(), bill.tokens));
         if let Some((billed, bound)) = dollars.zip(tariff::most(self.spec(), request)) {
             let mut surcharge = self.connection.surcharge.lock();
             *surcharge = surcharge.max(billed - bound);
         }
-        reservation.settle(dollars, bill.tokens.total()).map(|()| dollars)
+        reservation.settle(dollars, bill.tokens.total());
+        dollars
     }
 
     fn watch_for_truncation(&self, request: &Request, tokens: Tokens) {

@@ -191,8 +191,10 @@ pub(super) struct Reservation<'a> {
 }
 
 impl Reservation<'_> {
-    pub fn settle(self, dollars: Option<f64>, tokens: u64) -> Result<()> {
-        self.ledger.record(Entry::Settled { call: self.call, dollars, tokens })
+    /// A full disk must not cost a reply that is paid for. The file then keeps
+    /// the whole reservation, and the next one stops the run.
+    pub fn settle(self, dollars: Option<f64>, tokens: u64) {
+        let _ = self.ledger.record(Entry::Settled { call: self.call, dollars, tokens });
     }
 
     pub fn release(self) -> Result<()> {
@@ -310,7 +312,7 @@ mod tests {
         let first = ledger.reserve("m", Stage::Gate1, Some(0.75)).await.unwrap();
         let mut second = Box::pin(ledger.reserve("m", Stage::Gate1, Some(0.75)));
         assert!(second.as_mut().now_or_never().is_none());
-        first.settle(Some(0.25), 10).unwrap();
+        first.settle(Some(0.25), 10);
         assert!(second.await.is_ok());
     }
 

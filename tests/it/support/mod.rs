@@ -26,7 +26,7 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 /// Written past the test runner's capture, so that it is seen.
 pub fn skip(why: &str) {
     let name = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {name}: {why}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {name}: {why}\n").as_bytes()).unwrap();
 }
 
 pub fn has_docker() -> bool {

@@ -127,7 +127,8 @@ impl Script {
         let mut numbers = prompt.split([' ', ':']).filter_map(|word| word.parse::<usize>().ok());
         match (numbers.next(), numbers.next()) {
             (Some(level), Some(number)) if number % 10 < level => format!("ans{number}"),
-            _ => "wrong".to_owned(),
+            // As long as a right answer, so that a level changes no count of tokens.
+            _ => "ans000".to_owned(),
         }
     }
 }
