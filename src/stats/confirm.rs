@@ -5,13 +5,16 @@ use super::interval::{Estimate, ROUNDING};
 
 /// Standard errors that noise exceeds one time in forty.
 const CLEARLY: f64 = 1.96;
+/// Stricter, because the candidate was picked for its search score, which is
+/// therefore high by luck, and because a wrong `unconfirmed` loses a real gain for good.
+const BEYOND_DOUBT: f64 = 3.0;
 
 /// Whether a lead over the first seed fell, from search to validation, by more
 /// than noise explains.
 pub fn lead_fell(search: Estimate, validation: Estimate) -> bool {
     let fall = search.mean - validation.mean;
     let allowed = match search.error.zip(validation.error) {
-        Some((one, other)) => CLEARLY * one.hypot(other),
+        Some((one, other)) => BEYOND_DOUBT * one.hypot(other),
         // A single problem has no measure of noise: half the lead must remain.
         None => search.mean.abs() / 2.0,
     };
