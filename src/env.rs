@@ -34,6 +34,20 @@ impl Env {
         let value = std::env::var(name).ok().or_else(|| self.from_file.get(name).cloned())?;
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     }
+
+    /// The values of the variables whose names say that they are secret.
+    pub fn secrets(&self) -> Vec<String> {
+        let from_shell = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let is_secret = |name: &str| {
+            name.to_uppercase()
+                .split('_')
+                .any(|it| ["KEY", "TOKEN", "SECRET", "PASSWORD"].contains(&it))
+        };
+        let all = from_shell.chain(self.from_file.clone());
+        all.filter(|(name, _)| is_secret(name)).map(|(_, value)| value.trim().to_owned()).collect()
+    }
 }
 
 /// Names the line by number: the parser's own message quotes it, key and all.

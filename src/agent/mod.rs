@@ -9,7 +9,7 @@ mod transcript;
 mod verdict;
 mod workspace;
 
-pub use self::tools::Toolbox;
+pub use self::tools::{Lent, Toolbox};
 use self::transcript::Entry;
 pub use self::transcript::Transcript;
 pub use self::verdict::last_object;

@@ -1,13 +1,24 @@
 //! The command line: a file for each command. Nothing else prints.
 
 mod answer;
+mod completions;
+mod diff;
 mod doctor;
 mod eval;
+mod failures;
 mod flags;
+mod frontier;
+mod history;
 mod models;
 mod optimize;
 mod output;
+mod pick;
+mod plot;
 mod progress;
+mod report;
+mod runs;
+mod sheet;
+mod show;
 mod signals;
 mod status;
 mod steer;
@@ -48,12 +59,28 @@ enum Command {
     Answer(answer::Args),
     /// Show a run's stage, spending and time left
     Status(status::Args),
+    /// List the runs in this folder
+    Runs(runs::Args),
+    /// Show the harnesses that no other beats on every objective
+    Frontier(frontier::Args),
+    /// Show a candidate, or its trace of one task
+    Show(show::Args),
+    /// Show how a candidate's code differs from its parent's, or another's
+    Diff(diff::Args),
+    /// List the search tasks that a candidate got wrong or crashed on
+    Failures(failures::Args),
+    /// Write a run's report, as one HTML file
+    Report(report::Args),
+    /// Ask about a search as its proposers can, from history/ alone
+    History(history::Args),
     /// Direct a run from another terminal
     Steer(steer::Args),
     /// List a provider's models, with their prices
     Models(models::Args),
     /// Test the keys, the models and the sandbox
     Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 /// The exit status.
@@ -84,23 +111,37 @@ pub fn main() -> ExitCode {
 
 fn start(Cli { command, json }: Cli) -> Result<Exit> {
     let runtime = tokio::runtime::Runtime::new().or_fault("cannot start")?;
-    let events = Events::new(progress::show);
-    let host = Host { env: Env::load()?, events, brake: Brake::default() };
+    let env = Env::load()?;
+    let reporter = report::Reporter::new(&env);
+    let follow = reporter.follower();
+    let events = Events::new(move |event| {
+        progress::show(event);
+        follow(event);
+    });
+    let host = Host { env, events, brake: Brake::default() };
     let output = Output { json };
     let exit = runtime.block_on(async {
         // Commands with nothing to lose are left to die at once.
-        if !matches!(
+        if matches!(
             command,
-            Command::Status(_) | Command::Steer(_) | Command::Models(_) | Command::Doctor(_)
+            Command::Optimize(_) | Command::Test(_) | Command::Eval(_) | Command::Answer(_)
         ) {
             signals::listen(host.brake.clone())?;
         }
         match command {
             Command::Optimize(args) => optimize::run(*args, &host, output).await,
-            Command::Test(args) => test::run(args, &host, output).await,
+            Command::Test(args) => test::run(args, &host, &reporter, output).await,
             Command::Eval(args) => eval::run(args, &host, output).await,
             Command::Answer(args) => answer::run(args, &host, output).await,
             Command::Status(args) => status::run(args, output).await,
+            Command::Runs(args) => runs::run(args, output),
+            Command::Frontier(args) => frontier::run(args, output),
+            Command::Show(args) => show::run(args, output),
+            Command::Diff(args) => diff::run(args, output),
+            Command::Failures(args) => failures::run(args, output),
+            Command::Report(args) => report::run(args, &reporter, output),
+            Command::History(args) => history::run(args, output),
+            Command::Completions(args) => completions::run(args),
             Command::Steer(args) => steer::run(args, output),
             Command::Models(args) => models::run(args, &host, output).await,
             Command::Doctor(args) => doctor::run(args, &host, output).await,
@@ -109,5 +150,6 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
     // A thread that is reading stdin would never end.
     runtime.shutdown_background();
     progress::clear();
+    reporter.finish();
     exit
 }

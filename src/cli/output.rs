@@ -20,7 +20,9 @@ impl Output {
     /// Prints `value` as JSON, or else as `render` words it.
     pub fn print<T: Serialize>(self, value: &T, render: impl FnOnce(&T) -> String) -> Result<Exit> {
         let text = match self.json {
-            true => serde_json::to_string_pretty(value).or_fault("cannot encode the result")?,
+            true => tame_json(
+                &serde_json::to_string_pretty(value).or_fault("cannot encode the result")?,
+            ),
             false => tame(&render(value)),
         };
         write(&format!("{}\n", text.trim_end())).map(|_| Exit::Done)
@@ -55,12 +57,22 @@ pub fn report(error: &Error) -> Exit {
 
 /// Spells out control characters, and those that reverse the direction of text.
 pub fn tame(text: &str) -> String {
-    let is_wild = |c: char| {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        reorders || c.is_control() && !matches!(c, '\n' | '\t')
-    };
     let spell = |c: char| if is_wild(c) { c.escape_default().to_string() } else { c.to_string() };
     text.replace("\r\n", "\n").chars().map(spell).collect()
+}
+
+/// JSON escapes only the first 32 control characters, and some terminals obey the others.
+fn tame_json(json: &str) -> String {
+    let mut tamed = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_wild(c) { tamed += &format!("\\u{:04x}", u32::from(c)) } else { tamed.push(c) }
+    }
+    tamed
+}
+
+fn is_wild(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || c.is_control() && !matches!(c, '\n' | '\t')
 }
 
 /// The first `words` columns are set left, and the numbers after them right.

@@ -7,6 +7,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::output::Output;
+use super::report::Reporter;
 use super::{Exit, summary};
 use crate::brake::Brake;
 use crate::error::{Context, Error, Result};
@@ -25,11 +26,14 @@ pub struct Args {
     attached: bool,
 }
 
-pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
+pub async fn run(args: Args, host: &Host, reporter: &Reporter, output: Output) -> Result<Exit> {
+    let run = args.run.find()?;
     if args.attached {
         follow_parent(host.brake.clone());
+    } else {
+        reporter.watch(run.clone());
     }
-    let summary = held_out::test(&args.run.find()?, args.no_docker, host).await?;
+    let summary = held_out::test(&run, args.no_docker, host).await?;
     output.print(&summary, summary::render)
 }
 

@@ -3,13 +3,19 @@
 //! [`History`] reads only what the agents may see. [`Standings`] adds the
 //! sealed results, and is for choosing a winner and for the user.
 
+mod course;
+pub mod passages;
+pub mod queries;
 mod standings;
 mod status;
 mod summary;
 
+use std::path::Path;
+
 use ndarray::Array2;
 use serde_json::json;
 
+pub use self::course::Course;
 pub use self::standings::Standings;
 pub use self::status::{State, Status};
 pub use self::summary::summarise;
@@ -24,8 +30,12 @@ pub struct History {
 
 impl History {
     pub fn load(run: &Run) -> Result<Self> {
+        Self::read(&run.history_path())
+    }
+
+    fn read(folder: &Path) -> Result<Self> {
         let mut candidates: Vec<Candidate> = Vec::new();
-        let iterations = files::list(&run.history_path())?;
+        let iterations = files::list(folder)?;
         for iteration in iterations.iter().filter(|path| {
             path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"iteration-"))
         }) {

@@ -1,9 +1,14 @@
 //! Who is ahead, by the held-out results. No agent may learn any of this.
 
+use std::collections::BTreeMap;
+
 use super::{History, frontier, ranked};
 use crate::error::Result;
 use crate::stats::interval::ROUNDING;
-use crate::store::{Candidate, CandidateId, Figures, Manifest, Outcome, Run, Split, Standing};
+use crate::store::{
+    Candidate, CandidateId, Event, Figures, Journal, Logged, Manifest, Outcome, Run, Split,
+    Standing,
+};
 
 pub struct Standings<'a> {
     manifest: &'a Manifest,
@@ -12,7 +17,33 @@ pub struct Standings<'a> {
 
 impl<'a> Standings<'a> {
     pub fn load(run: &Run, manifest: &'a Manifest, history: &History) -> Result<Self> {
+        Self::knowing(&BTreeMap::new(), run, manifest, history)
+    }
+
+    /// The same, for a reader who is waiting: where the events already give a
+    /// split's figures, its scores are left unread.
+    pub fn recall(run: &Run, manifest: &'a Manifest, history: &History) -> Result<Self> {
+        let known = |Logged { event, .. }| match event {
+            Event::Evaluated { subject, stage, figures } => {
+                let split = stage.split().filter(|&it| manifest.size(it) == figures.tasks)?;
+                Some(((subject.parse().ok()?, split), figures))
+            }
+            _ => None,
+        };
+        let known = Journal::read(&run.events_path())?.into_iter().filter_map(known).collect();
+        Self::knowing(&known, run, manifest, history)
+    }
+
+    fn knowing(
+        known: &BTreeMap<(CandidateId, Split), Figures>,
+        run: &Run,
+        manifest: &'a Manifest,
+        history: &History,
+    ) -> Result<Self> {
         let complete = |candidate: &Candidate, split| {
+            if let Some(figures) = known.get(&(candidate.candidate_id, split)) {
+                return Ok(Some(figures.clone()));
+            }
             let figures = run.results_folder(candidate, split).results()?.figures();
             Ok(figures.filter(|figures| manifest.size(split) == figures.tasks))
         };

@@ -211,12 +211,7 @@ impl Model {
         Reply { turn, finish, tokens, dollars, seconds, served_by }
     }
 
-    fn settle(
-        &self,
-        request: &Request,
-        bill: Bill,
-        reservation: Reservation<'_>,
-    ) -> Option<f64> {
+    fn settle(&self, request: &Request, bill: Bill, reservation: Reservation<'_>) -> Option<f64> {
         let dollars = bill.dollars.or_else(|| tariff::cost(self.spec(), bill.tokens));
         if let Some((billed, bound)) = dollars.zip(tariff::most(self.spec(), request)) {
             let mut surcharge = self.connection.surcharge.lock();

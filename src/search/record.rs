@@ -4,7 +4,8 @@ use super::{Ending, Search};
 use crate::error::{Error, Result};
 use crate::history::{History, Standings, summarise};
 use crate::store::{
-    Candidate, Code, Event, Iteration, Outcome, Results, Split, Stopped, Summary, files,
+    Candidate, Code, Event, Iteration, Milestone, Outcome, Results, Spent, Split, Stopped, Summary,
+    files,
 };
 
 impl Search {
@@ -37,6 +38,9 @@ impl Search {
         (candidate.outcome, candidate.reason) = (Some(outcome), reason.clone());
         self.run.save_candidate(&candidate)?;
         self.emit(Event::Outcome { candidate: candidate.candidate_id, outcome, reason });
+        let Spent { total, task_runs, .. } = self.bench.meter.ledger.spent();
+        let (candidate, dollars, tokens) = (candidate.candidate_id, total.dollars, total.tokens);
+        self.emit(Event::Milestone(Milestone { candidate, dollars, tokens, task_runs }));
         Ok(())
     }
 

@@ -92,6 +92,7 @@ pub enum Event {
         outcome: Outcome,
         reason: Option<String>,
     },
+    Milestone(Milestone),
     Adjudicated(Adjudication),
     Recorded {
         iteration: usize,
@@ -124,6 +125,15 @@ pub enum Event {
     },
 }
 
+/// What the run had spent when a candidate reached an outcome.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Milestone {
+    pub candidate: CandidateId,
+    pub dollars: Option<f64>,
+    pub tokens: u64,
+    pub task_runs: u64,
+}
+
 /// One line of `events.jsonl`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Logged {
@@ -152,14 +162,15 @@ impl Events {
     }
 
     pub fn emit(&self, event: Event) {
-        (self.observer)(&event);
         let fleeting =
             matches!(event, Event::Progress { .. } | Event::Tool { .. } | Event::Download { .. });
         if let Some(journal) = self.journal.get().filter(|_| !fleeting) {
             // No work depends on this file. On a full disk, the next write that
             // does matter stops the run and says why.
-            let _ = journal.append(&Logged { time: Timestamp::now(), event });
+            let _ = journal.append(&Logged { time: Timestamp::now(), event: event.clone() });
         }
+        // Last, since an observer may read the file.
+        (self.observer)(&event);
     }
 
     pub fn notice(&self, text: impl Into<String>) {

@@ -21,7 +21,7 @@ pub use candidate::{
     Review, Slot,
 };
 pub use code::Code;
-pub use event::{Event, Events, Logged, Stage};
+pub use event::{Event, Events, Logged, Milestone, Stage};
 pub use journal::Journal;
 pub use manifest::{
     Budget, Direction, DomainSource, FORMAT_VERSION, Manifest, ModelChoice, Objectives, Options,

@@ -97,7 +97,7 @@ impl Run {
     }
 
     /// Oldest first.
-    fn all() -> Result<Vec<Self>> {
+    pub fn all() -> Result<Vec<Self>> {
         let paths = files::list(Path::new(RUNS))?;
         let runs = paths.iter().filter_map(|path| Self::named(path.file_name()?.to_str()?).ok());
         let mut runs: Vec<_> = runs.filter(Self::exists).collect();
@@ -209,6 +209,10 @@ impl Run {
 
     pub fn events_path(&self) -> PathBuf {
         self.path.join("events.jsonl")
+    }
+
+    pub fn report_path(&self) -> PathBuf {
+        self.path.join("report.html")
     }
 
     pub fn ledger_path(&self) -> PathBuf {

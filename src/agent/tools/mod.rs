@@ -5,6 +5,7 @@
 mod bash;
 mod edit;
 mod grep;
+mod lent;
 mod list;
 mod page;
 mod place;
@@ -17,6 +18,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 
+pub use self::lent::Lent;
 use super::Workspace;
 use crate::error::{Context, Error, Result};
 use crate::model::{Message, ToolCall, ToolSpec};
@@ -63,16 +65,22 @@ pub struct Toolbox<'a> {
     workspace: &'a Workspace,
     /// `None` for an agent that may only read.
     jail: Option<&'a Jail>,
+    lent: Vec<Lent>,
 }
 
 impl<'a> Toolbox<'a> {
     pub fn read_only(workspace: &'a Workspace) -> Self {
-        Self { workspace, jail: None }
+        Self { workspace, jail: None, lent: Vec::new() }
     }
 
     /// `bash` is left out where the jail cannot confine it.
     pub fn full(workspace: &'a Workspace, jail: &'a Jail) -> Self {
-        Self { workspace, jail: Some(jail) }
+        Self { workspace, jail: Some(jail), lent: Vec::new() }
+    }
+
+    pub fn with(mut self, tool: Lent) -> Self {
+        self.lent.push(tool);
+        self
     }
 
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
@@ -86,6 +94,7 @@ impl<'a> Toolbox<'a> {
                 jail.is_enforced().then(|| spec::<bash::Bash>(bash::NAME, bash::DESCRIPTION)),
             );
         }
+        specs.extend(self.lent.iter().map(|tool| tool.spec.clone()));
         specs
     }
 
@@ -112,6 +121,9 @@ impl<'a> Toolbox<'a> {
     }
 
     async fn dispatch(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
+        if let Some(tool) = self.lent.iter().find(|tool| tool.spec.name == call.name) {
+            return tool.run(call, room).await;
+        }
         match (call.name.as_str(), self.jail) {
             (read::Read::NAME, _) => self.on_files::<read::Read>(call, room).await,
             (list::List::NAME, _) => self.on_files::<list::List>(call, room).await,

@@ -1,8 +1,9 @@
 //! The proposer that is our own agent.
 
 use super::describe_return;
-use crate::agent::{Agent, GaveUp, Toolbox, Transcript, Workspace};
+use crate::agent::{Agent, GaveUp, Lent, Toolbox, Transcript, Workspace};
 use crate::error::Result;
+use crate::history::queries::Question;
 use crate::model::Model;
 use crate::sandbox::Jail;
 use crate::search::Search;
@@ -19,12 +20,14 @@ pub async fn propose(
     slot: &Slot,
     candidate: &Candidate,
 ) -> Result<Result<String, String>> {
+    let history = search.run.history_path();
+    let ask = move |question: Question| Ok(question.answer(&history)?.to_string());
     let agent = Agent {
         model,
         stage: Stage::Propose,
         subject: candidate.candidate_id.to_string(),
         system: include_str!("../prompts/proposer.md").to_owned(),
-        toolbox: Toolbox::full(workspace, jail),
+        toolbox: Toolbox::full(workspace, jail).with(Lent::new("history", Question::ABOUT, ask)),
         max_turns: search.bench.domain.config.proposer.max_turns.map_or(MAX_TURNS, usize::from),
         notes: &|| search.operator.notes(),
     };

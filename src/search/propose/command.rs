@@ -113,8 +113,10 @@ fn environment(candidate: &Candidate) -> Vec<(String, String)> {
     };
     let inherited =
         env::vars_os().filter_map(text).filter(|(name, _)| !NOT_INHERITED.contains(&name.as_str()));
+    let binary = env::current_exe().ok().and_then(|it| text(("METAHARNESS_BIN".into(), it.into())));
     inherited
         .chain([("METAHARNESS_CANDIDATE".to_owned(), candidate.candidate_id.0.to_string())])
+        .chain(binary)
         .collect()
 }
 

@@ -1,6 +1,8 @@
 //! A scratch project, a scripted provider, and the toy job that they play.
 
+mod browser;
 mod mock;
+mod planted;
 mod project;
 mod toy;
 
@@ -8,7 +10,9 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use browser::Browser;
 pub use mock::{Call, Gate, Mock, Reply};
+pub use planted::{planted, planted_run};
 pub use project::{Project, Running};
 pub use toy::{PASS, Script, harness, knobbed, toy, write_harness};
 

@@ -1,0 +1,275 @@
+//! The queries as one question with a paged answer: the `history` command's
+//! arguments and an agent tool's alike.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use schemars::{JsonSchema, Schema, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::misses::{Group, grouped, said};
+use super::unsolved::Unsolved;
+use super::{Archive, Versus, misses, place};
+use crate::error::{Error, Result};
+use crate::store::{Candidate, CandidateId, ResultsFolder, TaskResult};
+use crate::text;
+
+/// A page ends at the first row past this, which is about 2,000 tokens.
+const PAGE_BYTES: usize = 8_000;
+const LONGEST_TEXT: usize = 240;
+const LONGEST_DIFF_LINE: usize = 1_000;
+const EXAMPLES_OF_A_GROUP: usize = 3;
+const IDS_OF_A_GROUP: usize = 30;
+
+#[derive(Debug, Clone, Deserialize, JsonSchema, clap::Args)]
+pub struct Question {
+    #[arg(help = "What to ask")]
+    query: Query,
+    /// A candidate, such as candidate-4
+    #[schemars(with = "Option<String>")]
+    a: Option<CandidateId>,
+    /// A second candidate, for diff and versus
+    #[schemars(with = "Option<String>")]
+    b: Option<CandidateId>,
+    /// The page of a long answer, from 1
+    #[arg(long, value_name = "N")]
+    page: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline, transform = flatten_choices)]
+enum Query {
+    /// The candidates that no other beats on every objective
+    Frontier,
+    /// The candidates by search score, with their hypotheses
+    Top,
+    /// The change in code from A to B, or from A's parent to A
+    Diff,
+    /// The tasks that A wins and B loses, and the reverse; B is by default A's parent
+    Versus,
+    /// The tasks that A missed, grouped by kind; A is by default the best
+    Failures,
+    /// The tasks that no candidate solves
+    Unsolved,
+}
+
+/// One `enum` with the meanings beside it: several providers refuse a tool whose schema has `oneOf`.
+fn flatten_choices(schema: &mut Schema) {
+    let Some(Value::Array(choices)) = schema.remove("oneOf") else { return };
+    let meaning = |it: &Value| {
+        format!("{}: {}", text::of_value(&it["const"]), text::of_value(&it["description"]))
+    };
+    *schema = json_schema!({
+        "type": "string",
+        "enum": choices.iter().map(|it| &it["const"]).collect::<Vec<_>>(),
+        "description": choices.iter().map(meaning).collect::<Vec<_>>().join(". "),
+    });
+}
+
+/// One page. Its `Display` is for reading.
+#[derive(Debug, Serialize)]
+pub struct Answer {
+    title: String,
+    page: usize,
+    pages: usize,
+    /// The rows on all pages.
+    total: usize,
+    rows: Vec<Row>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+struct Row {
+    value: Value,
+    #[serde(skip)]
+    text: String,
+}
+
+impl Question {
+    /// For an agent that has this as a tool.
+    pub const ABOUT: &str = "Ask about all the candidates in history/ at once: who is best, what \
+        changed, and which tasks are won, lost or never solved. It names the traces to read next.";
+
+    /// Reads nothing outside `history`. An [`Error::Input`] is the asker's to mend.
+    pub fn answer(&self, history: &Path) -> Result<Answer> {
+        let archive = Archive::open(history)?;
+        let listed = |all: Vec<&Candidate>| all.into_iter().map(candidate_row).collect();
+        let (title, rows) = match (self.query, self.a, self.b) {
+            (Query::Frontier, None, None) => {
+                ("The frontier on the search tasks".to_owned(), listed(archive.frontier()?))
+            }
+            (Query::Top, None, None) => ("By search score".to_owned(), listed(archive.top())),
+            (Query::Unsolved, None, None) => unsolved(&archive)?,
+            (Query::Failures, a, None) => failures(&archive, a)?,
+            (Query::Diff, Some(a), b) => diff(&archive, a, b)?,
+            (Query::Versus, Some(a), b) => versus(&archive, a, b)?,
+            _ => {
+                return Err(Error::Input(
+                    "diff and versus take one candidate or two, failures takes at most one, and \
+                     frontier, top and unsolved take none"
+                        .to_owned(),
+                ));
+            }
+        };
+        Answer::page(title, rows, self.page.map_or(1, NonZeroUsize::get))
+    }
+}
+
+impl Answer {
+    fn page(title: String, rows: Vec<Row>, page: usize) -> Result<Self> {
+        let (total, mut pages, mut bytes, mut kept) = (rows.len(), 1, 0, Vec::new());
+        for row in rows {
+            if bytes >= PAGE_BYTES {
+                (pages, bytes) = (pages + 1, 0);
+            }
+            bytes += row.text.len() + 1;
+            kept.extend((pages == page).then_some(row));
+        }
+        if page > pages {
+            return Err(Error::Input(format!("there is no page {page}; the last is {pages}")));
+        }
+        Ok(Self { title, page, pages, total, rows: kept })
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { title, page, pages, total, rows } = self;
+        writeln!(f, "{title}{}", if *total == 0 { ": none." } else { ":" })?;
+        rows.iter().try_for_each(|row| writeln!(f, "{}", row.text))?;
+        match (*pages > 1, page < pages) {
+            (true, true) => writeln!(f, "[Page {page} of {pages}. Ask for page {}.]", page + 1),
+            (true, false) => writeln!(f, "[Page {page} of {pages}.]"),
+            (false, _) => Ok(()),
+        }
+    }
+}
+
+fn diff(archive: &Archive, a: CandidateId, b: Option<CandidateId>) -> Result<(String, Vec<Row>)> {
+    let (from, to) = archive.ends(a, b)?;
+    let row = |line: &str| Row {
+        value: line.into(),
+        text: text::shorten(line, LONGEST_DIFF_LINE).into_owned(),
+    };
+    let start = from.map_or("nothing".to_owned(), |from| from.candidate_id.to_string());
+    let title = format!("Changes from {start} to {}", to.candidate_id);
+    Ok((title, archive.diff(from, to)?.lines().map(row).collect()))
+}
+
+fn versus(archive: &Archive, a: CandidateId, b: Option<CandidateId>) -> Result<(String, Vec<Row>)> {
+    let one = archive.get(a)?;
+    let b = b.or(one.parent).ok_or_else(|| {
+        Error::Input(format!("{a} is a seed, with no parent; name a second candidate"))
+    })?;
+    let other = archive.get(b)?;
+    let (ours, theirs) = (archive.results(one)?, archive.results(other)?);
+    let versus = Versus::of(&ours, &theirs);
+    let tally = versus.describe().ok_or_else(|| {
+        Error::Input(format!(
+            "{a} and {b} were scored on no task in common; `top` lists the scored"
+        ))
+    })?;
+    let row = |&(ours, theirs): &(&TaskResult, &TaskResult)| {
+        let winner = if ours.score > theirs.score { a } else { b };
+        let side = |it: &Candidate, task: &TaskResult| {
+            json!({"candidate_id": it.candidate_id, "score": task.score, "answer": task.answer,
+                   "failure": task.failure, "trace": trace(it, task)})
+        };
+        Row {
+            value: json!({"id": ours.id, "winner": winner, "input": ours.input,
+                          "expected": ours.expected, "a": side(one, ours), "b": side(other, theirs)}),
+            text: format!(
+                "\n{}: {winner} wins\n{}\n{}\n{}",
+                brief(&ours.id),
+                posed(ours),
+                answered(one, ours),
+                answered(other, theirs)
+            ),
+        }
+    };
+    let rows = versus.wins.iter().chain(&versus.losses).map(row).collect();
+    Ok((format!("Against {b}, {a} {tally}. Where they differ"), rows))
+}
+
+fn failures(archive: &Archive, a: Option<CandidateId>) -> Result<(String, Vec<Row>)> {
+    let unscored = |who: &str| Error::Input(format!("{who} has been scored on no task"));
+    let it = match a {
+        Some(id) => archive.get(id)?,
+        None => archive.top().first().ok_or_else(|| unscored("every candidate"))?,
+    };
+    let results = archive.results(it)?;
+    if results.tasks().is_empty() {
+        return Err(unscored(&it.candidate_id.to_string()));
+    }
+    let misses = misses(&results, None);
+    let row = |Group { kind, cause, tasks }: Group| {
+        let ids: Vec<_> = tasks.iter().map(|task| task.id.as_str()).collect();
+        let shared = cause.as_ref().map_or(String::new(), |cause| format!(": {cause}"));
+        let mut lines = vec![format!("\n{kind}, {}{shared}", text::count(ids.len(), "task"))];
+        let examples = &tasks[..tasks.len().min(EXAMPLES_OF_A_GROUP)];
+        lines
+            .extend(examples.iter().map(|task| format!("{}\n{}", posed(task), answered(it, task))));
+        let rest = &ids[examples.len()..];
+        if !rest.is_empty() {
+            let named: Vec<_> = rest.iter().take(IDS_OF_A_GROUP).map(|id| brief(id)).collect();
+            let more = if rest.len() > named.len() { ", ..." } else { "" };
+            lines.push(format!("  also: {}{more}", named.join(", ")));
+        }
+        Row { value: json!({"kind": kind, "cause": cause, "tasks": ids}), text: lines.join("\n") }
+    };
+    let (id, all) = (it.candidate_id, text::count(results.tasks().len(), "search task"));
+    let title = format!("{id} missed {} of {all}. By kind", misses.len());
+    Ok((title, grouped(&misses).into_iter().map(row).collect()))
+}
+
+fn unsolved(archive: &Archive) -> Result<(String, Vec<Row>)> {
+    let row = |Unsolved { task, best }: Unsolved| {
+        let trace = trace(archive.get(best.by)?, &task);
+        let (id, score) = (brief(&task.id), best.score);
+        Ok(Row {
+            text: format!("\n{id}: at best {score:.2} ({trace})\n{}", posed(&task)),
+            value: json!({"id": task.id, "input": task.input, "expected": task.expected,
+                          "best_score": score, "best_by": best.by, "trace": trace}),
+        })
+    };
+    let rows = archive.unsolved()?.into_iter().map(row).collect::<Result<Vec<_>>>()?;
+    Ok((format!("Search tasks that no candidate solves ({})", rows.len()), rows))
+}
+
+fn candidate_row(it: &Candidate) -> Row {
+    let outcome = it.outcome.map_or("at work".to_owned(), |outcome| outcome.to_string());
+    let origin = it.parent.map_or("seed".to_owned(), |parent| format!("from {parent}"));
+    let figures = it.search.as_ref().map_or(String::new(), |figures| {
+        format!("score {:.3}, {:.0} tokens, ", figures.score, figures.tokens)
+    });
+    let (id, path, proposal) =
+        (it.candidate_id, format!("history/{}", place(it)), brief(&it.proposal));
+    Row {
+        text: format!("{id}: {figures}{outcome}, {origin} ({path})\n  {proposal}"),
+        value: json!({"candidate_id": id, "path": path, "parent": it.parent, "outcome": it.outcome,
+                      "search": it.search, "proposal": proposal}),
+    }
+}
+
+fn posed(task: &TaskResult) -> String {
+    let [input, expected] = [&task.input, &task.expected].map(|it| brief(&text::of_value(it)));
+    format!("  input: {input}\n    expected: {expected}")
+}
+
+fn answered(it: &Candidate, task: &TaskResult) -> String {
+    let (id, score) = (it.candidate_id, task.score);
+    format!("    {id} scored {score:.2}: {} ({})", brief(&said(task)), trace(it, task))
+}
+
+/// As a proposer would write the path.
+fn trace(it: &Candidate, task: &TaskResult) -> String {
+    let folder = ResultsFolder::new(Path::new("history").join(place(it)));
+    folder.trace_path(&task.id).display().to_string()
+}
+
+fn brief(text: &str) -> String {
+    text::gist(text, LONGEST_TEXT)
+}

@@ -1,0 +1,44 @@
+//! What the run was: enough to tell it from another, and to repeat it.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::history::Course;
+use crate::store::{Direction, DomainSource, Manifest, Summary};
+
+/// Each with its name. A model's address is not among them: it is the user's own business.
+pub fn of(summary: &Summary, manifest: &Manifest, course: &Course) -> Vec<(&'static str, String)> {
+    let word = |value: &Value| value.as_str().map(str::to_owned);
+    let list = |items: Vec<String>| Some(items.join(", "));
+    let domain = match &manifest.domain {
+        DomainSource::Bundled(name) => format!("{name} (the bundled demonstration)"),
+        // The folders above it are the user's own business too.
+        DomainSource::File(path) => {
+            let above = path.ancestors().nth(2).unwrap_or(Path::new(""));
+            path.strip_prefix(above).unwrap_or(path).display().to_string()
+        }
+    };
+    let tasks = manifest.tasks.iter().map(|(split, size)| format!("{size} {split}"));
+    let objectives = manifest.objectives.iter().map(|(name, direction)| match direction {
+        Direction::Max => format!("{name} up"),
+        Direction::Min => format!("{name} down"),
+    });
+    let (agents, planned) = (&manifest.agents, manifest.settings.iterations);
+    let facts = [
+        ("Goal", manifest.settings.goal.clone()),
+        ("Domain", Some(domain)),
+        ("Tasks", list(tasks.collect())),
+        ("Looks at the test", (summary.test_tasks > 0).then(|| summary.test_looks.to_string())),
+        ("Objectives", list(objectives.collect())),
+        ("Fixed model", word(&manifest.model["name"])),
+        ("Proposer", word(&agents["proposer"]).or(word(&agents["kind"]))),
+        ("Reviewer", word(&agents["reviewer"])),
+        ("Adjudicator", word(&agents["adjudicator"])),
+        ("Sandbox", word(&manifest.sandbox["kind"])),
+        ("Budget", manifest.budget.map(|dollars| format!("${dollars}"))),
+        ("Started", Some(manifest.created.strftime("%Y-%m-%d %H:%M UTC").to_string())),
+        ("Iterations", Some(format!("{} of {planned}; {}", course.iterations, course.describe()))),
+    ];
+    facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
+}

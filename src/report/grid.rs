@@ -1,0 +1,189 @@
+//! Candidates by tasks: every score, and as many answers and traces as fit.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Serialize;
+
+use super::name_some;
+use super::pool::{MEGABYTE, Pool, Text};
+use crate::error::Result;
+use crate::history::passages;
+use crate::history::queries::full_marks;
+use crate::store::{Candidate, CandidateId, Manifest, Run, Split, TaskResult};
+use crate::text;
+
+/// For the inputs and expected answers of all tasks together.
+const TASK_BYTES: usize = 2 * MEGABYTE as usize;
+const LONGEST_TEXT: usize = 8_000;
+const LONGEST_ANSWER: usize = 2_000;
+/// Traces that repeat one another take no room, but each takes time to read.
+const MOST_TRACES: usize = 20_000;
+
+/// One split.
+#[derive(Default, Serialize)]
+pub struct Grid {
+    tasks: Vec<Task>,
+    /// The score of a right answer.
+    full: f64,
+    rows: BTreeMap<CandidateId, Row>,
+    #[serde(skip)]
+    places: HashMap<String, usize>,
+}
+
+#[derive(Serialize)]
+struct Task {
+    id: String,
+    input: String,
+    expected: String,
+}
+
+/// One candidate. Everything is by a task's place in `tasks`.
+#[derive(Default, Serialize)]
+struct Row {
+    /// `None` where it did not run.
+    scores: Vec<Option<f32>>,
+    failed: Vec<usize>,
+    /// Each answer, or the error in its place; empty if they did not fit.
+    answers: Vec<Option<Text>>,
+    feedback: BTreeMap<usize, Text>,
+    traces: BTreeMap<usize, Vec<Text>>,
+}
+
+impl Grid {
+    pub fn read_all(
+        run: &Run,
+        manifest: &Manifest,
+        splits: &[Split],
+        candidates: &[&Candidate],
+        pool: &mut Pool,
+    ) -> Result<BTreeMap<Split, Self>> {
+        let tasks: usize = splits.iter().map(|&split| manifest.size(split)).sum();
+        let limit = (TASK_BYTES / 2 / tasks.max(1)).min(LONGEST_TEXT);
+        let mut grids = BTreeMap::<_, Self>::new();
+        for candidate in candidates {
+            for &split in splits {
+                let results = run.results_folder(candidate, split).results()?;
+                if !results.tasks().is_empty() {
+                    let grid = grids.entry(split).or_default();
+                    let row = grid.row(results.tasks(), limit, pool);
+                    grid.rows.insert(candidate.candidate_id, row);
+                }
+            }
+        }
+        for grid in grids.values_mut() {
+            let scores = grid.rows.values().flat_map(|row| row.scores.iter().flatten());
+            grid.full = full_marks(scores.map(|&score| f64::from(score)));
+        }
+        Ok(grids)
+    }
+
+    fn row(&mut self, results: &[TaskResult], limit: usize, pool: &mut Pool) -> Row {
+        let places: Vec<_> = results.iter().map(|task| self.place(task, limit, pool)).collect();
+        let mut row = Row { scores: vec![None; self.tasks.len()], ..Row::default() };
+        for (&place, task) in places.iter().zip(results) {
+            row.scores[place] = Some(task.score as f32);
+            row.failed.extend(task.failure.as_ref().map(|_| place));
+        }
+        pool.charge(&row);
+
+        let mut said: Vec<_> = results
+            .iter()
+            .map(|task| match &task.failure {
+                Some(failure) => failure.message.as_str().into(),
+                None => text::of_value(&task.answer),
+            })
+            .collect();
+        let advised =
+            places.iter().zip(results).filter_map(|(&at, it)| Some((at, it.feedback.as_deref()?)));
+        said.extend(advised.clone().map(|(_, feedback)| feedback.into()));
+        if let Some(texts) = pool.admit(&said, LONGEST_ANSWER) {
+            let (answers, feedback) = texts.split_at(places.len());
+            row.answers = vec![None; self.tasks.len()];
+            places.iter().zip(answers).for_each(|(&at, &text)| row.answers[at] = Some(text));
+            row.feedback = advised.map(|(place, _)| place).zip(feedback.iter().copied()).collect();
+        }
+        row
+    }
+
+    fn place(&mut self, result: &TaskResult, limit: usize, pool: &mut Pool) -> usize {
+        if let Some(&place) = self.places.get(&result.id) {
+            return place;
+        }
+        let [input, expected] =
+            [&result.input, &result.expected].map(|it| pool.clip(&text::of_value(it), limit));
+        let task = Task { id: result.id.clone(), input, expected };
+        pool.charge(&task);
+        self.places.insert(result.id.clone(), self.tasks.len());
+        self.tasks.push(task);
+        self.tasks.len() - 1
+    }
+}
+
+impl Row {
+    /// The places of the tasks that it ran, lowest score first.
+    fn worst_first(&self) -> Vec<usize> {
+        let ran = self.scores.iter().enumerate().filter_map(|(at, score)| Some((at, (*score)?)));
+        let mut ran: Vec<_> = ran.collect();
+        ran.sort_by(|one, other| one.1.total_cmp(&other.1));
+        ran.into_iter().map(|(place, _)| place).collect()
+    }
+
+    fn ran(&self) -> usize {
+        self.scores.iter().flatten().count()
+    }
+}
+
+/// Candidate by candidate, each one's mistakes first, until one does not fit.
+pub fn add_traces(
+    grids: &mut BTreeMap<Split, Grid>,
+    run: &Run,
+    candidates: &[&Candidate],
+    pool: &mut Pool,
+) -> Result<()> {
+    let mut read = 0;
+    for candidate in candidates {
+        for (&split, Grid { tasks, rows, .. }) in grids.iter_mut() {
+            let Some(row) = rows.get_mut(&candidate.candidate_id) else { continue };
+            let folder = run.results_folder(candidate, split);
+            for place in row.worst_first() {
+                let steps = passages::entries(&folder.trace_path(&tasks[place].id))?;
+                pool.charge(&(place, [0; 0]));
+                read += 1;
+                match pool.admit_passages(passages::of_trace(&steps)) {
+                    Some(trace) if read <= MOST_TRACES => row.traces.insert(place, trace),
+                    _ => return Ok(()),
+                };
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn left_out(grids: &BTreeMap<Split, Grid>) -> Vec<String> {
+    let rows = || grids.values().flat_map(|grid| &grid.rows);
+    let those = |has: fn(&Row) -> bool| -> BTreeSet<_> {
+        rows().filter(|(_, row)| has(row)).map(|(&id, _)| id).collect()
+    };
+    let named = |ids: BTreeSet<CandidateId>| name_some(&Vec::from_iter(ids));
+    let mut notes = Vec::new();
+    let lacking = those(|row| row.traces.len() < row.ran());
+    if !lacking.is_empty() {
+        let (kept, all) =
+            rows().fold((0, 0), |(kept, all), (_, row)| (kept + row.traces.len(), all + row.ran()));
+        let whole = &those(|_| true) - &lacking;
+        let whole = match whole.is_empty() {
+            true => String::new(),
+            false => format!(" All traces are here for {}.", named(whole)),
+        };
+        notes.push(format!(
+            "Left out: {} of {all} traces, of {}.{whole}",
+            all - kept,
+            named(lacking)
+        ));
+    }
+    let unanswered = those(|row| row.answers.is_empty());
+    if !unanswered.is_empty() {
+        notes.push(format!("Left out: the answers of {}.", named(unanswered)));
+    }
+    notes
+}
