@@ -65,7 +65,8 @@ def write_lines(path: Path, lines: Iterable[Json], mode: str = "w") -> None:
 def score(run: Path, folder: Path, tasks: list[Json], number: int, stage: str) -> Json:
     """Writes one evaluation's scores, ledger entries and event, and returns its figures."""
     skill, tokens = rng.uniform(0.2, 0.5) + min(number / 1500, 0.4), rng.randint(100, 900)
-    lines, bill = [], []
+    lines: list[Json] = []
+    bill: list[Json] = []
     (folder / "traces").mkdir(parents=True)
     for place, task in enumerate(tasks):
         answer = task["expected"] if rng.random() < skill else rng.choice(LABELS)

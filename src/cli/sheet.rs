@@ -1,15 +1,21 @@
 //! A table that can be aligned for a terminal, or written as CSV.
 
+use std::io;
+
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
+use terminal_size::terminal_size_of;
 
 use super::Exit;
 use super::output::{self, Output, tame};
 use crate::error::{Context, Error, Result};
 use crate::text;
 
-/// Three such columns fit a wide terminal.
-const WIDEST_CELL: usize = 36;
+/// The width of a table that goes to a pipe or a file.
+const USUAL_WIDTH: usize = 140;
+/// In a narrow terminal, a wrapped line is better than text cut shorter than this.
+const NARROWEST_TEXT: usize = 16;
+const GAP: usize = 2;
 
 #[derive(clap::Args)]
 pub struct Format {
@@ -62,10 +68,16 @@ impl Cell {
         Self::Number(value, places(name))
     }
 
-    fn shown(&self) -> String {
+    fn shown(&self, room: usize) -> String {
         match self {
             Self::Name(name) => tame(&text::squeeze(name)),
-            Self::Text(text) => text::headline(&tame(text), WIDEST_CELL),
+            Self::Text(text) => {
+                let line = tame(&text::headline(text, room));
+                match line.chars().count() > room {
+                    true => text::headline(&line, room - "...".len()),
+                    false => line,
+                }
+            }
             Self::Number(Some(number), places) => format!("{number:.places$}"),
             Self::Number(None, _) => "-".to_owned(),
         }
@@ -86,11 +98,37 @@ impl Sheet {
     }
 
     pub fn aligned(&self) -> String {
+        let terminal = terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+        self.within(terminal.unwrap_or(USUAL_WIDTH))
+    }
+
+    /// The most characters that each text may take, for the table to fit `width`.
+    fn room_for_text(&self, width: usize) -> usize {
+        let column = |(place, name): (usize, &String)| {
+            let cells = self.rows.iter().filter_map(|row| row.get(place));
+            let widest = cells.clone().map(|it| it.shown(width).chars().count()).max();
+            (
+                widest.unwrap_or(0).max(name.len()),
+                cells.clone().any(|it| matches!(it, Cell::Text(_))),
+            )
+        };
+        let columns: Vec<_> = self.header.iter().enumerate().map(column).collect();
+        let fits = |&room: &usize| {
+            let taken = |&(widest, is_text): &(usize, bool)| {
+                GAP + if is_text { widest.min(room) } else { widest }
+            };
+            columns.iter().map(taken).sum::<usize>() <= width + GAP
+        };
+        (NARROWEST_TEXT..=width).rfind(fits).unwrap_or(NARROWEST_TEXT)
+    }
+
+    fn within(&self, width: usize) -> String {
+        let room = self.room_for_text(width.max(NARROWEST_TEXT));
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_header(self.header.iter().map(|name| tame(name)));
-        table.add_rows(self.rows.iter().map(|row| row.iter().map(Cell::shown)));
+        table.add_rows(self.rows.iter().map(|row| row.iter().map(|cell| cell.shown(room))));
         for (place, column) in table.column_iter_mut().enumerate() {
-            column.set_padding((0, 2));
+            column.set_padding((0, GAP as u16));
             if let Some(Cell::Number(..)) = self.rows.first().and_then(|row| row.get(place)) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
@@ -128,6 +166,14 @@ fn inert(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_text_gets_the_width_that_short_text_leaves() {
+        let row =
+            vec![Cell::name("a-name"), Cell::Text("short".into()), Cell::Text("x".repeat(99))];
+        let table = Sheet::new(&["id", "a", "b"], [row]).within(40);
+        assert_eq!(table, format!("id      a      b\na-name  short  {}...", "x".repeat(22)));
+    }
 
     #[test]
     fn formulas_stay_text_and_numbers_stay_numbers() {

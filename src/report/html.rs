@@ -16,7 +16,14 @@ use crate::error::{Context, Result};
 
 const FAILED: &str = "cannot render the report";
 
-const STYLE: &str = concat!(include_str!("page/page.css"), include_str!("page/parts.css"));
+const STYLE: &str = concat!(
+    include_str!("page/page.css"),
+    include_str!("page/controls.css"),
+    include_str!("page/tables.css"),
+    include_str!("page/charts.css"),
+    include_str!("page/text.css"),
+    include_str!("page/media.css"),
+);
 
 /// One script: each file may use what those before it define.
 const SCRIPT: &str = concat!(

@@ -14,7 +14,7 @@ const OUTCOME_MEANINGS = {
 
 const DECIDERS = {
   adjudicator: "The adjudicator picked",
-  numbers: "By the numbers, the pick was",
+  numbers: "The numbers picked",
   fallback: "The adjudicator's answer could not be used, so the numbers picked",
 };
 
@@ -26,7 +26,12 @@ function drawCandidates() {
     html(
       "a.entry",
       { href: `#${it.id}`, "data-candidate": it.id },
-      html("span", html("strong", it.id), badges(it), html("span.number", it.search && written("score", it.search.score))),
+      html(
+        "span",
+        html("strong", it.id),
+        badges(it),
+        html("span.number", it.search && written("score", it.search.score)),
+      ),
       html("span.clipped.quiet", it.story.headline),
     );
   const draw = () => {
@@ -34,9 +39,18 @@ function drawCandidates() {
     fill(list, rove(html("nav", { "aria-label": "Candidates" }, entries), [entries]));
     markChosen();
   };
-  const orders = [[byInterest, "winner first"], [candidates, "as proposed"]];
-  const side = html("div.side", html("div.controls", menu("Order", orders, state, "order", draw)), list);
-  byId("candidates").append(html("div.card.master", side, html("article", { id: "story", tabindex: -1 })));
+  const orders = [
+    [byInterest, "winner first"],
+    [candidates, "as proposed"],
+  ];
+  const side = html(
+    "div.side",
+    html("div.controls", menu("Order", orders, state, "order", draw), html("small", "search")),
+    list,
+  );
+  byId("candidates").append(
+    html("div.card.master", side, html("article", { id: "story", tabindex: -1 })),
+  );
   draw();
   showCandidate(byInterest[0]);
 }
@@ -56,8 +70,10 @@ function showCandidate(it) {
   const parent = candidateOf.get(it.parent);
   const part = (title, body) => body && [html("h4", title), body];
   const origin = parent ? [`Iteration ${it.iteration}, from `, link(parent), ". "] : "A seed. ";
-  const changes = diff == null ? leftOut("The diff was", it) : texts[diff] && patchView(texts[diff]);
-  const files = () => (code ? pairsOf(code).map((file) => fileView(...file)) : leftOut("The code was", it));
+  const changes =
+    diff == null ? leftOut("The diff was", it) : texts[diff] && patchView(texts[diff]);
+  const files = () =>
+    code ? pairsOf(code).map((file) => fileView(...file)) : leftOut("The code was", it);
   const setting = ({ name, value }) => html("code", `${name} = ${JSON.stringify(value)}`);
   const rival = parent ?? winner;
   byId("story").dataset.candidate = it.id;
@@ -67,15 +83,21 @@ function showCandidate(it) {
       "div.heading",
       html("h3", it.id),
       badges(it),
-      rival && rival !== it && button("button.close", `Compare with ${rival.id}`, () => comparePair(rival, it)),
+      rival &&
+        rival !== it &&
+        button("button.close", `Compare with ${rival.id}`, () => comparePair(rival, it)),
     ),
     quiet(origin, !it.isSeed && OUTCOME_MEANINGS[it.outcome]),
     record?.reason && passage("why it was stopped", record.reason),
     figuresTable(it),
-    record ? part(it.isSeed ? "Origin" : "Hypothesis", record.proposal && prose(record.proposal)) : leftOut("Its hypothesis and review were", it),
+    record
+      ? part(it.isSeed ? "Origin" : "Hypothesis", record.proposal && prose(record.proposal))
+      : leftOut("Its hypothesis and review were", it),
     part("Settings", record?.knobs.length > 0 && html("p.settings", record.knobs.map(setting))),
     parent && part(`Change from ${parent.id}`, changes),
-    record?.returns.map(({ outcome, reason }) => passage(`an earlier draft was sent back as ${outcome}`, reason)),
+    record?.returns.map(({ outcome, reason }) =>
+      passage(`an earlier draft was sent back as ${outcome}`, reason),
+    ),
     record?.review && reviewView(record.review),
     part("Adjudication", rulingView(it)),
     mistakesView(it),
@@ -107,7 +129,10 @@ function reviewView({ passed, overridden, blockers, dismissed, notes, tests, cra
       html("pre", blocker.quote),
     );
   const crash = ({ input, error, parent_too }) =>
-    passage(`failed on a probe${parent_too ? ", as its parent does" : ""}`, `${JSON.stringify(input)}\n\n${error}`);
+    passage(
+      `failed on a probe${parent_too ? ", as its parent does" : ""}`,
+      `${JSON.stringify(input)}\n\n${error}`,
+    );
   const probes = () => html("pre", tests.map((input) => JSON.stringify(input)).join("\n"));
   return [
     html(
@@ -127,14 +152,18 @@ function reviewView({ passed, overridden, blockers, dismissed, notes, tests, cra
 function rulingView(it) {
   const ruling = it.search && rulings.find(({ iteration }) => iteration === it.iteration);
   if (!ruling) return null;
-  const pick = ruling.pick === it.id ? "this candidate" : link(candidateOf.get(ruling.pick) ?? { id: ruling.pick });
+  const pick =
+    ruling.pick === it.id
+      ? "this candidate"
+      : link(candidateOf.get(ruling.pick) ?? { id: ruling.pick });
   return [
-    html("p", `${DECIDERS[ruling.by]} `, pick, "."),
-    prose(ruling.reason),
+    html("p.prose", `${DECIDERS[ruling.by]} `, pick, ": ", ruling.reason),
     ruling.transcript && transcriptView(ruling.transcript, it),
   ];
 }
 
 function transcriptView({ name, passages }, it) {
-  return fold(`Transcript: ${name}`, () => (passages ? passagesView(passages) : leftOut("This transcript was", it)));
+  return fold(`Transcript: ${name}`, () =>
+    passages ? passagesView(passages) : leftOut("This transcript was", it),
+  );
 }

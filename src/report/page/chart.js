@@ -12,6 +12,8 @@ function responsive(draw) {
   return holder;
 }
 
+const icon = (role) => svg("svg", { viewBox: "-10 -10 20 20", "aria-hidden": "true" }, shape(role));
+
 const canvas = (width, height, label, ...children) =>
   svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": label }, children);
 
@@ -40,9 +42,9 @@ function decades(low, high) {
   return powers.flatMap((power) => (high - low > 2.5 ? [1] : [1, 3]).map((it) => it * 10 ** power));
 }
 
-function tickText(value, name) {
+function tickText(value, name, maximumSignificantDigits = 5) {
   const notation = Math.abs(value) >= 10000 ? "compact" : "standard";
-  const text = (value || 0).toLocaleString("en-US", { notation, maximumSignificantDigits: 5 });
+  const text = (value || 0).toLocaleString("en-US", { notation, maximumSignificantDigits });
   return name === "dollars" ? `$${text}` : text;
 }
 
@@ -103,8 +105,10 @@ const ROLE_NAMES = {
 
 function legend(shown) {
   const roles = Object.keys(ROLE_NAMES).filter((role) => shown.some((it) => roleOf(it) === role));
-  const icon = (role) => svg("svg", { viewBox: "-10 -10 20 20", "aria-hidden": "true" }, shape(role));
-  return html("p.legend", roles.map((role) => html("span", icon(role), ROLE_NAMES[role])));
+  return html(
+    "p.legend",
+    roles.map((role) => html("span", icon(role), ROLE_NAMES[role])),
+  );
 }
 
 /** A link to a candidate. Pointing at it lights the same candidate in every chart. */
@@ -130,7 +134,13 @@ function mark(it, x, y, about, ...children) {
 
 function showTip(it, about, near) {
   hideTip();
-  const tip = fill(byId("tip"), html("strong", it.id), badges(it), html("p", about), quiet(it.story.headline));
+  const tip = fill(
+    byId("tip"),
+    html("strong", it.id),
+    badges(it),
+    html("p", about),
+    quiet(it.story.headline),
+  );
   tip.hidden = false;
   const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
   tip.style.left = `${Math.max(8, Math.min(near.left - 20, room)) + scrollX}px`;

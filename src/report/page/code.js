@@ -31,7 +31,10 @@ function highlighted(name, source) {
   let done = 0;
   for (const match of name.endsWith(".py") ? source.matchAll(PYTHON) : []) {
     add(source.slice(done, match.index));
-    add(match[0], Object.keys(match.groups).find((kind) => match.groups[kind]));
+    add(
+      match[0],
+      Object.keys(match.groups).find((kind) => match.groups[kind]),
+    );
     done = match.index + match[0].length;
   }
   add(source.slice(done));
@@ -48,24 +51,35 @@ const gapRow = (columns, text) => html("tr", html("td.gap", { colspan: columns }
 function listing(name, rows) {
   const more = rows.length - MOST_LINES;
   const body = html("table", html("tbody", rows.slice(0, MOST_LINES)));
-  return html("div.code", html("p.file", name), body, more > 0 && quiet(`${count(more, "more line")} not shown.`));
+  return html(
+    "div.code",
+    html("p.file", name),
+    body,
+    more > 0 && quiet(`${count(more, "more line")} not shown.`),
+  );
 }
 
 function fileView(name, source) {
   const lines = highlighted(name, source.trimEnd());
-  return listing(name, lines.map((nodes, at) => html("tr", codeCells("same", at + 1, nodes))));
+  return listing(
+    name,
+    lines.map((nodes, at) => html("tr", codeCells("same", at + 1, nodes))),
+  );
 }
 
 /** `diff.patch`, a listing for each file. */
 function patchView(patch) {
-  return patch.split(/^diff --git /m).filter(Boolean).map((part) => {
-    const [header, ...hunks] = part.split(/^(?=@@ )/m);
-    const names = header.split("\n")[0];
-    const name = names.slice(2, (names.length - 1) / 2);
-    const note = /^(new|deleted) file|^Binary/m.exec(header)?.[0].toLowerCase();
-    const rows = hunks.flatMap((hunk, at) => [at > 0 && gapRow(2, "⋯"), ...hunkRows(name, hunk)]);
-    return listing([name, note && html("span.badge", note)], rows);
-  });
+  return patch
+    .split(/^diff --git /m)
+    .filter(Boolean)
+    .map((part) => {
+      const [header, ...hunks] = part.split(/^(?=@@ )/m);
+      const names = header.split("\n")[0];
+      const name = names.slice(2, (names.length - 1) / 2);
+      const note = /^(new|deleted) file|^Binary/m.exec(header)?.[0].toLowerCase();
+      const rows = hunks.flatMap((hunk, at) => [at > 0 && gapRow(2, "⋯"), ...hunkRows(name, hunk)]);
+      return listing([name, note && html("span.badge", note)], rows);
+    });
 }
 
 function hunkRows(name, hunk) {
@@ -74,7 +88,13 @@ function hunkRows(name, hunk) {
   // Each side is highlighted whole, as a string may run over several lines.
   const side = (without, sign) => ({
     number: Number(range.split(sign)[1]?.match(/\d+/)),
-    lines: highlighted(name, lines.filter((it) => it[0] !== without).map((it) => it.slice(1)).join("\n")),
+    lines: highlighted(
+      name,
+      lines
+        .filter((it) => it[0] !== without)
+        .map((it) => it.slice(1))
+        .join("\n"),
+    ),
   });
   const [old, now] = [side("+", "-"), side("-", "+")];
   const take = (from) => [from.number++, from.lines.shift()];
@@ -120,7 +140,10 @@ function splitView(name, ...sources) {
   let [l, r] = [0, 0];
   for (const [nextLeft, nextRight] of [...commonLines(left, right), [left.length, right.length]]) {
     while (l < nextLeft || r < nextRight) {
-      rows.push({ isChanged: true, places: [l < nextLeft ? l++ : null, r < nextRight ? r++ : null] });
+      rows.push({
+        isChanged: true,
+        places: [l < nextLeft ? l++ : null, r < nextRight ? r++ : null],
+      });
     }
     if (l < left.length) rows.push({ isChanged: false, places: [l++, r++] });
   }
@@ -128,9 +151,18 @@ function splitView(name, ...sources) {
   const cells = ({ isChanged, places }) =>
     places.map((place, side) => {
       if (place == null) return codeCells("same");
-      return codeCells(isChanged ? ["removed", "added"][side] : "same", place + 1, painted[side][place]);
+      return codeCells(
+        isChanged ? ["removed", "added"][side] : "same",
+        place + 1,
+        painted[side][place],
+      );
     });
-  const isNear = (at) => rows.slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1).some((row) => row.isChanged);
-  const shown = rows.map((row, at) => (isNear(at) ? html("tr", cells(row)) : at > 0 && isNear(at - 1) && gapRow(4, "⋯")));
-  return html("div.scroll.split", listing(name, shown.filter(Boolean)));
+  const isNear = (at) =>
+    rows
+      .slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1)
+      .some((row) => row.isChanged);
+  const shown = rows.map((row, at) =>
+    isNear(at) ? html("tr", cells(row)) : at > 0 && isNear(at - 1) && gapRow(4, "⋯"),
+  );
+  return html("div.split", listing(name, shown.filter(Boolean)));
 }

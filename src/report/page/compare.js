@@ -15,10 +15,25 @@ function comparePair(left, right) {
 
 function showPair(state) {
   const body = html("div");
-  const draw = () => fill(body, [pairFigures, pairTasks, pairCode].map((view) => view(state.left, state.right)));
-  const choices = candidates.map((it) => [it, `${it.id} (${it.isWinner ? "winner" : it.isSeed ? "seed" : it.outcome})`]);
+  const draw = () =>
+    fill(
+      body,
+      [pairFigures, pairTasks, pairCode].map((view) => view(state.left, state.right)),
+    );
+  const choices = candidates.map((it) => [
+    it,
+    `${it.id} (${it.isWinner ? "winner" : it.isSeed ? "seed" : it.outcome})`,
+  ]);
   draw();
-  fill(byId("pair"), html("div.controls", menu("Left", choices, state, "left", draw), menu("Right", choices, state, "right", draw)), body);
+  fill(
+    byId("pair"),
+    html(
+      "div.controls",
+      menu("Left", choices, state, "left", draw),
+      menu("Right", choices, state, "right", draw),
+    ),
+    body,
+  );
 }
 
 function pairFigures(left, right) {
@@ -29,8 +44,14 @@ function pairFigures(left, right) {
     return (one ?? other) != null && [title, written(name, one), written(name, other), change];
   };
   const costSplit = SPLITS.findLast((split) => left[split] && right[split]) ?? "search";
-  const rows = [...SPLITS.map((split) => row(split, "score")), ...figureNames.slice(1).map((name) => row(costSplit, name))];
-  return rows.some(Boolean) && table(["Figure", `#${left.id}`, `#${right.id}`, "#Change"], rows.filter(Boolean));
+  const rows = [
+    ...SPLITS.map((split) => row(split, "score")),
+    ...figureNames.slice(1).map((name) => row(costSplit, name)),
+  ];
+  return (
+    rows.some(Boolean) &&
+    table(["Figure", `#${left.id}`, `#${right.id}`, "#Change"], rows.filter(Boolean))
+  );
 }
 
 function pairTasks(left, right) {
@@ -42,10 +63,21 @@ function pairTasks(left, right) {
   const decided = both.filter(gap).sort((one, other) => gap(other) - gap(one));
   const wins = decided.filter((pair) => gap(pair) > 0).length;
   const side = (result) => html("span.answered", cell(result), saidBriefly(result));
-  const row = (pair) => [clipped(pair[0].task.input), clipped(pair[0].task.expected), ...pair.map(side)];
+  const row = (pair) => [
+    clipped(pair[0].task.input),
+    clipped(pair[0].task.expected),
+    ...pair.map(side),
+  ];
   return [
-    html("h4", `${right.id} wins ${wins}, loses ${decided.length - wins} and ties ${both.length - decided.length} of the search tasks`),
-    decided.length > 0 && html("div.differences", pagedTable("tasks", ["Input", "Expected", left.id, right.id], decided, row)),
+    html(
+      "h4",
+      `${right.id} wins ${wins}, loses ${decided.length - wins} and ties ${both.length - decided.length} of the search tasks`,
+    ),
+    decided.length > 0 &&
+      html(
+        "div.differences",
+        pagedTable("tasks", ["Input", "Expected", left.id, right.id], decided, row),
+      ),
   ];
 }
 

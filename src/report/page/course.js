@@ -5,26 +5,30 @@ function drawCourse() {
   byId("course").append(
     card("Best so far", progress()),
     card("Family tree", familyTree()),
-    html(
-      "div.pair",
-      card("What each stage stopped", stages()),
-      card("Spending", spending("Stage", summary.spent.by_stage), spending("Model", summary.spent.by_model)),
-    ),
+    html("div.pair", card("What each stage stopped", stages()), card("Spending", spending())),
   );
 }
 
 function progress() {
   if (!candidates.some((it) => it.search)) return quiet("No candidate is scored yet.");
-  const price = summary.spent.dollars > 0 ? ["dollars", "dollars spent"] : ["tokens", "tokens spent"];
+  const price =
+    summary.spent.dollars > 0 ? ["dollars", "dollars spent"] : ["tokens", "tokens spent"];
   // Events can be lost, as on a full disk. The order of the candidates cannot.
   const [moments, measures] = milestones.length
     ? [milestones, [price, ["task_runs", "task runs"]]]
-    : [candidates.map((it) => ({ candidate: it.id, tried: it.number + 1 })), [["tried", "candidates"]]];
-  const lines = ["search", "validation"].map((split) => ({ split, records: records(moments, split) }));
+    : [
+        candidates.map((it) => ({ candidate: it.id, tried: it.number + 1 })),
+        [["tried", "candidates"]],
+      ];
+  const lines = ["search", "validation"].map((split) => ({
+    split,
+    records: records(moments, split),
+  }));
   const scores = lines.flatMap((line) => line.records.map((record) => record.score));
   if (!scores.length) return quiet("No candidate is through gate 1 yet.");
   const up = { ...span(scores), name: "score", title: "best score" };
-  const chart = ([name, title]) => responsive((width) => progressChart(width, lines, name, title, moments.at(-1), up));
+  const chart = ([name, title]) =>
+    responsive((width) => progressChart(width, lines, name, title, moments.at(-1), up));
   const key = ({ split }) => html("span", html(`i.line.${split}`), split);
   return [html("p.legend", lines.map(key)), html("div.panels", measures.map(chart))];
 }
@@ -32,12 +36,15 @@ function progress() {
 /** Each moment at which a split's best score rose. A candidate that was stopped sets no record. */
 function records(moments, split) {
   // A candidate's first moment is its gate 1, and its last is its gate 2.
-  const chosen = new Map((split === "search" ? moments.toReversed() : moments).map((it) => [it.candidate, it]));
+  const chosen = new Map(
+    (split === "search" ? moments.toReversed() : moments).map((it) => [it.candidate, it]),
+  );
   const found = [];
   for (const moment of moments.filter((it) => chosen.get(it.candidate) === it)) {
     const it = candidateOf.get(moment.candidate);
     const score = ["scored", "verified"].includes(it?.outcome) ? it[split]?.score : null;
-    if (score != null && (!found.length || score > found.at(-1).score)) found.push({ it, moment, score });
+    if (score != null && (!found.length || score > found.at(-1).score))
+      found.push({ it, moment, score });
   }
   return found;
 }
@@ -53,10 +60,18 @@ function progressChart(width, lines, name, title, last, up) {
   const marks = lines.flatMap(({ split, records }) =>
     records.map(({ it, moment, score }) => {
       const spent = name === "dollars" ? money(moment[name]) : `${whole(moment[name])} ${title}`;
-      return mark(it, x(moment[name]), y(score), `${written("score", score)} on ${split}, after ${spent}`);
+      return mark(
+        it,
+        x(moment[name]),
+        y(score),
+        `${written("score", score)} on ${split}, after ${spent}`,
+      );
     }),
   );
-  return rove(canvas(width, height, `The best score against ${title}`, axes, lines.map(steps), marks), [marks]);
+  return rove(
+    canvas(width, height, `The best score against ${title}`, axes, lines.map(steps), marks),
+    [marks],
+  );
 }
 
 function stages() {
@@ -80,23 +95,35 @@ function stages() {
     );
     const entered = left;
     left -= stopped.length;
-    return [stage, entered, bar(entered / tried.length), kinds.join(", ") || html("span.quiet", "none")];
+    return [
+      stage,
+      entered,
+      bar(entered / tried.length),
+      kinds.join(", ") || html("span.quiet", "none"),
+    ];
   });
   const verified = ["Verified", left, bar(left / tried.length, "good"), ""];
   return table(["Stage", "#Entered", "", "Stopped"], [...rows, verified]);
 }
 
-function spending(kind, tallies) {
+function spending() {
   const isPaid = summary.spent.dollars > 0;
   const measure = isPaid ? "dollars" : "tokens";
-  const row = ([name, tally]) => [
-    html("span.wrapped", kind === "Stage" ? capital(name.replace(/(\d)$/, " $1")) : name),
+  const row = (name, tally) => [
+    html("span.wrapped", name),
     bar(tally[measure] / summary.spent[measure]),
     ...(isPaid ? [money(tally.dollars)] : []),
     whole(tally.tokens),
-    [whole(tally.calls), tally.cached_calls > 0 && html("small", ` +${whole(tally.cached_calls)} cached`)],
+    [
+      whole(tally.calls),
+      tally.cached_calls > 0 && html("small", ` +${whole(tally.cached_calls)} cached`),
+    ],
   ];
-  const rows = Object.entries(tallies).map(row);
-  if (!rows.length) return kind === "Stage" && quiet("No model was called.");
-  return table([kind, "", ...(isPaid ? ["#Dollars"] : []), "#Tokens", "#Calls"], rows);
+  const byStage = Object.entries(summary.spent.by_stage).map(([name, tally]) =>
+    row(capital(name.replace(/(\d)$/, " $1")), tally),
+  );
+  const byModel = Object.entries(summary.spent.by_model).map((entry) => row(...entry));
+  if (!byStage.length) return quiet("No model was called.");
+  const columns = ["By stage", "", ...(isPaid ? ["#Dollars"] : []), "#Tokens", "#Calls"];
+  return table(columns, [...byStage, [html("span.subhead", "By model")], ...byModel]);
 }

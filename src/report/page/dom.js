@@ -67,7 +67,11 @@ function fold(summary, body, isOpen = false) {
 function table(columns, rows) {
   const kind = (place) => (columns[place].startsWith("#") ? ".number" : "");
   const head = (name, place) => html(`th${kind(place)}`, { scope: "col" }, name.replace(/^#/, ""));
-  const row = (cells) => html("tr", cells.map((cell, place) => html(`td${kind(place)}`, cell)));
+  const row = (cells) =>
+    html(
+      "tr",
+      cells.map((cell, place) => html(`td${kind(place)}`, { "data-name": columns[place] }, cell)),
+    );
   const header = html("thead", html("tr", columns.map(head)));
   return html("div.scroll", html("table", header, html("tbody", rows.map(row))));
 }
@@ -87,7 +91,11 @@ function pager(noun, total, size, turn) {
     turn(from, to);
   };
   const arrow = (mark, name, by) =>
-    html("button", { type: "button", "aria-label": `${name} ${noun}`, onclick: () => step(by) }, mark);
+    html(
+      "button",
+      { type: "button", "aria-label": `${name} ${noun}`, onclick: () => step(by) },
+      mark,
+    );
   const [back, next] = [arrow("←", "Previous", -size), arrow("→", "Next", size)];
   step(0);
   return total > size && html("div.pager", back, place, next);

@@ -9,12 +9,16 @@ function drawFrontier() {
   const panels = html("div.panels");
   const draw = () => fill(panels, frontierPanels(scored, state));
   const names = [...new Set([...figureNames, mainCost])].map((name) => [name, figureTitle(name)]);
-  const scales = [[false, "linear"], [true, "logarithmic"]];
+  const scales = [
+    [false, "linear"],
+    [true, "logarithmic"],
+  ];
   draw();
   byId("frontier").append(
     quiet(
-      "The agents learn from the search tasks, validation chooses the winner, and the test measures it. ",
-      "A candidate that sinks from one panel to the next was overfitted. Bars are one standard error.",
+      "Candidates are built on the search tasks, validation chooses the winner, and the test measures it. ",
+      "A lead over the seed that shrinks from one to the next is overfitting, or luck. ",
+      "Bars are one standard error.",
     ),
     html(
       "div.card",
@@ -57,7 +61,12 @@ function frontierPanels(scored, { across, up, isLog }) {
     const size = points.length && Math.max(...points.map(({ it }) => it[split].tasks));
     return html(
       `figure.${split}`,
-      html("figcaption", capital(split), " ", html("small", size ? count(size, "task") : "not run")),
+      html(
+        "figcaption",
+        capital(split),
+        " ",
+        html("small", size ? count(size, "task") : "not run"),
+      ),
       responsive((width) => frontierPanel(width, split, points, axes)),
     );
   });
@@ -72,7 +81,9 @@ function frontierPanel(width, split, points, [across, up]) {
     const d = `M${x(point.x) - 3} ${low}h6m-3 0V${high}m-3 0h6`;
     return svg(`path.error.${roleOf(point.it)}`, { d });
   };
-  const barred = points.filter(({ it, error }) => error && (isNotable(it) || points.length <= MOST_ERROR_BARS));
+  const barred = points.filter(
+    ({ it, error }) => error && (isNotable(it) || points.length <= MOST_ERROR_BARS),
+  );
   // The most notable get their labels first, and are drawn last.
   const ordered = [...points].sort((one, other) => rank(other.it) - rank(one.it));
   const labelled = [];
@@ -81,14 +92,22 @@ function frontierPanel(width, split, points, [across, up]) {
     const isClear = labelled.every(([l, t]) => Math.abs(l - left) > 26 || Math.abs(t - top) > 13);
     const isLabelled = isClear && isNotable(point.it) && labelled.push([left, top]) > 0;
     const about = `${written(up.name, point.y)} ${up.title} and ${written(across.name, point.x)} ${figureTitle(across.name)} on ${split}`;
-    return mark(point.it, left, top, about, isLabelled && svg("text.label", { x: 9, y: -6 }, point.it.number));
+    return mark(
+      point.it,
+      left,
+      top,
+      about,
+      isLabelled && svg("text.label", { x: 9, y: -6 }, point.it.number),
+    );
   });
   const chart = canvas(
     width,
     height,
     `${up.title} against ${across.title} on ${split}`,
     axes,
-    svg("polyline.front", { points: front.map((point) => `${x(point.x)},${y(point.y)}`).join(" ") }),
+    svg("polyline.front", {
+      points: front.map((point) => `${x(point.x)},${y(point.y)}`).join(" "),
+    }),
     barred.map(errorBar),
     marks.toReversed(),
   );
@@ -98,7 +117,7 @@ function frontierPanel(width, split, points, [across, up]) {
 function frontierTable() {
   const notable = byInterest.filter((it) => isNotable(it) && it.search);
   const row = (it) => [
-    [link(it), badges(it)],
+    html("span.tagged", link(it), badges(it)),
     ...SPLITS.map((split) => scoreWithError(it[split])),
     written(mainCost, figure(it.validation ?? it.search, mainCost)),
     html("span.clipped", it.story.headline),

@@ -23,7 +23,12 @@ const CANDIDATE_FILTERS = [
 function drawGrid() {
   const splits = SPLITS.filter((split) => grids[split]);
   if (!splits.length) return byId("tasks").append(quiet("No task has been run yet."));
-  const state = { split: splits[0], tasks: TASK_FILTERS[0][0], candidates: CANDIDATE_FILTERS[0][0], words: "" };
+  const state = {
+    split: splits[0],
+    tasks: TASK_FILTERS[0][0],
+    candidates: CANDIDATE_FILTERS[0][0],
+    words: "",
+  };
   const body = html("div");
   const draw = () => fill(body, gridView(state));
   const oninput = ({ target }) => {
@@ -33,16 +38,40 @@ function drawGrid() {
   const key = (kind, sign) => html("span", html(`i.cell.${kind}`, sign), KIND_NAMES[kind]);
   draw();
   byId("tasks").append(
-    quiet("The hardest tasks come first. A cell opens the prompt, the reply and the expected answer."),
+    quiet(
+      "The hardest tasks come first. A cell opens the prompt, the reply and the expected answer.",
+    ),
     html(
       "div.card",
       html(
         "div.controls",
-        splits.length > 1 && menu("Split", splits.map((split) => [split, split]), state, "split", draw),
+        splits.length > 1 &&
+          menu(
+            "Split",
+            splits.map((split) => [split, split]),
+            state,
+            "split",
+            draw,
+          ),
         menu("Tasks", TASK_FILTERS, state, "tasks", draw),
         menu("Candidates", CANDIDATE_FILTERS, state, "candidates", draw),
-        html("label", "Find", html("input", { type: "search", name: "words", placeholder: "id, input or expected", oninput })),
-        html("p.legend", key("right", "✓"), key("partial", ".5"), key("wrong", "✗"), key("failed", "!")),
+        html(
+          "label",
+          "Find",
+          html("input", {
+            type: "search",
+            name: "words",
+            placeholder: "id, input or expected",
+            oninput,
+          }),
+        ),
+        html(
+          "p.legend",
+          key("right", "✓"),
+          key("partial", ".5"),
+          key("wrong", "✗"),
+          key("failed", "!"),
+        ),
       ),
       body,
     ),
@@ -53,7 +82,11 @@ function gridView({ split, tasks: wantsTask, candidates: wantsCandidate, words }
   const { tasks, rows } = grids[split];
   const chosen = byInterest.filter((it) => rows[it.id] && wantsCandidate(it));
   const found = tasks.flatMap((task, place) => {
-    if (words && ![task.id, task.input, task.expected].some((text) => text.toLowerCase().includes(words))) return [];
+    if (
+      words &&
+      ![task.id, task.input, task.expected].some((text) => text.toLowerCase().includes(words))
+    )
+      return [];
     const all = chosen.map((it) => resultOf(split, it, place)).filter(Boolean);
     if (!all.length || !wantsTask(all)) return [];
     return [{ task, place, mean: all.reduce((sum, { score }) => sum + score, 0) / all.length }];
@@ -67,7 +100,8 @@ function gridView({ split, tasks: wantsTask, candidates: wantsCandidate, words }
     fill(holder, gridTable(split, page));
   };
   const pagers = [
-    pager("tasks", found.length, GRID_ROWS, turner("tasks", found)) || quiet(count(found.length, "task")),
+    pager("tasks", found.length, GRID_ROWS, turner("tasks", found)) ||
+      quiet(count(found.length, "task")),
     pager("candidates", chosen.length, GRID_COLUMNS, turner("candidates", chosen)),
   ];
   return [holder, html("div.controls", pagers)];
@@ -77,20 +111,43 @@ function gridTable(split, page) {
   const cells = page.tasks.map(({ place }) =>
     page.candidates.map((it) => {
       const result = resultOf(split, it, place);
-      return result ? cell(result) : html("span.cell", { title: "not run", "aria-label": "not run" }, "·");
+      return result
+        ? cell(result)
+        : html("span.cell", { title: "not run", "aria-label": "not run" }, "·");
     }),
   );
-  const heading = (it) => {
-    const icon = svg("svg", { viewBox: "-10 -10 20 20", "aria-hidden": "true" }, shape(roleOf(it)));
-    return html("th", { scope: "col" }, html("a", { href: `#${it.id}`, "aria-label": it.id, title: it.id }, icon, it.number));
-  };
+  const heading = (it) =>
+    html(
+      "th",
+      { scope: "col" },
+      html(
+        "a",
+        { href: `#${it.id}`, "aria-label": it.id, title: it.id },
+        icon(roleOf(it)),
+        it.number,
+      ),
+    );
   const row = ({ task, mean }, at) =>
     html(
       "tr",
-      html("th.task", { scope: "row" }, html("span.clipped", html("small", task.id), " ", task.input.slice(0, 300))),
+      html(
+        "th.task",
+        { scope: "row" },
+        html("span.clipped", html("small", task.id), " ", task.input.slice(0, 300)),
+      ),
+      html("td.expected", clipped(task.expected)),
       html("td.number.mean", written("score", mean)),
       cells[at].map((one) => html("td", one)),
     );
-  const header = html("tr", html("th.task", { scope: "col" }, "Task"), html("th.number.mean", { scope: "col" }, "Mean"), page.candidates.map(heading));
-  return rove(html("table.matrix.grid", html("thead", header), html("tbody", page.tasks.map(row))), cells);
+  const header = html(
+    "tr",
+    html("th.task", { scope: "col" }, "Task"),
+    html("th.expected", { scope: "col" }, "Expected"),
+    html("th.number.mean", { scope: "col" }, "Mean"),
+    page.candidates.map(heading),
+  );
+  return rove(
+    html("table.matrix.grid", html("thead", header), html("tbody", page.tasks.map(row))),
+    cells,
+  );
 }

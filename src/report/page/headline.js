@@ -2,20 +2,29 @@
 
 function drawHeadline() {
   const gain = winner !== baseline ? summary.gain : null;
-  if (gain?.low != null) fill(byId("interval"), responsive((width) => intervalChart(width, gain)));
-  const { dollars, calls, tokens, task_runs } = summary.spent;
+  if (gain?.low != null)
+    fill(
+      byId("interval"),
+      responsive((width) => intervalChart(width, gain)),
+    );
+  const { dollars, tokens, task_runs } = summary.spent;
   const tried = candidates.filter((it) => !it.isSeed);
   const verified = tried.filter((it) => it.outcome === "verified").length;
-  const spending = `${count(task_runs, "task run")}, ${count(calls, "call")}, ${count(tokens, "token")}`;
+  const spending = `${count(task_runs, "task run")}, ${tickText(tokens, "tokens", 3)} tokens`;
   fill(
     byId("tiles"),
     winner && ["score", mainCost].map((name) => winnerTile(name, gain)),
-    tile("Candidates tried", whole(tried.length), `${verified} verified, from ${count(candidates.length - tried.length, "seed")}`),
+    tile(
+      "Candidates tried",
+      whole(tried.length),
+      `${verified} verified, from ${count(candidates.length - tried.length, "seed")}`,
+    ),
     tile("Spent", money(dollars), spending),
   );
 }
 
-const tile = (name, value, note) => html("div.card", html("dt", name), html("dd", html("b", value), html("small", note)));
+const tile = (name, value, note) =>
+  html("div.card", html("dt", name), html("dd", html("b", value), html("small", note)));
 
 function winnerTile(name, gain) {
   const split = SPLITS.findLast((split) => winner[split] && baseline[split]);

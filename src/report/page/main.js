@@ -13,7 +13,9 @@ function follow() {
 
 function switchTheme() {
   const { dataset } = document.documentElement;
-  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = dataset.theme
+    ? dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = isDark ? "light" : "dark";
 }
 
@@ -26,7 +28,10 @@ drawCompare();
 
 addEventListener("hashchange", follow);
 // A link to where the address already points changes nothing, so it sends no event.
-addEventListener("click", ({ target }) => target.closest("a")?.getAttribute("href") === location.hash && follow());
+addEventListener(
+  "click",
+  ({ target }) => target.closest("a")?.getAttribute("href") === location.hash && follow(),
+);
 addEventListener("keydown", ({ key }) => key === "Escape" && hideTip());
 byId("theme").addEventListener("click", switchTheme);
 // The backdrop is the only part of the dialog that lies outside its box.

@@ -18,14 +18,28 @@ const labels = (() => {
 function mistakesView(it) {
   const results = resultsOf("search", it);
   if (!results.length) return null;
-  const missed = results.filter(({ kind }) => kind !== "right").sort((one, other) => one.score - other.score);
+  const missed = results
+    .filter(({ kind }) => kind !== "right")
+    .sort((one, other) => one.score - other.score);
   const list = html("div.misses", { "aria-live": "polite" });
-  const row = (result) => [cell(result), clipped(result.task.input), saidBriefly(result), clipped(result.task.expected)];
+  const row = (result) => [
+    cell(result),
+    clipped(result.task.input),
+    saidBriefly(result),
+    clipped(result.task.expected),
+  ];
   const show = (some, caption) =>
     fill(
       list,
-      caption && html("p", caption, " ", button("button", "Show every miss", () => show(missed))),
-      some.length > 0 && pagedTable("tasks", ["Trace", "Input", "Answer", "Expected"], some, row, 6),
+      caption &&
+        html(
+          "p",
+          caption,
+          " ",
+          button("button", "Show every miss", () => show(missed)),
+        ),
+      some.length > 0 &&
+        pagedTable("tasks", ["Trace", "Input", "Answer", "Expected"], some, row, 6),
     );
   show(missed);
   return [
@@ -54,17 +68,37 @@ function confusion(results, show) {
   };
   if (labels.length > MOST_LABELS_IN_A_SQUARE) {
     const largest = [...groups].sort((one, other) => other[1].length - one[1].length);
-    const pairs = largest.map(([pair]) => JSON.parse(pair)).filter(([expected, answer]) => expected !== answer);
-    const rows = pagedTable("confusions", ["Tasks", "Expected", "Answered"], pairs, (pair) => [tally(...pair), ...pair], 6);
+    const pairs = largest
+      .map(([pair]) => JSON.parse(pair))
+      .filter(([expected, answer]) => expected !== answer);
+    const rows = pagedTable(
+      "confusions",
+      ["Tasks", "Expected", "Answered"],
+      pairs,
+      (pair) => [tally(...pair), ...pair],
+      6,
+    );
     return pairs.length > 0 && html("div.confusion", rows);
   }
   const given = new Set(results.map(answerOf));
-  const answers = [...new Set([...labels, ...["(other)", "(failed)"].filter((it) => given.has(it))])];
+  const answers = [
+    ...new Set([...labels, ...["(other)", "(failed)"].filter((it) => given.has(it))]),
+  ];
   const row = (label) =>
-    html("tr", html("th", { scope: "row" }, label), answers.map((answer) => html("td", tally(label, answer))));
-  const header = answers.map((answer) => html("th.upright", { scope: "col" }, html("span", answer)));
+    html(
+      "tr",
+      html("th", { scope: "row" }, label),
+      answers.map((answer) => html("td", tally(label, answer))),
+    );
+  const header = answers.map((answer) =>
+    html("th.upright", { scope: "col" }, html("span", answer)),
+  );
   return html(
     "div.scroll.confusion",
-    html("table.matrix", html("thead", html("tr", html("th.corner", "expected ↓ answered →"), header)), html("tbody", labels.map(row))),
+    html(
+      "table.matrix",
+      html("thead", html("tr", html("th.corner", "expected ↓ answered →"), header)),
+      html("tbody", labels.map(row)),
+    ),
   );
 }

@@ -34,7 +34,8 @@ const figureNames = ["score", ...COSTS.filter((it) => it !== "dollars" || isPric
 const mainCost = Object.keys(objectives).find((name) => name !== "score") ?? "tokens";
 
 function figure(figures, name) {
-  const value = name === "score" || COSTS.includes(name) ? figures?.[name] : figures?.metrics?.[name];
+  const value =
+    name === "score" || COSTS.includes(name) ? figures?.[name] : figures?.metrics?.[name];
   return typeof value === "number" ? value : null;
 }
 
@@ -59,7 +60,10 @@ const signed = (name, value) => (value < 0 ? "−" : "+") + written(name, Math.a
 
 function scoreWithError(figures) {
   const error = figures?.score_error;
-  return [written("score", figures?.score), error != null && html("small", ` ±${error.toFixed(3)}`)];
+  return [
+    written("score", figures?.score),
+    error != null && html("small", ` ±${error.toFixed(3)}`),
+  ];
 }
 
 const link = (it) => html("a.name", { href: `#${it.id}` }, it.id);
@@ -81,7 +85,16 @@ function resultOf(split, it, place) {
   const isFull = score >= full - 1e-6 * Math.max(1, Math.abs(full));
   const earned = isFull ? "right" : score > 0 ? "partial" : "wrong";
   const kind = row.failedAt.has(place) ? "failed" : earned;
-  return { split, it, place, task: tasks[place], row, score, kind, said: texts[row.answers[place]] };
+  return {
+    split,
+    it,
+    place,
+    task: tasks[place],
+    row,
+    score,
+    kind,
+    said: texts[row.answers[place]],
+  };
 }
 
 function resultsOf(split, it) {

@@ -3,7 +3,11 @@
 const KIND_NAMES = { right: "right", partial: "partly right", wrong: "wrong", failed: "failed" };
 
 function passage(label, text) {
-  const kind = /^(reply|answer)/.test(label) ? "said" : /error|fail|refused|gave up/.test(label) ? "bad" : "told";
+  const kind = /^(reply|answer)/.test(label)
+    ? "said"
+    : /error|fail|refused|gave up/.test(label)
+      ? "bad"
+      : "told";
   // It may scroll, so the keyboard must be able to reach it.
   const body = text === "" ? quiet("(empty)") : html("pre", { tabindex: 0 }, text);
   return html(`div.passage.${kind}`, html("h4", label), body);
@@ -36,7 +40,11 @@ function openTrace({ split, it, place, task, row, score, kind, said }) {
     ),
     feedback != null && passage("feedback", feedback),
     html("h3", "What the harness did"),
-    !trace ? missing : trace.length ? passagesView(trace) : quiet("It made no call and logged nothing."),
+    !trace
+      ? missing
+      : trace.length
+        ? passagesView(trace)
+        : quiet("It made no call and logged nothing."),
   );
   dialog.showModal();
   dialog.scrollTop = 0;
@@ -46,13 +54,20 @@ function openTrace({ split, it, place, task, row, score, kind, said }) {
 function cell(result) {
   const { it, task, score, kind } = result;
   const brief = score.toLocaleString("en-US", { maximumSignificantDigits: 2, notation: "compact" });
-  const sign = { right: "✓", failed: "!", wrong: score === 0 && "✗" }[kind] || brief.replace(/^0\./, ".");
+  const sign =
+    { right: "✓", failed: "!", wrong: score === 0 && "✗" }[kind] || brief.replace(/^0\./, ".");
   const label = `${it.id} on ${task.id}: ${KIND_NAMES[kind]}, ${written("score", score)}`;
-  const attributes = { type: "button", title: label, "aria-label": label, onclick: () => openTrace(result) };
+  const attributes = {
+    type: "button",
+    title: label,
+    "aria-label": label,
+    onclick: () => openTrace(result),
+  };
   return html(`button.cell.${kind}`, attributes, sign);
 }
 
 const clipped = (text) => html("span.clipped", (text ?? "(left out)").slice(0, 300));
 
 /** The answer, or the last line of the error, where a traceback names it. */
-const saidBriefly = ({ kind, said }) => clipped(kind === "failed" ? said?.trim().split("\n").at(-1) : said);
+const saidBriefly = ({ kind, said }) =>
+  clipped(kind === "failed" ? said?.trim().split("\n").at(-1) : said);

@@ -10,10 +10,14 @@ function lanes() {
   const until = (it) => lastChild.get(it.id) ?? it.iteration;
   const [laneOf, holders] = [new Map(), []];
   // Within an iteration, the longest line is first to choose.
-  const ordered = [...candidates].sort((one, other) => one.iteration - other.iteration || until(other) - until(one));
+  const ordered = [...candidates].sort(
+    (one, other) => one.iteration - other.iteration || until(other) - until(one),
+  );
   for (const it of ordered) {
     const isFree = (holder) => until(holder) < it.iteration;
-    const inherited = holders.findIndex((holder) => holder.id === it.parent && until(holder) === it.iteration);
+    const inherited = holders.findIndex(
+      (holder) => holder.id === it.parent && until(holder) === it.iteration,
+    );
     const lane = [inherited, holders.findIndex(isFree), holders.length].find((lane) => lane >= 0);
     holders[lane] = it;
     laneOf.set(it.id, lane);
@@ -23,21 +27,29 @@ function lanes() {
 
 function treeChart(room, laneOf) {
   const last = Math.max(...candidates.map((it) => it.iteration));
-  const step = Math.max(84, Math.min(170, (room - 120) / Math.max(last, 1)));
+  const step = Math.max(100, Math.min(260, (room - 120) / Math.max(last, 1)));
   const x = (iteration) => 28 + iteration * step;
   const y = (id) => 50 + laneOf.get(id) * 36;
-  const [width, height] = [Math.max(room, x(last) + 80), Math.max(...candidates.map((it) => y(it.id))) + 16];
+  const [width, height] = [
+    Math.max(room, x(last) + 80),
+    Math.max(...candidates.map((it) => y(it.id))) + 16,
+  ];
   const line = new Set();
   for (let it = winner; it && !line.has(it); it = candidateOf.get(it.parent)) line.add(it);
   const edge = (it) => {
     const [from, to, end] = [y(it.parent), y(it.id), x(it.iteration)];
     const start = x(candidateOf.get(it.parent).iteration);
-    const d = `M${start} ${from}H${end - 40}C${end - 20} ${from} ${end - 28} ${to} ${end} ${to}`;
+    const d = `M${start} ${from}H${end - 32}C${end - 16} ${from} ${end - 24} ${to} ${end} ${to}`;
     return svg(line.has(it) ? "path.edge.winning" : "path.edge", { d });
   };
   const node = (it) => {
     const result = it.search ? written("score", it.search.score) : it.outcome;
-    const label = svg("text.label", { x: 9, y: -7 }, it.number, svg("tspan.quiet", { dx: 5 }, result));
+    const label = svg(
+      "text.label",
+      { x: 9, y: -7 },
+      it.number,
+      svg("tspan.quiet", { dx: 5 }, result),
+    );
     return mark(it, x(it.iteration), y(it.id), it.search ? `${result} on search` : result, label);
   };
   const heading = (_, at) => svg("text", { x: x(at), y: 14 }, at ? `iteration ${at}` : "seeds");
