@@ -31,10 +31,10 @@ function span(values, isLog = false) {
 
 function rounds(least, most) {
   if (least === most) return [least];
-  const rough = (most - least) / 4.5;
+  const rough = (most - least) / 6;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((times) => times * unit >= rough);
-  return Array.from({ length: 8 }, (_, at) => (Math.floor(least / step) + at) * step);
+  return Array.from({ length: 9 }, (_, at) => (Math.floor(least / step) + at) * step);
 }
 
 function decades(low, high) {

@@ -50,7 +50,11 @@ const gapRow = (columns, text) => html("tr", html("td.gap", { colspan: columns }
 
 function listing(name, rows) {
   const more = rows.length - MOST_LINES;
-  const body = html("table", html("tbody", rows.slice(0, MOST_LINES)));
+  const body = html(
+    "div.lines",
+    { tabindex: 0 },
+    html("table", html("tbody", rows.slice(0, MOST_LINES))),
+  );
   return html(
     "div.code",
     html("p.file", name),

@@ -61,12 +61,7 @@ function frontierPanels(scored, { across, up, isLog }) {
     const size = points.length && Math.max(...points.map(({ it }) => it[split].tasks));
     return html(
       `figure.${split}`,
-      html(
-        "figcaption",
-        capital(split),
-        " ",
-        html("small", size ? count(size, "task") : "not run"),
-      ),
+      html("figcaption", capital(split), " ", html("small", size > 0 && count(size, "task"))),
       responsive((width) => frontierPanel(width, split, points, axes)),
     );
   });
@@ -100,6 +95,7 @@ function frontierPanel(width, split, points, [across, up]) {
       isLabelled && svg("text.label", { x: 9, y: -6 }, point.it.number),
     );
   });
+  const notable = ordered.filter(({ it }) => isNotable(it)).length;
   const chart = canvas(
     width,
     height,
@@ -108,8 +104,11 @@ function frontierPanel(width, split, points, [across, up]) {
     svg("polyline.front", {
       points: front.map((point) => `${x(point.x)},${y(point.y)}`).join(" "),
     }),
+    svg(points.length > MOST_ERROR_BARS ? "g.crowd" : "g", marks.slice(notable).reverse()),
     barred.map(errorBar),
-    marks.toReversed(),
+    marks.slice(0, notable).reverse(),
+    !points.length &&
+      svg("g.axes", svg("text.absent", { x: width / 2 + 20, y: height / 2 - 20 }, "Not run yet")),
   );
   return rove(chart, [marks]);
 }

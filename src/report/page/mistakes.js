@@ -10,7 +10,8 @@ const plain = (label) => label.trim().toLowerCase();
 /** Expected answers are labels if they are short and repeat. */
 const labels = (() => {
   const tasks = grids.search?.tasks ?? [];
-  const all = [...new Set(tasks.map((task) => task.expected))].sort();
+  const all = [...new Set(tasks.map((task) => task.expected))];
+  all.sort(new Intl.Collator("en", { numeric: true }).compare);
   const repeats = all.length > 1 && all.length <= Math.min(MOST_LABELS, tasks.length * 0.75);
   return repeats && all.every((label) => label.length <= LONGEST_LABEL) ? all : null;
 })();
