@@ -7,6 +7,8 @@
 // From the top layer down. No module imports one above it.
 mod cli;
 
+mod export;
+mod init;
 mod report;
 
 mod search;

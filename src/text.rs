@@ -62,6 +62,22 @@ pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A name in lower case, with one space for each run of spaces, underscores and hyphens.
+pub fn loosen(name: &str) -> String {
+    squeeze(&name.to_lowercase().replace(['_', '-'], " "))
+}
+
+/// A label without what a writer may vary. A minus at either end is meant, as in `-1` and `A-`.
+pub fn label(text: &str) -> String {
+    let bare = text.trim_matches(|c: char| c.is_whitespace() || "\"'`*.".contains(c));
+    let is_signed = bare.starts_with('-') || bare.ends_with('-');
+    match bare {
+        "" => text.trim().to_owned(),
+        _ if is_signed => bare.to_lowercase(),
+        _ => loosen(bare),
+    }
+}
+
 /// "1 task", "2 tasks".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,4 +1,4 @@
-"""Unpacks the runner from its one argument and starts it, so that any image with Python will do."""
+"""Unpacks the runner from an argument and starts one module, so any image with Python will do."""
 
 import importlib
 import json
@@ -10,4 +10,4 @@ home = Path.cwd() / ".runner"
 for name, source in json.loads(sys.argv.pop()).items():
     (home / "_metaharness" / name).write_text(source, encoding="utf-8")
 sys.path[0] = str(home)
-importlib.import_module("_metaharness.supervisor").main()
+importlib.import_module(f"_metaharness.{sys.argv.pop()}").main()

@@ -65,3 +65,11 @@ class Channel:
 
     def backlog(self) -> int:
         return len(self._buffer)
+
+
+def take_streams() -> Channel:
+    """Keep the real streams for the protocol. What other code prints goes to stderr."""
+    host = Channel(os.dup(0), os.dup(1))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return host

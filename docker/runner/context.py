@@ -40,8 +40,21 @@ class Context:
     ) -> str:
         """Return the fixed model's reply. Threads may call this at the same time."""
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        text: str = self.chat(messages, None, max_tokens, temperature, stop)["text"]
+        return text
+
+    def chat(
+        self,
+        messages: Sequence[dict[str, Any]],
+        tools: Sequence[dict[str, Any]] | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        stop: str | Sequence[str] | None = None,
+    ) -> dict[str, Any]:
+        """Return the whole reply: its `text`, `message`, `finish_reason` and `tokens`."""
         request = {
             "messages": messages,
+            "tools": tools,
             "max_tokens": max_tokens,
             "temperature": temperature,
             "stop": [stop] if isinstance(stop, str) else stop,
@@ -51,8 +64,7 @@ class Context:
         reply = self._await(call)
         if "error" in reply:
             raise ModelError(reply["error"])
-        text: str = reply["text"]
-        return text
+        return {key: value for key, value in reply.items() if key not in ("type", "task", "call")}
 
     def log(self, value: Any) -> None:
         """Add `value` to this task's trace."""

@@ -16,15 +16,12 @@ from .context import Context
 RUNNER = os.path.dirname(__file__)
 
 
-def load(folder: Path, ctx: Context, examples: list[Any]) -> Any:
+def load(folder: Path, ctx: Context) -> Any:
     sys.path.insert(0, str(folder))
     module = importlib.import_module("harness")
     if not callable(getattr(getattr(module, "Harness", None), "solve", None)):
         raise TypeError("harness.py must define a class Harness with a method solve(self, input)")
-    harness = module.Harness(ctx)
-    if hasattr(harness, "learn"):
-        harness.learn(examples)
-    return harness
+    return module.Harness(ctx)
 
 
 def outcome(task: int, folder: Path, work: Callable[[], Any]) -> bytes:

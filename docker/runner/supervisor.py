@@ -9,12 +9,14 @@ import os
 import random
 import select
 import signal
+import sys
 from pathlib import Path
 from typing import Any
 
-from . import harness, processes
-from .channel import CHUNK, Channel, Message, encode
+from . import endpoint, harness, processes
+from .channel import CHUNK, Channel, Message, encode, take_streams
 from .context import Context
+from .program import Program
 from .task import Task, enter_folder
 
 VERSION = 1
@@ -24,10 +26,7 @@ ENDINGS = (b'{"type": "answer"', b'{"type": "failed"')
 
 
 def main() -> None:
-    # Only the protocol may use the real streams: a harness's prints go to stderr.
-    host = Channel(os.dup(0), os.dup(1))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    host = take_streams()
     processes.adopt_orphans()
     supervisor = Supervisor(host, Path.cwd())
     if supervisor.set_up():
@@ -56,8 +55,8 @@ class Supervisor:
         self.host.send({"type": "hello", "version": VERSION})
         enter_folder(self.root / "learn", self.code)
         random.seed(0)
-        examples = message["examples"]
-        self.host.write(harness.outcome(SETUP, self.code, lambda: self.load(examples)))
+        order = message
+        self.host.write(harness.outcome(SETUP, self.code, lambda: self.load(order)))
         return self.harness is not None
 
     def store(self, chunk: Message) -> None:
@@ -68,12 +67,24 @@ class Supervisor:
         if chunk["executable"]:
             path.chmod(0o755)
 
-    def load(self, examples: list[Any]) -> None:
+    def load(self, order: Message) -> None:
         file = self.code / "knobs.json"
         knobs = json.loads(file.read_bytes()) if file.exists() else {}
         self.ctx = Context(self.root / "resources", knobs)
         self.ctx.attach(self.host, SETUP)
-        self.harness = harness.load(self.code, self.ctx, examples)
+        endpoint.install(self.ctx)
+        os.environ["PYTHONPATH"] = str(self.root / "packages")
+        sys.path.insert(0, os.environ["PYTHONPATH"])
+        command = order["command"]
+        loaded = (
+            Program(command, self.code, self.ctx, knobs)
+            if command
+            else harness.load(self.code, self.ctx)
+        )
+        if hasattr(loaded, "learn"):
+            loaded.learn(order["examples"])
+        endpoint.warm()
+        self.harness = loaded
 
     def serve(self) -> None:
         # What `learn` started, a server perhaps, is there for all the tasks.

@@ -1,7 +1,11 @@
 //! Flags that several commands share.
 
-use crate::domain;
+use std::num::NonZeroU8;
+
+use super::pick;
+use crate::domain::{self, Domain};
 use crate::error::Result;
+use crate::search::{Entrant, Host, Terms, Trial};
 use crate::store::{Budget, DomainSource, Events, ModelChoice, Price, Run};
 
 #[derive(clap::Args)]
@@ -23,7 +27,7 @@ impl DomainFlags {
         if let (None, DomainSource::Bundled(name)) = (&self.domain, &source) {
             events.notice(format!(
                 "There is no {} here, so this is a demonstration, on the bundled `{name}` domain. \
-                 For a job of your own, see docs/domains.md.",
+                 For a job of your own, run `metaharness init FILE`.",
                 domain::DOMAIN_FILE
             ));
         }
@@ -48,6 +52,43 @@ impl MoneyFlags {
 
     pub fn choice(&self, agents: Option<String>, fixed: Option<String>) -> ModelChoice {
         ModelChoice { agents, fixed, prices: self.price.iter().cloned().collect() }
+    }
+}
+
+/// For scoring harnesses outside a run.
+#[derive(clap::Args)]
+pub struct TrialFlags {
+    #[command(flatten)]
+    pub domain: DomainFlags,
+    #[command(flatten)]
+    money: MoneyFlags,
+    /// Reuse no stored reply
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl TrialFlags {
+    pub fn terms(&self) -> Terms {
+        Terms {
+            models: self.money.choice(None, self.domain.fixed_model.clone()),
+            budget: self.money.budget(),
+            no_docker: self.domain.no_docker,
+            no_cache: self.no_cache,
+        }
+    }
+
+    /// A trial of the harnesses that `names` stand for.
+    pub async fn open(
+        &self,
+        names: &[String],
+        repeats: Option<NonZeroU8>,
+        host: &Host,
+    ) -> Result<Trial> {
+        let domain = Domain::repeated(&self.domain.locate(&host.events)?, repeats)?;
+        let entrant =
+            |name: &String| Ok(Entrant { name: name.clone(), code: pick::harness(name, &domain)? });
+        let entrants = names.iter().map(entrant).collect::<Result<_>>()?;
+        Trial::open(domain, entrants, &self.terms(), host).await
     }
 }
 

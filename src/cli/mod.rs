@@ -1,14 +1,18 @@
 //! The command line: a file for each command. Nothing else prints.
 
 mod answer;
+mod check;
+mod compare;
 mod completions;
 mod diff;
 mod doctor;
 mod eval;
+mod export;
 mod failures;
 mod flags;
 mod frontier;
 mod history;
+mod init;
 mod models;
 mod optimize;
 mod output;
@@ -17,6 +21,7 @@ mod plot;
 mod progress;
 mod report;
 mod runs;
+mod schema;
 mod sheet;
 mod show;
 mod signals;
@@ -38,7 +43,10 @@ use crate::store::Events;
 
 /// Improves the code around a fixed language model, and says how sure you can be of the gain.
 #[derive(Parser)]
-#[command(version, after_help = "Start with `metaharness optimize`, which needs no key.")]
+#[command(
+    version,
+    after_help = "Start with `metaharness init FILE`, or for a demonstration with no key, `metaharness optimize`."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -49,12 +57,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a domain from a file of labelled examples, or another tool's problem
+    Init(init::Args),
+    /// Try a domain out on a few tasks, and estimate what a search would take
+    Check(check::Args),
     /// Search for a better harness, then test it on held-out tasks
     Optimize(Box<optimize::Args>),
     /// Run the held-out test on a run's frontier and seeds
     Test(test::Args),
     /// Score one harness on one split
     Eval(eval::Args),
+    /// Score several harnesses on the same tasks, with paired intervals
+    Compare(compare::Args),
+    /// Write the winner, or any candidate, as a folder that runs by itself
+    Export(export::Args),
     /// Ask an agent that can read, edit and run the files in a folder
     Answer(answer::Args),
     /// Show a run's stage, spending and time left
@@ -79,6 +95,8 @@ enum Command {
     Models(models::Args),
     /// Test the keys, the models and the sandbox
     Doctor(doctor::Args),
+    /// Print the JSON Schema of the domain file or the summary
+    Schema(schema::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -124,7 +142,12 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
         // Commands with nothing to lose are left to die at once.
         if matches!(
             command,
-            Command::Optimize(_) | Command::Test(_) | Command::Eval(_) | Command::Answer(_)
+            Command::Optimize(_)
+                | Command::Test(_)
+                | Command::Eval(_)
+                | Command::Check(_)
+                | Command::Compare(_)
+                | Command::Answer(_)
         ) {
             signals::listen(host.brake.clone())?;
         }
@@ -132,6 +155,10 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
             Command::Optimize(args) => optimize::run(*args, &host, output).await,
             Command::Test(args) => test::run(args, &host, &reporter, output).await,
             Command::Eval(args) => eval::run(args, &host, output).await,
+            Command::Init(args) => init::run(args, output),
+            Command::Check(args) => check::run(args, &host, output).await,
+            Command::Compare(args) => compare::run(args, &host, output).await,
+            Command::Export(args) => export::run(args, output),
             Command::Answer(args) => answer::run(args, &host, output).await,
             Command::Status(args) => status::run(args, output).await,
             Command::Runs(args) => runs::run(args, output),
@@ -142,6 +169,7 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
             Command::Report(args) => report::run(args, &reporter, output),
             Command::History(args) => history::run(args, output),
             Command::Completions(args) => completions::run(args),
+            Command::Schema(args) => schema::run(args),
             Command::Steer(args) => steer::run(args, output),
             Command::Models(args) => models::run(args, &host, output).await,
             Command::Doctor(args) => doctor::run(args, &host, output).await,

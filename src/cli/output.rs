@@ -1,7 +1,7 @@
 //! Results go to stdout, and all else to stderr. Models write much of this
 //! text, so nothing in it may reach a terminal as a command.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
@@ -37,6 +37,11 @@ pub fn write(text: &str) -> Result<bool> {
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(false),
         written => written.map(|()| true).or_fault("cannot write the result"),
     }
+}
+
+/// Prints what another program may read byte for byte. Only a terminal gets it tamed.
+pub fn write_exactly(text: &str) -> Result<Exit> {
+    if io::stdout().is_terminal() { write(&tame(text)) } else { write(text) }.map(|_| Exit::Done)
 }
 
 /// A line on stderr. Work goes on if no one is there to read it.

@@ -1,11 +1,13 @@
 //! Naming a candidate of a run on the command line.
 
+use std::path::Path;
 use std::str::FromStr;
 
+use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::history::Standings;
 use crate::history::queries::Archive;
-use crate::store::{CandidateId, Run};
+use crate::store::{Candidate, CandidateId, Code, Run};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Pick {
@@ -62,5 +64,49 @@ impl Pick {
                 run.name()
             ))
         })
+    }
+}
+
+/// What `RUN`, `RUN:CANDIDATE` or `CANDIDATE` stands for: by default the winner, of the latest run.
+pub fn candidate(name: Option<&str>, run: Option<&str>) -> Result<(Run, Candidate)> {
+    let is_run = |name| run.is_none() && Run::find(Some(name)).is_ok();
+    let (run, pick) = match name {
+        None => (run, Pick::Winner),
+        Some(name) if is_run(name) => (Some(name), Pick::Winner),
+        Some(name) => match (name.rsplit_once(':'), name.parse()) {
+            (Some((run, pick)), _) => {
+                (Some(run), pick.parse().map_err(|how| Error::Input(format!("`{pick}`: {how}")))?)
+            }
+            (None, Ok(pick)) => (run, pick),
+            (None, Err(_)) => (Some(name), Pick::Winner),
+        },
+    };
+    let (run, archive) = InRun { run: run.map(str::to_owned) }.open()?;
+    let candidate = archive.get(pick.resolve(&run, &archive)?)?.clone();
+    match run.harness_path(&candidate).exists() {
+        true => Ok((run, candidate)),
+        false => {
+            Err(Error::Input(format!("{} has no code yet; name another", candidate.candidate_id)))
+        }
+    }
+}
+
+/// Whether `name` is meant as a run or one of its candidates, and not as a path.
+pub fn is_of_run(name: &str) -> bool {
+    let run = name.rsplit_once(':').map_or(name, |(run, _)| run);
+    let path = Path::new(name);
+    (!path.exists() || path.join("run.json").exists())
+        && (name.parse::<Pick>().is_ok() || Run::find(Some(run)).is_ok())
+}
+
+/// The code that `name` stands for: a path, a seed's folder name, or a run's candidate.
+pub fn harness(name: &str, domain: &Domain) -> Result<Code> {
+    let seed = domain.config.seeds.iter().find(|seed| seed.ends_with(name));
+    match seed.filter(|_| !Path::new(name).exists()) {
+        Some(seed) => domain.read_harness(&domain.folder.join(seed), &format!("the seed {name}")),
+        None if is_of_run(name) => {
+            candidate(Some(name), None).and_then(|(run, it)| Code::load(&run.harness_path(&it)))
+        }
+        None => domain.read_harness(Path::new(name), "the harness"),
     }
 }

@@ -1,7 +1,10 @@
 //! The closing table: which harness to ship, and how sure you can be.
 
+use std::collections::BTreeMap;
+
 use super::output::{spending, table};
-use crate::store::{Difference, Figures, Gain, Standing, Stopped, Summary};
+use super::sheet::places;
+use crate::store::{Difference, Figures, Gain, MACRO_F1, Measure, Standing, Stopped, Summary};
 use crate::text;
 
 pub fn render(summary: &Summary) -> String {
@@ -82,6 +85,7 @@ fn verdict(summary: &Summary) -> Vec<String> {
         )];
     };
     let mut lines = vec![format!("Winner: {winner}, in {}", path.display())];
+    lines.extend(measures(&summary.measures).map(|line| format!("        test {line}")));
     match &summary.gain {
         _ if winner == baseline => {
             lines.push("Gain:   none; no candidate beat the seed on validation".to_owned())
@@ -95,12 +99,8 @@ fn verdict(summary: &Summary) -> Vec<String> {
             lines.push(format!("        {}", meaning(gain)));
             let others = gain.objectives.iter().filter(|(name, _)| *name != "score");
             lines.extend(others.map(|(name, it)| {
-                let places = match name.as_str() {
-                    "tokens" => 0,
-                    "dollars" => 6,
-                    _ => 3,
-                };
-                format!("        {name} per task: {}", difference(it, places))
+                let unit = if name == MACRO_F1 { "" } else { " per task" };
+                format!("        {name}{unit}: {}", difference(it, places(name)))
             }));
         }
         None if summary.test_tasks > 0 => lines
@@ -125,7 +125,24 @@ fn meaning(gain: &Gain) -> &'static str {
     }
 }
 
-fn difference(Difference { delta, low, high }: &Difference, places: usize) -> String {
+/// A line for each, the score first.
+pub fn measures(measures: &BTreeMap<String, Measure>) -> impl Iterator<Item = String> {
+    let others = measures.iter().filter(|(name, _)| *name != "score");
+    measures.get_key_value("score").into_iter().chain(others).map(|(name, it)| {
+        let places = places(name);
+        let interval = it
+            .low
+            .zip(it.high)
+            .map(|(low, high)| format!(" (95% interval {low:.places$} to {high:.places$})"));
+        format!("{name}: {:.places$}{}", it.value, interval.unwrap_or_default())
+    })
+}
+
+pub fn looks(count: usize) -> String {
+    format!("Note:   this test set has been looked at {}", text::count(count, "time"))
+}
+
+pub fn difference(Difference { delta, low, high }: &Difference, places: usize) -> String {
     match low.zip(*high) {
         Some((low, high)) => {
             format!("{delta:+.places$} (95% interval {low:+.places$} to {high:+.places$})")

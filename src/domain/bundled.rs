@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use super::DOMAIN_FILE;
 use crate::error::{Context, Result};
+use crate::store::Code;
 
 pub const DEFAULT: &str = "handbook";
 
@@ -26,4 +27,9 @@ pub fn unpack(name: &str) -> Result<(PathBuf, TempDir)> {
         std::io::Result::Ok((root.path().join("evaluators").join(name).join(DOMAIN_FILE), root))
     };
     unpack().or_fault(format_args!("cannot unpack the {name} domain into the temporary folder"))
+}
+
+/// A bundled seed, by its path under `seeds/`.
+pub fn seed(path: &str) -> Code {
+    SEEDS.get_dir(path).map(Code::bundled).unwrap_or_default()
 }

@@ -13,14 +13,14 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::evaluator::Grade;
+use super::evaluator::{Grade, KnownGood};
 use super::tasks::Task;
 use crate::error::{Context, Error, Result};
+use crate::store::{Failure, FailureKind};
 use crate::{hash, text};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const LARGEST_OUTPUT: u64 = 16 << 20;
-const LONGEST_FEEDBACK: usize = 8_000;
 const LONGEST_QUOTE: usize = 1_500;
 
 pub struct Command {
@@ -56,8 +56,39 @@ impl Command {
         &self.identity
     }
 
+    /// Tells a bad answer from a broken evaluator, by trying it on good ones.
+    pub async fn grade(
+        &self,
+        task: &Task,
+        answer: &Value,
+        known: Option<&KnownGood>,
+    ) -> Result<Result<Grade, Failure>> {
+        if let Ok(grade) = self.run(task, answer).await? {
+            return Ok(Ok(grade));
+        }
+        let expected = Some((task, &task.expected)).filter(|(_, expected)| !expected.is_null());
+        let mut works = false;
+        for (task, answer) in
+            expected.into_iter().chain(known.map(|known| (&known.task, &known.answer)))
+        {
+            works = works || self.run(task, answer).await?.is_ok();
+        }
+        // Tried again last, so that an evaluator that has only just recovered blames no one.
+        match self.run(task, answer).await? {
+            Ok(grade) => Ok(Ok(grade)),
+            Err(problem) if works => Ok(Err(Failure::new(
+                FailureKind::BadOutput,
+                format!("the evaluator could not score this answer: {problem}"),
+            ))),
+            Err(problem) => Err(Error::Fault(format!(
+                "the evaluator `{self}` failed on task {}, and scored no good answer either; mend it. {problem}",
+                task.id
+            ))),
+        }
+    }
+
     /// The inner error says how the program went wrong.
-    pub async fn grade(&self, task: &Task, answer: &Value) -> Result<Result<Grade, String>> {
+    async fn run(&self, task: &Task, answer: &Value) -> Result<Result<Grade, String>> {
         let line = json!({"id": task.id, "input": task.input, "expected": task.expected, "answer": answer});
         let mut child = self.spawn()?;
         let _group = Group(child.id());
@@ -127,17 +158,7 @@ async fn drain(stream: Option<impl AsyncRead + Unpin>) -> String {
 
 /// NaN and infinity are not JSON, so they fail here.
 fn parse(line: &str) -> Result<Grade, String> {
-    let wrong =
-        || format!("It wrote `{}`, not {{\"score\": NUMBER}}.", text::shorten(line, LONGEST_QUOTE));
-    let reply: Value = serde_json::from_str(line).map_err(|_| wrong())?;
-    let number = |value: &Value| value.as_f64().or(value.as_bool().map(f64::from));
-    let metrics = reply["metrics"].as_object().into_iter().flatten();
-    let feedback = reply.get("feedback").filter(|feedback| !feedback.is_null());
-    Ok(Grade {
-        score: number(&reply["score"]).ok_or_else(wrong)?,
-        metrics: metrics.filter_map(|(name, value)| Some((name.clone(), number(value)?))).collect(),
-        feedback: feedback.map(|feedback| {
-            text::shorten(&text::of_value(feedback), LONGEST_FEEDBACK).into_owned()
-        }),
+    serde_json::from_str(line).ok().and_then(|reply| Grade::read(&reply)).ok_or_else(|| {
+        format!("It wrote `{}`, not {{\"score\": NUMBER}}.", text::shorten(line, LONGEST_QUOTE))
     })
 }

@@ -1,20 +1,23 @@
 //! `metaharness.toml`, key for key.
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::{NonZeroU8, NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::scorer::Scorer;
+use super::columns::Columns;
+use super::evaluator::Scorer;
+use super::rubric::Rubric;
 use crate::env::Env;
 use crate::error::{Context, Error, Result};
 use crate::model::ModelConfig;
-use crate::store::{Direction, Objectives};
+use crate::store::{Constraint, Direction, Objectives};
 use crate::{sandbox, text};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
     pub brief: Option<PathBuf>,
@@ -24,6 +27,9 @@ pub struct Config {
     pub resources: Vec<PathBuf>,
     #[serde(default)]
     pub frozen: Vec<String>,
+    /// Bounds that the winner must keep, such as `tokens <= 500`.
+    #[serde(default)]
+    pub constraints: Vec<Constraint>,
     /// `None` for a single problem.
     pub tasks: Option<TasksConfig>,
     #[serde(default)]
@@ -46,7 +52,7 @@ pub struct Config {
     pub limits: Limits,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TasksConfig {
     pub file: Option<PathBuf>,
@@ -54,8 +60,10 @@ pub struct TasksConfig {
     pub search: Option<PathBuf>,
     pub validation: Option<PathBuf>,
     pub test: Option<PathBuf>,
-    pub input: Option<String>,
-    pub expected: Option<String>,
+    /// Of a workbook.
+    pub sheet: Option<String>,
+    pub input: Option<Columns>,
+    pub expected: Option<Columns>,
     pub id: Option<String>,
     pub group: Option<String>,
     pub salt: String,
@@ -63,7 +71,7 @@ pub struct TasksConfig {
 }
 
 /// The most tasks that each split takes from a single file.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sizes {
     pub train: usize,
@@ -78,17 +86,35 @@ impl Default for Sizes {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EvaluatorConfig {
+    /// exact, contains, f1, label, number, regex, json, tests, judge or reported.
+    #[schemars(with = "Option<String>")]
     pub scorer: Option<Scorer>,
     pub command: Vec<String>,
     pub failure_score: Option<f64>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     pub timeout: Option<Duration>,
+    /// How often each task is run.
+    pub repeats: Option<NonZeroU8>,
+    /// A regular expression that picks the part of an answer to score.
+    pub pattern: Option<String>,
+    pub tolerance: f64,
+    pub relative_tolerance: f64,
+    /// Those that the `json` scorer compares; by default, all that are expected.
+    pub fields: Vec<String>,
+    pub judge: Option<Rubric>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+impl EvaluatorConfig {
+    pub fn repeats(&self) -> usize {
+        self.repeats.map_or(1, |times| times.get().into())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ProposerKind {
     Agent,
@@ -96,7 +122,7 @@ pub enum ProposerKind {
     Command,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProposerConfig {
     pub kind: Option<ProposerKind>,
@@ -106,6 +132,7 @@ pub struct ProposerConfig {
     /// More files and folders that the command may read.
     pub allow: Vec<PathBuf>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
     /// How often a broken candidate goes back.
     pub repairs: usize,
@@ -125,31 +152,35 @@ impl Default for ProposerConfig {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentConfig {
     pub model: ModelConfig,
     pub max_turns: Option<NonZeroUsize>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Select {
     pub margin: f64,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxConfig {
     pub kind: sandbox::Kind,
     pub image: Option<String>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub task_timeout: Duration,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     pub learn_timeout: Option<Duration>,
+    #[schemars(with = "String")]
     pub memory: ByteSize,
     pub cpus: f64,
     pub processes: u32,
+    #[schemars(with = "String")]
     pub temp: ByteSize,
 }
 
@@ -190,7 +221,7 @@ impl SandboxConfig {
 }
 
 /// What stops a runaway harness.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub calls_per_task: u64,
@@ -199,6 +230,7 @@ pub struct Limits {
     pub tokens_in_learn: u64,
     /// A larger `max_tokens` is lowered to this.
     pub reply_tokens: Option<NonZeroU32>,
+    #[schemars(with = "String")]
     pub harness_size: ByteSize,
 }
 
@@ -215,10 +247,22 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// The most tokens that a harness may ask for in one reply.
+    pub fn longest_reply(&self) -> u32 {
+        let per_task = u32::try_from(self.tokens_per_task).unwrap_or(u32::MAX);
+        self.reply_tokens.map_or(per_task, NonZeroU32::get)
+    }
+}
+
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let source = text::read(path).or_input(format_args!("cannot read {}", path.display()))?;
-        let mut config: Self = toml::from_str(&source).map_err(|cause| {
+        Self::parse(&source, path)
+    }
+
+    pub fn parse(source: &str, path: &Path) -> Result<Self> {
+        let mut config: Self = toml::from_str(source).map_err(|cause| {
             let start = cause.span().map_or(0, |span| span.start);
             let line = source.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
             let quoted = source.lines().nth(line - 1).unwrap_or_default();
@@ -252,7 +296,16 @@ impl Config {
                 "[evaluator] needs either a `scorer`, such as \"exact\", or a `command`",
             ),
             (
-                self.tasks.is_none() && evaluator.command.is_empty(),
+                (evaluator.scorer == Some(Scorer::Judge)) != evaluator.judge.is_some(),
+                "scorer = \"judge\" and an [evaluator.judge] table go together",
+            ),
+            (
+                ![evaluator.tolerance, evaluator.relative_tolerance].iter().all(|it| *it >= 0.0),
+                "a tolerance must be zero or more",
+            ),
+            (
+                self.tasks.is_none()
+                    && matches!(evaluator.scorer, Some(Scorer::Compare(_) | Scorer::Tests)),
                 "a `scorer` needs expected answers; add a [tasks] table with a `file`",
             ),
             (
@@ -277,6 +330,7 @@ impl Config {
             (sandbox.memory < ByteSize::mib(32), "sandbox.memory must be \"32 MiB\" or more"),
             (sandbox.temp < ByteSize::mib(1), "sandbox.temp must be \"1 MiB\" or more"),
         ];
-        rules.into_iter().find_map(|(broken, problem)| broken.then_some(problem))
+        let problem = rules.into_iter().find_map(|(broken, problem)| broken.then_some(problem));
+        problem.or_else(|| evaluator.judge.as_ref()?.problem())
     }
 }

@@ -1,26 +1,64 @@
-//! Scores an answer, and tells a bad answer from a broken evaluator.
+//! How a domain's answers are scored.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
 use serde_json::{Value, json};
 
 use super::command::Command;
 use super::config::EvaluatorConfig;
-use super::scorer::Scorer;
-use super::tasks::{Task, Tasks};
-use crate::error::{Error, Result};
-use crate::hash;
-use crate::store::{Failure, FailureKind};
+use super::rubric::Rubric;
+use super::scorer::{Comparison, Rule};
+use super::tasks::Task;
+use crate::error::Result;
+use crate::{hash, text};
 
-pub struct Evaluator {
-    method: Method,
-    failure_score: Option<f64>,
+const LONGEST_FEEDBACK: usize = 8_000;
+
+/// The value of `evaluator.scorer`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Scorer {
+    Compare(Comparison),
+    Tests,
+    Judge,
+    Reported,
 }
 
-enum Method {
-    Scorer(Scorer),
+impl TryFrom<String> for Scorer {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match name.as_str() {
+            "tests" => Ok(Self::Tests),
+            "judge" => Ok(Self::Judge),
+            "reported" => Ok(Self::Reported),
+            other => Comparison::deserialize(other.into_deserializer()).map(Self::Compare).map_err(
+                |unknown: serde::de::value::Error| {
+                    format!("{unknown}, `tests`, `judge`, `reported`")
+                },
+            ),
+        }
+    }
+}
+
+pub struct Evaluator {
+    pub method: Method,
+    failure_score: Option<f64>,
+    repeats: usize,
+}
+
+pub enum Method {
+    Rule(Rule),
     Command(Command),
+    /// The expected value is Python that tests the answer.
+    Tests,
+    /// With its objective check.
+    Judge(Rubric, Option<Rule>),
+    /// The answer is its own grade: another tool's evaluator runs inside the harness.
+    Reported,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -28,6 +66,24 @@ pub struct Grade {
     pub score: f64,
     pub metrics: BTreeMap<String, f64>,
     pub feedback: Option<String>,
+    /// The label that the answer names, for macro-F1.
+    pub label: Option<String>,
+}
+
+impl Grade {
+    /// From `{"score", "metrics"?, "feedback"?}`.
+    pub fn read(reply: &Value) -> Option<Self> {
+        let number = |value: &Value| value.as_f64().or(value.as_bool().map(f64::from));
+        let metrics = reply["metrics"].as_object().into_iter().flatten();
+        let feedback = reply.get("feedback").filter(|feedback| !feedback.is_null());
+        Some(Self {
+            score: number(&reply["score"])?,
+            metrics: metrics.filter_map(|(name, it)| Some((name.clone(), number(it)?))).collect(),
+            feedback: feedback
+                .map(|it| text::shorten(&text::of_value(it), LONGEST_FEEDBACK).into()),
+            label: None,
+        })
+    }
 }
 
 /// An answer that the evaluator has scored before.
@@ -39,42 +95,71 @@ pub struct KnownGood {
 
 impl Evaluator {
     pub(super) fn new(config: &EvaluatorConfig, folder: &Path) -> Result<Self> {
-        let method = match config.scorer {
-            Some(scorer) => Method::Scorer(scorer),
-            None => Method::Command(Command::new(&config.command, folder, config.timeout)?),
+        let method = match (config.scorer, &config.judge) {
+            (Some(Scorer::Compare(comparison)), _) => Method::Rule(Rule::new(comparison, config)?),
+            (Some(Scorer::Tests), _) => Method::Tests,
+            (Some(Scorer::Reported), _) => Method::Reported,
+            (_, Some(rubric)) => {
+                let check = rubric.check.map(|comparison| Rule::new(comparison, config));
+                Method::Judge(rubric.clone(), check.transpose()?)
+            }
+            _ => Method::Command(Command::new(&config.command, folder, config.timeout)?),
         };
-        Ok(Self { method, failure_score: config.failure_score })
+        Ok(Self { method, failure_score: config.failure_score, repeats: config.repeats() })
     }
 
-    /// Only a command can do without expected answers.
-    pub(super) fn accepts(&self, tasks: &Tasks) -> Result<()> {
-        match (&self.method, &tasks.unlabelled) {
-            (Method::Scorer(_), Some(problem)) => Err(Error::Input(problem.clone())),
-            _ => Ok(()),
+    pub fn rule(&self) -> Option<&Rule> {
+        match &self.method {
+            Method::Rule(rule) | Method::Judge(_, Some(rule)) => Some(rule),
+            _ => None,
         }
+    }
+
+    pub(super) fn needs_expected(&self) -> bool {
+        self.rule().is_some() || matches!(self.method, Method::Tests)
+    }
+
+    /// Why no answer could be scored against `expected`, if that is so.
+    pub(super) fn objection(&self, expected: &Value) -> Option<&'static str> {
+        self.rule()?.objection(expected)
     }
 
     pub fn hash(&self) -> String {
         let method = match &self.method {
-            Method::Scorer(scorer) => json!(scorer),
+            Method::Rule(_) => json!("rule"),
             Method::Command(command) => command.identity().clone(),
+            Method::Tests => json!("tests"),
+            Method::Reported => json!("reported"),
+            Method::Judge(Rubric { models, criteria, cap, .. }, _) => {
+                let models =
+                    models.iter().map(|it| (&it.name, it.temperature, &it.reasoning_effort));
+                json!([models.collect::<Vec<_>>(), criteria, cap])
+            }
         };
-        hash::of_json(&json!([method, self.failure_score]))
+        let rule = self.rule().map(Rule::identity);
+        hash::of_json(&json!([method, rule, self.failure_score, self.repeats]))
     }
 
     /// How answers are scored, for the agents.
-    pub fn describe(&self) -> &'static str {
-        match self.method {
-            Method::Scorer(Scorer::Exact) => {
-                "1 if the answer equals the expected one, letter case and white space aside, else 0"
+    pub fn describe(&self) -> String {
+        match &self.method {
+            Method::Rule(rule) => rule.describe(),
+            Method::Command(_) => {
+                "by the user's own program, whose feedback is in the traces".into()
             }
-            Method::Scorer(Scorer::Contains) => {
-                "1 if the expected text stands in the answer as whole words, else 0"
+            Method::Tests => {
+                "the answer is Python code; 1 if it passes all the task's unit tests, else 0".into()
             }
-            Method::Scorer(Scorer::F1) => {
-                "word-overlap F1 with the expected answer, ignoring case, punctuation and articles"
+            Method::Reported => "by the frozen evaluator in the harness's own folder".into(),
+            Method::Judge(rubric, check) => {
+                let criteria =
+                    rubric.criteria.iter().map(|it| format!("{} ({})", it.name, it.description));
+                let check = check
+                    .iter()
+                    .map(|rule| format!("; it must also pass this check: {}", rule.describe()));
+                let criteria = criteria.collect::<Vec<_>>().join("; ");
+                format!("by a model judge, on {criteria}{}", check.collect::<String>())
             }
-            Method::Command(_) => "by the user's own program, whose feedback is in the traces",
         }
     }
 
@@ -82,44 +167,5 @@ impl Evaluator {
     /// not beat answering.
     pub fn failure_score(&self, seeds_scores: impl Iterator<Item = f64>) -> f64 {
         self.failure_score.unwrap_or_else(|| seeds_scores.fold(0.0, f64::min))
-    }
-
-    pub async fn grade(
-        &self,
-        task: &Task,
-        answer: &Value,
-        known: Option<&KnownGood>,
-    ) -> Result<Result<Grade, Failure>> {
-        let command = match &self.method {
-            Method::Scorer(scorer) => {
-                return Ok(Ok(Grade {
-                    score: scorer.score(answer, &task.expected),
-                    ..Grade::default()
-                }));
-            }
-            Method::Command(command) => command,
-        };
-        if let Ok(grade) = command.grade(task, answer).await? {
-            return Ok(Ok(grade));
-        }
-        let expected = Some((task, &task.expected)).filter(|(_, expected)| !expected.is_null());
-        let mut works = false;
-        for (task, answer) in
-            expected.into_iter().chain(known.map(|known| (&known.task, &known.answer)))
-        {
-            works = works || command.grade(task, answer).await?.is_ok();
-        }
-        // Tried again last, so that an evaluator that has only just recovered blames no one.
-        match command.grade(task, answer).await? {
-            Ok(grade) => Ok(Ok(grade)),
-            Err(problem) if works => Ok(Err(Failure::new(
-                FailureKind::BadOutput,
-                format!("the evaluator could not score this answer: {problem}"),
-            ))),
-            Err(problem) => Err(Error::Fault(format!(
-                "the evaluator `{command}` failed on task {}, and scored no good answer either; mend it. {problem}",
-                task.id
-            ))),
-        }
     }
 }

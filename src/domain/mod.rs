@@ -1,22 +1,27 @@
 //! A job to improve a harness for: tasks, an evaluator, seeds and a brief.
 
-mod bundled;
+pub mod bundled;
+mod columns;
 mod command;
 mod config;
 mod evaluator;
-mod rows;
+pub mod rows;
+mod rubric;
 mod scorer;
 mod split;
 mod tasks;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use serde_json::json;
 
 pub use self::config::{Config, Limits, ProposerKind, SandboxConfig};
-pub use self::evaluator::{Evaluator, Grade, KnownGood};
+pub use self::evaluator::{Evaluator, Grade, KnownGood, Method};
+pub use self::rubric::Rubric;
+pub use self::scorer::{alternatives, last_number, object};
 pub use self::tasks::{Task, Tasks};
 use crate::error::{Context, Error, Result};
 use crate::store::{Code, DomainSource, Split};
@@ -56,13 +61,11 @@ pub fn locate(flag: Option<&str>) -> Result<DomainSource> {
 
 impl Domain {
     pub fn load(source: &DomainSource) -> Result<Self> {
-        let (file, unpacked) = match source {
-            DomainSource::File(file) => (file.clone(), None),
-            DomainSource::Bundled(name) => {
-                bundled::unpack(name).map(|(file, folder)| (file, Some(folder)))?
-            }
-        };
-        let config = Config::read(&file)?;
+        Self::repeated(source, None)
+    }
+
+    /// The domain that `config` would make, as the contents of `file`.
+    pub fn of(source: &DomainSource, config: Config, file: &Path) -> Result<Self> {
         // Messages show paths as the user would type them.
         let near = file.parent().unwrap_or(Path::new(""));
         let folder = near.join(".").canonicalize().or_cannot("find", near)?;
@@ -74,19 +77,34 @@ impl Domain {
                 file.display()
             ))
         });
+        let evaluator = Evaluator::new(&config.evaluator, &folder)?;
+        let mut tasks = Tasks::load(config.tasks.as_ref(), &evaluator, near)?;
+        tasks.repeat(config.evaluator.repeats());
         let domain = Self {
             source: source.clone(),
             brief: brief.transpose()?.unwrap_or_default(),
-            tasks: Tasks::load(config.tasks.as_ref(), near)?,
-            evaluator: Evaluator::new(&config.evaluator, &folder)?,
+            tasks,
+            evaluator,
             resources: read_resources(&config, near)?,
             folder,
             config,
-            _unpacked: unpacked,
+            _unpacked: None,
         };
-        domain.evaluator.accepts(&domain.tasks)?;
         domain.refuse_task_files(&domain.resources, "`resources`")?;
         Ok(domain)
+    }
+
+    /// Has each task run this many times, whatever the domain file says.
+    pub fn repeated(source: &DomainSource, times: Option<NonZeroU8>) -> Result<Self> {
+        let (file, unpacked) = match source {
+            DomainSource::File(file) => (file.clone(), None),
+            DomainSource::Bundled(name) => {
+                bundled::unpack(name).map(|(file, folder)| (file, Some(folder)))?
+            }
+        };
+        let mut config = Config::read(&file)?;
+        config.evaluator.repeats = times.or(config.evaluator.repeats);
+        Ok(Self { _unpacked: unpacked, ..Self::of(source, config, &file)? })
     }
 
     /// Each seed, with the name that the domain file gives it.
@@ -115,18 +133,13 @@ impl Domain {
         let entry = if real.is_file() { Code::ENTRY } else { "" };
         let code =
             Code::read_as(&real, entry, limit).or_input(format_args!("cannot use {what}"))?;
-        if !code.is_harness() {
-            return Err(Error::Input(format!(
-                "{what} holds no {}; write its `class Harness` there",
-                Code::ENTRY
-            )));
-        }
+        code.command().map_err(|problem| Error::Input(format!("{what} {problem}")))?;
         self.refuse_task_files(&code, what).map(|()| code)
     }
 
     /// All that a score depends on here, by the name that a refusal uses.
     pub fn hashes(&self) -> BTreeMap<String, String> {
-        let Config { limits, sandbox, objectives, .. } = &self.config;
+        let Config { limits, sandbox, objectives, constraints, .. } = &self.config;
         let limits = json!([
             limits.calls_per_task,
             limits.tokens_per_task,
@@ -138,6 +151,7 @@ impl Domain {
             ("evaluator", self.evaluator.hash()),
             ("resources", self.resources.hash()),
             ("objectives", hash::of_json(&json!(objectives))),
+            ("constraints", hash::of_json(&json!(constraints))),
             ("limits on a task", hash::of_json(&limits)),
         ];
         splits.into_iter().chain(others.map(|(name, hash)| (name.to_owned(), hash))).collect()

@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::columns::Layout;
 use super::config::TasksConfig;
-use super::rows::{self, Row};
-use super::split;
+use super::rows::Source;
+use super::{Evaluator, split};
 use crate::error::{Context, Error, Result};
 use crate::store::Split;
 use crate::{hash, text};
-
-/// Hex digits in an id made from an input: a clash takes millions of rows.
-const ID_DIGITS: usize = 12;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Task {
@@ -23,13 +21,15 @@ pub struct Task {
     pub group: String,
     pub input: Value,
     pub expected: Value,
+    /// Under `evaluator.repeats`, how many runs of this task come before this one.
+    pub round: usize,
 }
 
 impl Task {
     /// A task with no expected answer.
     pub fn bare(id: impl Into<String>, input: Value) -> Self {
         let id = id.into();
-        Self { group: id.clone(), id, input, expected: Value::Null }
+        Self { group: id.clone(), id, input, expected: Value::Null, round: 0 }
     }
 
     /// As a harness's `learn` gets it.
@@ -42,26 +42,36 @@ impl Task {
 pub struct Tasks {
     splits: BTreeMap<Split, Vec<Task>>,
     secret_files: Vec<PathBuf>,
-    /// A task that has no expected answer, as a message about it.
-    pub(super) unlabelled: Option<String>,
+    /// How many the files hold, before any split is capped.
+    pub rows: usize,
+    /// Inputs that one file gives more than one expected answer.
+    pub conflicts: Vec<Value>,
 }
 
 impl Tasks {
-    pub(super) fn load(config: Option<&TasksConfig>, near: &Path) -> Result<Self> {
+    pub(super) fn load(
+        config: Option<&TasksConfig>,
+        evaluator: &Evaluator,
+        near: &Path,
+    ) -> Result<Self> {
         let mut tasks = Self::default();
         let Some(config) = config else {
             let problem = vec![Task::bare("problem", Value::Null)];
-            tasks.splits =
-                [Split::Search, Split::Validation].map(|split| (split, problem.clone())).into();
-            return Ok(tasks);
+            let splits = [Split::Search, Split::Validation].map(|split| (split, problem.clone()));
+            return Ok(Self { splits: splits.into(), rows: 1, ..tasks });
         };
         let files = [&config.train, &config.search, &config.validation, &config.test];
         match (&config.file, files) {
-            (Some(file), [None, None, None, None]) => tasks.split_file(&near.join(file), config)?,
+            (Some(file), [None, None, None, None]) => {
+                let path = near.join(file);
+                let all = tasks.read(&path, config, evaluator)?;
+                tasks.divide(all, &path, config)?;
+            }
             (None, [_, Some(_), Some(_), Some(_)]) => {
                 for (split, file) in Split::ALL.into_iter().zip(files) {
-                    file.iter()
-                        .try_for_each(|file| tasks.take_file(split, &near.join(file), config))?;
+                    let Some(path) = file.as_ref().map(|file| near.join(file)) else { continue };
+                    let all = tasks.read(&path, config, evaluator)?;
+                    tasks.take(split, all, &path)?;
                 }
             }
             _ => {
@@ -75,8 +85,27 @@ impl Tasks {
         Ok(tasks)
     }
 
+    /// Has each scored task run this many times. Its runs share a group, so they count as one.
+    pub(super) fn repeat(&mut self, times: usize) {
+        for (_, tasks) in self.splits.iter_mut().filter(|(split, _)| **split != Split::Train) {
+            let again = |round| {
+                let id = move |task: &Task| format!("{}#{}", task.id, round + 1);
+                tasks.iter().map(move |task| Task { id: id(task), round, ..task.clone() })
+            };
+            let more: Vec<_> = (1..times).flat_map(again).collect();
+            tasks.extend(more);
+        }
+    }
+
     pub fn of(&self, split: Split) -> &[Task] {
         self.splits.get(&split).map_or(&[], Vec::as_slice)
+    }
+
+    /// In an order that is fixed, and unrelated to the file's.
+    pub fn shuffled(&self, split: Split) -> Vec<Task> {
+        let mut tasks = self.of(split).to_vec();
+        tasks.sort_by_cached_key(|task| (task.round, hash::to_number(&task.id)));
+        tasks
     }
 
     /// The absolute paths of the files that hold more than train examples.
@@ -85,10 +114,10 @@ impl Tasks {
     }
 
     /// The same however the rows are ordered, but for train, whose order a
-    /// harness can see.
+    /// harness can see. Repeats are the evaluator's affair.
     pub fn hash(&self, split: Split) -> String {
-        let mut hashes: Vec<_> =
-            self.of(split).iter().map(|task| hash::of_json(&json!(task))).collect();
+        let once = self.of(split).iter().filter(|task| task.round == 0);
+        let mut hashes: Vec<_> = once.map(|task| hash::of_json(&json!(task))).collect();
         if split != Split::Train {
             hashes.sort();
         }
@@ -97,13 +126,13 @@ impl Tasks {
 
     /// How many tasks of `split` have an input that is also in one of `others`.
     pub fn overlap(&self, split: Split, others: &[Split]) -> usize {
-        let seen: HashSet<_> =
-            others.iter().flat_map(|&other| self.of(other)).map(|task| &task.input).collect();
-        self.of(split).iter().filter(|task| seen.contains(&task.input)).count()
+        let others = others.iter().flat_map(|&other| self.of(other));
+        let seen: HashSet<_> = others.map(|task| fingerprint(&task.input)).collect();
+        let once = self.of(split).iter().filter(|task| task.round == 0);
+        once.filter(|task| seen.contains(&fingerprint(&task.input))).count()
     }
 
-    fn split_file(&mut self, path: &Path, config: &TasksConfig) -> Result<()> {
-        let all = self.read(path, config)?;
+    fn divide(&mut self, all: Vec<Task>, path: &Path, config: &TasksConfig) -> Result<()> {
         let count = text::count(all.len(), "task");
         self.splits = split::divide(all, &config.salt, config.max);
         self.secret_files.push(path.canonicalize().or_cannot("find", path)?);
@@ -116,8 +145,7 @@ impl Tasks {
         }
     }
 
-    fn take_file(&mut self, split: Split, path: &Path, config: &TasksConfig) -> Result<()> {
-        let tasks = self.read(path, config)?;
+    fn take(&mut self, split: Split, tasks: Vec<Task>, path: &Path) -> Result<()> {
         if tasks.is_empty() {
             return Err(Error::Input(format!(
                 "the {split} split is empty; add tasks to {}",
@@ -131,65 +159,65 @@ impl Tasks {
         Ok(())
     }
 
-    fn read(&mut self, path: &Path, config: &TasksConfig) -> Result<Vec<Task>> {
-        let mut tasks = Vec::new();
-        let mut lines = HashMap::new();
-        rows::read(path, |row| {
-            let place = format!("{}:{}", path.display(), row.line);
-            let (task, is_named) = parse(&row, config)
-                .map_err(|problem| Error::Input(format!("{place}: {problem}")))?;
-            if is_named && let Some(first) = lines.insert(task.id.clone(), row.line) {
-                return Err(Error::Input(format!(
-                    "{place}: the id `{}` is also on line {first}; give each task its own",
-                    task.id
+    fn read(
+        &mut self,
+        path: &Path,
+        config: &TasksConfig,
+        evaluator: &Evaluator,
+    ) -> Result<Vec<Task>> {
+        let layout = Layout::new(config, evaluator.needs_expected());
+        let source = Source { path, sheet: config.sheet.as_deref(), likely: &layout.names() };
+        let (mut tasks, mut places) = (Vec::new(), HashMap::new());
+        source.read(|row| {
+            let wrong = |problem| source.wrong_at(row.place, problem);
+            let (task, is_named) = layout.task(&row).map_err(wrong)?;
+            if is_named && let Some(first) = places.insert(task.id.clone(), row.place) {
+                return Err(wrong(format!(
+                    "the id `{}` is also at {}{first}; give each task its own",
+                    task.id,
+                    path.display()
                 )));
             }
-            if task.expected.is_null() && self.unlabelled.is_none() {
-                self.unlabelled =
-                    Some(format!("{place}: {}", missing(&row, "expected", "expected")));
+            if let Some(objection) = evaluator.objection(&task.expected) {
+                let shown = text::headline(&text::of_value(&task.expected), 60);
+                return Err(wrong(format!("the expected answer `{shown}` {objection}")));
             }
             tasks.push(task);
             Ok(())
         })?;
-        number_repeats(&mut tasks);
+        number_twins(&mut tasks);
+        self.rows += tasks.len();
+        self.conflicts.extend(conflicts(&tasks));
         Ok(tasks)
     }
 }
 
-/// The row's task, and whether the row gave it its id.
-fn parse(row: &Row, config: &TasksConfig) -> Result<(Task, bool), String> {
-    // A field that the domain file names must be there. One by default may not be.
-    let field = |key: &str, named: &Option<String>| {
-        let name = named.as_deref().unwrap_or(key);
-        let value = row.fields.get(name).filter(|value| !value.is_null());
-        if value.is_none() && named.is_some() { Err(missing(row, key, name)) } else { Ok(value) }
-    };
-    let input =
-        field("input", &config.input)?.ok_or_else(|| missing(row, "input", "input"))?.clone();
-    let expected = field("expected", &config.expected)?.cloned().unwrap_or_default();
-    let id = field("id", &config.id)?;
-    let group = field("group", &config.group)?;
-    let by_input = hash::of_json(&input);
-    let name = |value: Option<&Value>| {
-        value.map_or(by_input[..ID_DIGITS].to_owned(), |value| text::of_value(value).into())
-    };
-    Ok((Task { id: name(id), group: name(group), input, expected }, id.is_some()))
+/// Equal for values that differ only in letter case and white space.
+pub(super) fn fingerprint(value: &Value) -> String {
+    match value {
+        Value::String(text) => hash::of_bytes(text::squeeze(text).to_lowercase()),
+        other => hash::of_json(other),
+    }
 }
 
-fn missing(row: &Row, key: &str, name: &str) -> String {
-    let present: Vec<_> = row.fields.keys().map(String::as_str).collect();
-    format!(
-        "there is no value for `{name}`; add one, or set tasks.{key} to one of: {}",
-        present.join(", ")
-    )
+fn conflicts(tasks: &[Task]) -> Vec<Value> {
+    let (mut first, mut conflicts) = (HashMap::new(), BTreeMap::new());
+    for task in tasks {
+        let input = fingerprint(&task.input);
+        let other = *first.entry(input.clone()).or_insert(&task.expected);
+        if *other != task.expected && fingerprint(other) != fingerprint(&task.expected) {
+            conflicts.entry(input).or_insert_with(|| task.input.clone());
+        }
+    }
+    conflicts.into_values().collect()
 }
 
 /// Rows with equal inputs get equal ids. Numbers them by content, not by position.
-fn number_repeats(tasks: &mut [Task]) {
+fn number_twins(tasks: &mut [Task]) {
     let mut by_id: Vec<_> = tasks.iter_mut().collect();
     by_id.sort_by(|one, other| one.id.cmp(&other.id));
     for same in by_id.chunk_by_mut(|one, other| one.id == other.id).filter(|same| same.len() > 1) {
-        same.sort_by_cached_key(|task| (task.expected.to_string(), task.group.clone()));
+        same.sort_by_cached_key(|task| (task.example().to_string(), task.group.clone()));
         for (number, task) in (1..).zip(same).skip(1) {
             task.id = format!("{}-{number}", task.id);
         }

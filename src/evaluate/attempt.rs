@@ -185,9 +185,9 @@ impl<'a> Attempt<'a> {
             Ok(reply) => {
                 let Reply { tokens, dollars, seconds, .. } = reply;
                 self.usage += Usage { calls: 1, tokens: tokens.total(), dollars, seconds };
-                let text = reply.turn.content.clone();
+                let returned = call::returned(&reply);
                 self.trace.push(Step::Call { request, reply });
-                Ok(Returned::Text(text))
+                Ok(Returned::Reply(returned))
             }
             Err(CallError::Stop(reason)) => Err(reason),
             Err(refusal) => {

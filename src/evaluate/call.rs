@@ -1,15 +1,17 @@
 //! Turns what a harness asks for into a request, allowing only what is listed here.
+//!
+//! Harnesses speak OpenAI's chat format, whichever provider serves them.
 
 use std::num::NonZeroU32;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::domain::Limits;
-use crate::model::{Message, Request, Spec, Turn};
+use crate::model::{Finish, Message, Reply, Request, Spec, ToolCall, ToolSpec, Turn};
 
 /// For a harness that gives no `max_tokens`. Each call reserves its cap.
-const REPLY_TOKENS: u32 = 1024;
+pub const REPLY_TOKENS: u32 = 1024;
 
 /// Providers take four at most.
 const MOST_STOPS: usize = 4;
@@ -17,29 +19,101 @@ const MOST_STOPS: usize = 4;
 #[derive(Deserialize)]
 struct Asked {
     messages: Vec<Said>,
+    tools: Option<Vec<Function<Declared>>>,
     max_tokens: Option<NonZeroU32>,
     temperature: Option<f64>,
     stop: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
-struct Said {
-    role: Role,
-    content: String,
+#[serde(tag = "role", rename_all = "lowercase")]
+enum Said {
+    #[serde(alias = "developer")]
+    System {
+        content: Content,
+    },
+    User {
+        content: Content,
+    },
+    Assistant {
+        content: Option<Content>,
+        tool_calls: Option<Vec<Function<Called>>>,
+        #[serde(default)]
+        reasoning: Vec<Value>,
+    },
+    Tool {
+        content: Content,
+        tool_call_id: String,
+    },
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Role {
-    #[serde(alias = "developer")]
-    System,
-    User,
-    Assistant,
+#[serde(untagged, expecting = "a message's content must be text")]
+enum Content {
+    Text(String),
+    Parts(Vec<Part>),
+}
+
+#[derive(Deserialize)]
+struct Part {
+    text: String,
+}
+
+#[derive(Deserialize)]
+struct Function<T> {
+    #[serde(default)]
+    id: String,
+    function: T,
+}
+
+#[derive(Deserialize)]
+struct Declared {
+    name: String,
+    #[serde(default)]
+    description: String,
+    parameters: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Called {
+    name: String,
+    arguments: String,
+}
+
+impl Content {
+    fn text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Parts(parts) => parts.into_iter().map(|part| part.text).collect(),
+        }
+    }
+}
+
+impl From<Said> for Message {
+    fn from(said: Said) -> Self {
+        let call = |Function { id, function: Called { name, arguments } }| ToolCall {
+            id,
+            name,
+            arguments,
+        };
+        match said {
+            Said::System { content } => Self::System { content: content.text() },
+            Said::User { content } => Self::user(content.text()),
+            Said::Assistant { content, tool_calls, reasoning } => Self::Assistant(Turn {
+                content: content.map(Content::text).unwrap_or_default(),
+                tool_calls: tool_calls.into_iter().flatten().map(call).collect(),
+                reasoning,
+            }),
+            Said::Tool { content, tool_call_id } => {
+                Self::Tool { call_id: tool_call_id, content: content.text(), is_error: false }
+            }
+        }
+    }
 }
 
 /// The error is for the harness.
 pub fn request(asked: Value, spec: &Spec, limits: &Limits) -> Result<Request, String> {
-    let Asked { messages, max_tokens, temperature, stop } = serde_json::from_value(asked).map_err(|cause| {
+    let Asked { messages, tools, max_tokens, temperature, stop } = serde_json::from_value(asked).map_err(|cause| {
         format!("{cause}; ctx.llm takes text or a list of {{\"role\", \"content\"}}, and a max_tokens of 1 or more")
     })?;
     let stop = stop.unwrap_or_default();
@@ -52,22 +126,37 @@ pub fn request(asked: Value, spec: &Spec, limits: &Limits) -> Result<Request, St
     if temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
         return Err("`temperature` must be from 0 to 2".into());
     }
-    let message = |Said { role, content }| match role {
-        Role::System => Message::System { content },
-        Role::User => Message::User { content },
-        Role::Assistant => Message::Assistant(Turn { content, ..Turn::default() }),
+    let tool = |Function { function: Declared { name, description, parameters }, .. }| ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters: parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}})),
     };
-    let per_task = u32::try_from(limits.tokens_per_task).unwrap_or(u32::MAX);
-    let ceiling = limits.reply_tokens.map_or(per_task, NonZeroU32::get);
+    let max_tokens = max_tokens.map(NonZeroU32::get).or(spec.max_tokens).unwrap_or(REPLY_TOKENS);
     Ok(Request {
-        messages: messages.into_iter().map(message).collect(),
-        max_tokens: max_tokens
-            .map(NonZeroU32::get)
-            .or(spec.max_tokens)
-            .unwrap_or(REPLY_TOKENS)
-            .min(ceiling),
+        messages: messages.into_iter().map(Message::from).collect(),
+        tools: tools.into_iter().flatten().map(tool).collect(),
+        max_tokens: max_tokens.min(limits.longest_reply()),
         temperature: temperature.or(spec.temperature).or(Some(0.0)),
         stop,
         ..Request::default()
     })
+}
+
+/// What `ctx.chat` returns. Its `message` can be appended to the conversation as it is.
+pub fn returned(Reply { turn, finish, tokens, .. }: &Reply) -> Value {
+    let mut message = json!({"role": "assistant", "content": turn.content});
+    let call = |ToolCall { id, name, arguments }: &ToolCall| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
+    if !turn.tool_calls.is_empty() {
+        message["tool_calls"] = turn.tool_calls.iter().map(call).collect();
+    }
+    if !turn.reasoning.is_empty() {
+        message["reasoning"] = json!(turn.reasoning);
+    }
+    let finish_reason = match finish {
+        Finish::Length => "length",
+        Finish::Done if turn.tool_calls.is_empty() => "stop",
+        Finish::Done => "tool_calls",
+    };
+    let tokens = json!({"input": tokens.input, "output": tokens.output});
+    json!({"text": turn.content, "message": message, "finish_reason": finish_reason, "tokens": tokens})
 }

@@ -106,7 +106,7 @@ impl<'a> Evaluation<'a> {
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
         let allowance = Allowance { time: config.sandbox.learn_timeout(), calls, tokens };
         let setup =
-            Attempt::new(self.bench, self.origin("learn"), allowance).serve(channel).await?;
+            Attempt::new(self.bench, self.origin("learn", 0), allowance).serve(channel).await?;
         self.state.borrow_mut().setup.usage = setup.usage;
         self.save_setup(&setup)?;
         if !setup.trace.is_empty() {
@@ -171,18 +171,16 @@ impl<'a> Evaluation<'a> {
         let name = format!("{}/{}", self.job.split, task.id);
         // Seeded by the input, since an id may give the answer away. A single
         // problem has no input, and its rerun must not repeat its luck.
-        let seed = hash::to_number(&if task.input.is_null() {
-            name.clone()
-        } else {
-            task.input.to_string()
-        }) as u32;
+        let basis = if task.input.is_null() { name.clone() } else { task.input.to_string() };
+        let seed = (hash::to_number(&basis) as u32).wrapping_add(task.round as u32);
         let channel = session.channel();
         channel.send(&Order::Solve { task: channel.task, input: &task.input, seed });
         let config = &self.bench.domain.config;
         let (calls, tokens) = (config.limits.calls_per_task, config.limits.tokens_per_task);
         let allowance = Allowance { time: config.sandbox.task_timeout, calls, tokens };
-        let mut attempted =
-            Attempt::new(self.bench, self.origin(&name), allowance).serve(channel).await?;
+        let mut attempted = Attempt::new(self.bench, self.origin(&name, task.round), allowance)
+            .serve(channel)
+            .await?;
         let Some(ending) = attempted.ending.take() else { return Ok(Some(attempted)) };
         if !attempted.knobs.is_empty() {
             self.save_setup(&attempted)?;
@@ -197,10 +195,11 @@ impl<'a> Evaluation<'a> {
         ending: Result<Value, Failure>,
         attempted: Attempted,
     ) -> Result<()> {
-        let (scoring, evaluator) = (self.job.scoring.as_ref(), &self.bench.domain.evaluator);
+        let scoring = self.job.scoring.as_ref();
         let graded = match (&ending, scoring) {
             (Ok(answer), Some(scoring)) => {
-                evaluator.grade(task, answer, scoring.known_good.as_ref()).await?
+                let origin = self.origin(&task.id, task.round);
+                self.bench.grade(task, answer, scoring.known_good.as_ref(), origin).await?
             }
             (Ok(_), None) => Ok(Grade::default()),
             (Err(failure), _) => Err(failure.clone()),
@@ -210,8 +209,8 @@ impl<'a> Evaluation<'a> {
             score: scoring.map_or(0.0, |scoring| scoring.failure_score),
             ..Grade::default()
         };
-        let Grade { score, metrics, feedback } = graded.unwrap_or(failed);
-        let Task { id, group, input, expected } = task.clone();
+        let Grade { score, metrics, feedback, label } = graded.unwrap_or(failed);
+        let Task { id, group, input, expected, .. } = task.clone();
         let Attempted { usage, mut trace, .. } = attempted;
         let answer = ending.unwrap_or_default();
 
@@ -233,6 +232,7 @@ impl<'a> Evaluation<'a> {
             failure,
             feedback,
             metrics,
+            label,
             usage,
             group,
         })?;
@@ -273,8 +273,8 @@ impl<'a> Evaluation<'a> {
         Ok(())
     }
 
-    fn origin<'b>(&'b self, task: &'b str) -> Origin<'b> {
-        Origin { stage: self.job.stage, harness: &self.job.subject, task, repeat: 0 }
+    fn origin<'b>(&'b self, task: &'b str, round: usize) -> Origin<'b> {
+        Origin { stage: self.job.stage, harness: &self.job.subject, task, round, repeat: 0 }
     }
 
     fn show_progress(&self) {

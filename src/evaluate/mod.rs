@@ -7,13 +7,18 @@
 mod attempt;
 mod call;
 mod evaluation;
+mod grade;
+mod packages;
 mod protocol;
 mod session;
 mod trace;
 
 use std::collections::HashSet;
 
+pub use self::call::REPLY_TOKENS;
 use self::evaluation::Evaluation;
+pub use self::grade::JUDGE_DOLLARS;
+pub use self::packages::Packages;
 use crate::domain::{Domain, KnownGood, Task};
 use crate::error::Result;
 use crate::model::{Cache, Meter, Model};
@@ -25,6 +30,9 @@ pub struct Bench {
     pub sandbox: Sandbox,
     /// `None` for a domain whose harnesses call no model.
     pub model: Option<Model>,
+    /// Those of `[evaluator.judge]`.
+    pub judges: Vec<Model>,
+    pub packages: Packages,
     pub cache: Cache,
     pub meter: Meter,
 }
@@ -46,7 +54,7 @@ pub struct Job<'a> {
 #[derive(Debug, Clone)]
 pub struct Scoring {
     failure_score: f64,
-    known_good: Option<KnownGood>,
+    pub known_good: Option<KnownGood>,
 }
 
 impl Scoring {
@@ -57,7 +65,7 @@ impl Scoring {
             domain.evaluator.failure_score(scored.clone().map(|result| result.score));
         let known_good = scored.next().cloned().map(
             |TaskResult { id, group, input, expected, answer, .. }| KnownGood {
-                task: Task { id, group, input, expected },
+                task: Task { id, group, input, expected, round: 0 },
                 answer,
             },
         );

@@ -16,8 +16,8 @@ pub const LONGEST_LINE: usize = 8 << 20;
 
 static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docker/runner");
 
-/// The command that starts the runner, with its whole source in an argument.
-pub fn runner_command() -> Vec<String> {
+/// The command that starts a module of the runner, with the whole source in an argument.
+pub fn python_command(module: &str) -> Vec<String> {
     let modules = RUNNER
         .files()
         .filter_map(|file| Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.into())));
@@ -31,6 +31,7 @@ pub fn runner_command() -> Vec<String> {
         "utf8",
         "-c",
         include_str!("../../docker/runner/boot.py"),
+        module,
         &modules,
     ]
     .map(String::from)
@@ -50,6 +51,8 @@ pub enum Order<'a> {
     },
     Learn {
         examples: Vec<Value>,
+        /// Of a harness in another language.
+        command: Option<Vec<String>>,
     },
     Solve {
         task: u64,
@@ -70,8 +73,9 @@ pub enum Order<'a> {
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Returned {
-    Text(String),
     Error(String),
+    #[serde(untagged)]
+    Reply(Value),
 }
 
 /// A line from the sandbox. Nothing in it is trusted.

@@ -49,7 +49,7 @@ pub struct Channel<'a> {
 impl Session {
     pub async fn start(bench: &Bench) -> Result<Self> {
         let Process { stdin, stdout, handle } =
-            bench.sandbox.start(&protocol::runner_command()).await?;
+            bench.sandbox.start(&protocol::python_command("supervisor")).await?;
         let (orders, queue) = mpsc::unbounded_channel();
         let routes = Arc::new(Mutex::new(Some(HashMap::new())));
         let (mut reader, mut writer) = (JoinSet::new(), JoinSet::new());
@@ -65,12 +65,16 @@ impl Session {
         })
     }
 
-    /// Sends all that a harness gets: its code, the resources and the train
-    /// examples. Returns the channel of its setup, unless the runner never answers.
+    /// Sends all that a harness gets: its code and packages, the resources and
+    /// the train examples. Returns the channel of its setup, unless the runner never answers.
     pub async fn deliver(&self, bench: &Bench, code: &Code) -> Result<Option<Channel<'_>>> {
+        let packages = bench.packages.of(code, &bench.sandbox).await?;
         let mut setup = self.channel();
         self.send(&Order::Hello { version: VERSION });
-        for (folder, files) in [("harness", code), ("resources", &bench.domain.resources)] {
+        let resources = &bench.domain.resources;
+        for (folder, files) in
+            [("harness", code), ("packages", &packages), ("resources", resources)]
+        {
             for (name, file) in files.files() {
                 let empty = file.bytes.is_empty().then_some(&[][..]);
                 for chunk in file.bytes.chunks(FILE_CHUNK).chain(empty) {
@@ -81,6 +85,7 @@ impl Session {
         }
         self.send(&Order::Learn {
             examples: bench.domain.tasks.of(Split::Train).iter().map(Task::example).collect(),
+            command: code.command().ok().flatten(),
         });
         match tokio::time::timeout(START_TIMEOUT, setup.receive()).await {
             Ok(Some(Report::Hello { version: VERSION })) => Ok(Some(setup)),

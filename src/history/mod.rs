@@ -80,6 +80,9 @@ impl History {
             .candidates
             .iter()
             .filter(|candidate| outcomes.iter().any(|&outcome| candidate.is(outcome)));
+        // While none keeps the constraints, the search goes on from those that break them.
+        let any_keeps = eligible.clone().any(|candidate| candidate.breaks.is_empty());
+        let eligible = eligible.filter(|candidate| !any_keeps || candidate.breaks.is_empty());
         frontier(
             eligible.filter_map(|candidate| Some((candidate, candidate.search.as_ref()?))),
             objectives,

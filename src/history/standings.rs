@@ -64,14 +64,14 @@ impl<'a> Standings<'a> {
     /// Of verified candidates on validation scores, best first.
     pub fn frontier(&self) -> Vec<CandidateId> {
         frontier(
-            self.verified().map(|(standing, figures)| (standing.candidate_id, figures)),
+            self.allowed().map(|(standing, figures)| (standing.candidate_id, figures)),
             &self.manifest.objectives,
         )
     }
 
     /// The best on validation, or the cheapest within the margin of the best.
     pub fn winner(&self) -> Option<CandidateId> {
-        let working = ranked(self.verified().filter(|(_, figures)| !figures.mostly_failed()));
+        let working = ranked(self.allowed().filter(|(_, figures)| !figures.mostly_failed()));
         let Some((_, best)) = working.first() else { return self.baseline() };
         let close = working
             .iter()
@@ -91,7 +91,31 @@ impl<'a> Standings<'a> {
     }
 
     pub fn best_score(&self) -> Option<f64> {
-        self.verified().map(|(_, figures)| figures.score).max_by(f64::total_cmp)
+        let kept = self.verified().filter(|(_, figures)| self.keeps_constraints(figures));
+        kept.map(|(_, figures)| figures.score).max_by(f64::total_cmp)
+    }
+
+    /// A caveat, if the winner had to be chosen among candidates that break a constraint.
+    pub fn unmet(&self) -> Option<String> {
+        let (_, figures) = self.allowed().next()?;
+        let all: Vec<_> = self.manifest.constraints.iter().map(ToString::to_string).collect();
+        (!self.keeps_constraints(figures)).then(|| {
+            format!(
+                "No verified candidate keeps the constraints ({}), so the winner breaks them.",
+                all.join(", ")
+            )
+        })
+    }
+
+    /// Those that keep the constraints, or all while none does.
+    fn allowed(&self) -> impl Iterator<Item = (&Standing, &Figures)> {
+        let any = self.verified().any(|(_, figures)| self.keeps_constraints(figures));
+        self.verified().filter(move |(_, figures)| !any || self.keeps_constraints(figures))
+    }
+
+    fn keeps_constraints(&self, figures: &Figures) -> bool {
+        !figures.mostly_failed() && self.manifest.constraints.iter().all(|it| it.is_met(figures))
+            || self.manifest.constraints.is_empty()
     }
 
     fn verified(&self) -> impl Iterator<Item = (&Standing, &Figures)> {

@@ -6,7 +6,7 @@ use super::{History, Standings};
 use crate::error::Result;
 use crate::model::Ledger;
 use crate::store::{
-    CandidateId, Difference, FORMAT_VERSION, Gain, Manifest, Results, Run, Split, Stopped, Summary,
+    CandidateId, FORMAT_VERSION, Gain, MACRO_F1, Manifest, Results, Run, Split, Stopped, Summary,
     looks,
 };
 
@@ -25,6 +25,7 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
             })
             .transpose()
     };
+    let (winners, baselines) = (tested(winner)?, tested(baseline)?);
     Ok(Summary {
         version: FORMAT_VERSION,
         run: run.name().to_owned(),
@@ -36,26 +37,26 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
             .transpose()?,
         baseline,
         frontier: standings.frontier(),
-        gain: tested(winner)?
-            .zip(tested(baseline)?)
-            .and_then(|(winner, baseline)| gain(&winner, &baseline, &manifest)),
+        gain: winners
+            .as_ref()
+            .zip(baselines)
+            .and_then(|(ours, theirs)| gain(ours, &theirs, &manifest)),
+        measures: winners.as_ref().map(Results::measures).unwrap_or_default(),
+        caveats: manifest.caveats.iter().cloned().chain(standings.unmet()).collect(),
         candidates: standings.all,
         test_tasks: manifest.size(Split::Test),
         test_looks: looks::count(manifest.test_hash())?,
         spent: Ledger::read(&run.ledger_path())?,
-        caveats: manifest.caveats.clone(),
         operator: run.orders()?,
     })
 }
 
 fn gain(winner: &Results, baseline: &Results, manifest: &Manifest) -> Option<Gain> {
-    let lead = |name: &str| winner.lead_over(baseline, |task| task.figure(name));
-    let objectives: BTreeMap<_, _> = manifest
-        .objectives
-        .keys()
-        .filter_map(|name| Some((name.clone(), Difference::from(lead(name)?))))
+    let names = manifest.objectives.keys().map(String::as_str).chain([MACRO_F1]);
+    let objectives: BTreeMap<_, _> = names
+        .filter_map(|name| Some((name.to_owned(), winner.difference(baseline, name)?)))
         .collect();
-    let score = lead("score")?;
+    let score = winner.lead_over(baseline, |task| Some(task.score))?;
     Some(Gain {
         score: score.into(),
         shown: score.interval().is_some_and(|(low, _)| low > 0.0),

@@ -35,6 +35,8 @@ pub struct Origin<'a> {
     pub stage: Stage,
     pub harness: &'a str,
     pub task: &'a str,
+    /// How many times the task has been run before, on purpose.
+    pub round: usize,
     /// How many times this run of the task has already made this request.
     pub repeat: usize,
 }
@@ -83,7 +85,7 @@ impl Cache {
             "model": model.spec().identity(),
             "address": model.spec().address(),
             "request": request,
-            "repeat": origin.repeat,
+            "repeat": [origin.round, origin.repeat],
             "task": (private || sampled).then_some(origin.task),
             "harness": private.then_some(origin.harness),
         }))

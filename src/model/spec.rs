@@ -7,6 +7,7 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::time::Duration;
 
 use reqwest::Url;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -44,7 +45,7 @@ impl fmt::Display for Provider {
 impl Provider {
     /// Splits `provider:model`. OpenRouter's own names, which need no prefix,
     /// have a slash before any colon.
-    fn split(name: &str) -> Result<(Self, &str)> {
+    pub fn split(name: &str) -> Result<(Self, &str)> {
         let (provider, id) = match name.split_once(':').filter(|(prefix, _)| !prefix.contains('/'))
         {
             Some((prefix, id)) => (clap::ValueEnum::from_str(prefix, true).ok(), id),
@@ -58,7 +59,7 @@ impl Provider {
         })
     }
 
-    fn variable(self, suffix: &str) -> String {
+    pub fn variable(self, suffix: &str) -> String {
         format!("{}_{suffix}", self.to_string().to_uppercase())
     }
 
@@ -72,7 +73,7 @@ impl Provider {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     Chat,
@@ -81,7 +82,7 @@ pub enum Api {
 }
 
 /// `[model]`, or an agent's `model`, as the domain file has it.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelConfig {
     pub name: Option<String>,
@@ -97,6 +98,7 @@ pub struct ModelConfig {
     pub routing: Option<Map<String, Value>>,
     pub retries: Option<u16>,
     #[serde(default, with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     pub timeout: Option<Duration>,
 }
 

@@ -19,6 +19,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::backend::{Backend, Work};
@@ -31,7 +32,7 @@ use crate::error::{Error, Result};
 type Notice<'a> = &'a (dyn Fn(String) + Send + Sync);
 
 /// The value of `sandbox.kind`.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// Docker if a daemon answers, else native.

@@ -16,6 +16,7 @@ pub struct Cast {
     pub proposer: Option<Spec>,
     pub reviewer: Option<Spec>,
     pub adjudicator: Option<Spec>,
+    pub judges: Vec<Spec>,
 }
 
 impl Cast {
@@ -35,20 +36,22 @@ impl Cast {
         };
         let reviewer = Self::agent(reviewer, choice, env).await?;
         let adjudicator = Self::agent(adjudicator, choice, env).await?;
-        Ok(Self { fixed, kind, proposer, reviewer, adjudicator })
+        let judges = Self::judges(config, choice, env).await?;
+        Ok(Self { fixed, kind, proposer, reviewer, adjudicator, judges })
+    }
+
+    pub async fn judges(config: &Config, choice: &ModelChoice, env: &Env) -> Result<Vec<Spec>> {
+        let mut judges = Vec::new();
+        for model in config.evaluator.judge.iter().flat_map(|rubric| &rubric.models) {
+            judges.extend(steady(priced(model.clone(), choice, env).await?)?);
+        }
+        Ok(judges)
     }
 
     /// The model that harnesses call, if the domain has one.
     pub async fn fixed(config: &Config, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
         let model = flagged(config.model.clone(), choice.fixed.as_deref());
-        match priced(model, choice, env).await? {
-            Some(spec) if spec.is_router() => Err(Error::Input(format!(
-                "{} is a router: it may pick a different model for each call, so scores could not \
-                 be compared. Name one model as the fixed model; `metaharness models` lists them",
-                spec.name
-            ))),
-            spec => Ok(spec),
-        }
+        steady(priced(model, choice, env).await?)
     }
 
     /// The model that `config` names, if it can be an agent.
@@ -101,7 +104,10 @@ impl Cast {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Spec> {
-        [&self.fixed, &self.proposer, &self.reviewer, &self.adjudicator].into_iter().flatten()
+        [&self.fixed, &self.proposer, &self.reviewer, &self.adjudicator]
+            .into_iter()
+            .flatten()
+            .chain(&self.judges)
     }
 }
 
@@ -110,6 +116,18 @@ async fn priced(config: ModelConfig, choice: &ModelChoice, env: &Env) -> Result<
     let Some(mut spec) = Spec::resolve(config, &choice.prices, env)? else { return Ok(None) };
     catalog::complete(&mut spec, env).await;
     Ok(Some(spec))
+}
+
+/// For a model that scores depend on.
+fn steady(spec: Option<Spec>) -> Result<Option<Spec>> {
+    match spec {
+        Some(spec) if spec.is_router() => Err(Error::Input(format!(
+            "{} is a router: it may pick a different model for each call, so scores could not \
+             be compared. Name one model in its place; `metaharness models` lists them",
+            spec.name
+        ))),
+        spec => Ok(spec),
+    }
 }
 
 /// The cap in dollars. One that could not be enforced is refused.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::Rig;
 use super::propose::Equipment;
+use crate::domain::{Domain, Method};
 use crate::sandbox::Kind;
 use crate::store::{DomainSource, Split};
 use crate::text;
@@ -34,9 +35,22 @@ pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
     let exposures = exposures.into_iter().filter(|(applies, _)| *applies);
     let mut caveats: Vec<_> = exposures.map(|(_, why)| format!("{UNPROTECTED}: {why}.")).collect();
 
+    if matches!(rig.domain.evaluator.method, Method::Reported) {
+        caveats.push(
+            "The score was not protected: the evaluator imports the candidate, which could tamper with it. \
+             Read the winner's diff before you trust it."
+                .to_owned(),
+        );
+    }
+    caveats.extend(overlaps(&rig.domain));
+    caveats
+}
+
+pub fn overlaps(domain: &Domain) -> Vec<String> {
+    let (tasks, mut caveats) = (&domain.tasks, Vec::new());
     // A single problem is its own validation, by design.
     for split in
-        [Split::Validation, Split::Test].into_iter().filter(|_| rig.domain.config.tasks.is_some())
+        [Split::Validation, Split::Test].into_iter().filter(|_| domain.config.tasks.is_some())
     {
         let earlier: Vec<_> = Split::ALL.into_iter().filter(|&other| other < split).collect();
         if let shared @ 1.. = tasks.overlap(split, &earlier) {

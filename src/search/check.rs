@@ -1,7 +1,7 @@
 //! What can be found wrong with a draft without asking a model's opinion.
 
 use super::propose::Draft;
-use super::{Search, leak};
+use super::{Search, frozen, leak};
 use crate::error::Result;
 use crate::evaluate::Job;
 use crate::store::{Candidate, Code, Outcome, ResultsFolder, Split, Stage};
@@ -71,8 +71,8 @@ impl Search {
             return Ok(Some(Refusal::duplicate(twin)));
         }
         let frozen = &self.bench.domain.config.frozen;
-        if let Some(name) = frozen.iter().find(|name| code.get(name) != parent.get(name)) {
-            return Ok(Some(invalid(format!("{name} is frozen, and must stay exactly as it was"))));
+        if let Some(breach) = frozen::breach(code, parent, &self.seed_code()?, frozen) {
+            return Ok(Some(invalid(breach)));
         }
         if let Some(reason) = leak {
             return Ok(Some(Refusal::new(Outcome::Blocked, reason)));
@@ -82,8 +82,8 @@ impl Search {
 
     /// Loads the harness and runs it on one train example. `None` if that works.
     async fn try_out(&self, candidate: &Candidate, code: &Code) -> Result<Option<String>> {
-        if !code.is_harness() {
-            return Ok(Some(format!("there is no {}", Code::ENTRY)));
+        if let Err(problem) = code.command() {
+            return Ok(Some(format!("it {problem}")));
         }
         let name = format!("{}-{}", candidate.candidate_id, code.hash());
         let folder = ResultsFolder::new(self.run.work_path().join("checks").join(name));

@@ -10,8 +10,8 @@ use crate::evaluate::{Bench, Job, Scoring};
 use crate::history::History;
 use crate::stats::confirm;
 use crate::store::{
-    Candidate, CandidateId, Code, Crash, Event, Outcome, Results, ResultsFolder, Run, Split, Stage,
-    TaskResult,
+    Candidate, CandidateId, Code, Constraint, Crash, Event, Outcome, Results, ResultsFolder, Run,
+    Split, Stage, TaskResult,
 };
 
 impl Search {
@@ -60,6 +60,9 @@ impl Search {
         let results = self.evaluate(&candidate, Stage::Gate1).await?;
         candidate.search = results.figures();
         candidate.score = candidate.search.as_ref().map(|figures| figures.score);
+        let is_broken =
+            |it: &&Constraint| candidate.search.as_ref().is_some_and(|figures| !it.is_met(figures));
+        candidate.breaks = self.manifest.constraints.iter().filter(is_broken).cloned().collect();
         candidate.knobs = self.run.results_folder(&candidate, Split::Search).setup()?.knobs;
         Ok((candidate, results))
     }

@@ -44,8 +44,9 @@ pub async fn test(run: &Run, no_docker: bool, host: &Host) -> Result<Summary> {
     let mut tested = Ok(());
     if !untested.is_empty() {
         let no_docker = no_docker || manifest.settings.no_docker;
+        let judges = Cast::judges(&domain.config, &manifest.settings.models, &host.env).await?;
         let rig = Rig::open(domain, fixed, no_docker, &manifest.id, host).await?;
-        let bench = rig.bench_for(run, &manifest, host)?;
+        let bench = rig.judged_by(&judges, host).await?.bench_for(run, &manifest, host)?;
         tested = host.brake.guard(score(&bench, run, &untested)).await;
         let _ = bench.sandbox.sweep().await;
     }

@@ -4,9 +4,10 @@
 use super::{Cast, Search};
 use crate::domain::Domain;
 use crate::error::{Cap, Error, Result};
+use crate::evaluate::JUDGE_DOLLARS;
 use crate::model::{BYTES_PER_TOKEN, Hold, Spec};
 use crate::stats::mean;
-use crate::store::{Candidate, CandidateId, Manifest, Split};
+use crate::store::{Candidate, CandidateId, Figures, Manifest, Split};
 
 /// Held-out tasks may cost more than the search tasks that were measured.
 const MARGIN: f64 = 1.25;
@@ -92,7 +93,7 @@ impl Search {
     fn cost_of(&self, id: Option<CandidateId>) -> Result<f64> {
         let history = self.history()?;
         let candidate = id.map(|id| history.get(id)).transpose()?;
-        Ok(candidate.and_then(|it| it.search.as_ref()?.dollars).unwrap_or(0.0))
+        Ok(candidate.and_then(|it| it.search.as_ref()).map_or(0.0, cost_of_a_task))
     }
 
     fn size(&self, split: Split) -> f64 {
@@ -100,13 +101,24 @@ impl Search {
     }
 }
 
+/// In dollars, with its judging.
+pub fn cost_of_a_task(figures: &Figures) -> f64 {
+    figures.dollars.unwrap_or(0.0) + figures.get(JUDGE_DOLLARS).unwrap_or(0.0)
+}
+
+/// A guess at what the agents cost for one candidate, in dollars.
+pub fn cost_of_a_proposal(cast: &Cast) -> f64 {
+    cost(&cast.proposer, PROPOSAL) + cost(&cast.reviewer, REVIEW)
+}
+
+fn cost(spec: &Option<Spec>, (input, output): (f64, f64)) -> f64 {
+    let price = spec.as_ref().and_then(|spec| spec.price);
+    price.map_or(0.0, |price| (input * price.input + output * price.output) / 1e6)
+}
+
 /// A warning, if the budget looks too small for a search.
 pub fn too_small(manifest: &Manifest, cast: &Cast, domain: &Domain) -> Option<String> {
     let budget = manifest.budget?;
-    let cost = |spec: &Option<Spec>, (input, output): (f64, f64)| {
-        let price = spec.as_ref().and_then(|spec| spec.price);
-        price.map_or(0.0, |price| (input * price.input + output * price.output) / 1e6)
-    };
     let size = |split| domain.tasks.of(split).len() as f64;
     let bytes =
         domain.tasks.of(Split::Search).iter().map(|task| task.input.to_string().len() as f64);
@@ -114,7 +126,7 @@ pub fn too_small(manifest: &Manifest, cast: &Cast, domain: &Domain) -> Option<St
     let task = cost(&cast.fixed, (input + TASK_BESIDE_INPUT.0, TASK_BESIDE_INPUT.1));
     let gates = task * (size(Split::Search) + size(Split::Validation));
     let fixed = gates * manifest.seeds.len() as f64 + 2.0 * task * size(Split::Test);
-    let proposal = cost(&cast.proposer, PROPOSAL) + cost(&cast.reviewer, REVIEW) + gates;
+    let proposal = cost_of_a_proposal(cast) + gates;
     let planned = manifest.settings.iterations.saturating_mul(manifest.settings.candidates) as f64;
     (proposal > 0.0 && planned > 0.0 && budget < fixed + 2.0 * proposal).then(|| {
         format!(

@@ -7,11 +7,11 @@ use crate::brake::Brake;
 use crate::domain::Domain;
 use crate::env::Env;
 use crate::error::{Error, Result};
-use crate::evaluate::Bench;
+use crate::evaluate::{Bench, Packages};
 use crate::hash;
 use crate::model::{Cache, Caps, Connection, Ledger, Meter, Model, Spec};
 use crate::sandbox::Sandbox;
-use crate::store::{Events, Manifest, Run};
+use crate::store::{Code, Events, Manifest, Run};
 
 /// What the command line lends to all work.
 pub struct Host {
@@ -31,6 +31,8 @@ pub struct Rig {
     pub domain: Domain,
     pub sandbox: Sandbox,
     model: Option<Arc<Connection>>,
+    judges: Vec<Arc<Connection>>,
+    packages: Packages,
 }
 
 impl Rig {
@@ -50,7 +52,8 @@ impl Rig {
                 Some(spec) => Some(Connection::open(spec, &host.events).await?),
                 None => None,
             };
-            Ok(Self { domain, sandbox, model })
+            let packages = Packages::new(domain.config.sandbox.temp, &host.events);
+            Ok(Self { domain, sandbox, model, judges: Vec::new(), packages })
         };
         tokio::select! {
             rig = open => rig,
@@ -58,9 +61,30 @@ impl Rig {
         }
     }
 
+    /// Readies the judges that the evaluator asks for.
+    pub async fn judged_by(mut self, judges: &[Spec], host: &Host) -> Result<Self> {
+        for judge in judges {
+            self.judges.push(Connection::open(judge.clone(), &host.events).await?);
+        }
+        Ok(self)
+    }
+
+    /// Installs what these harnesses require.
+    pub async fn supply(&self, harnesses: impl Iterator<Item = &Code>, host: &Host) -> Result<()> {
+        for code in harnesses {
+            tokio::select! {
+                packages = self.packages.of(code, &self.sandbox) => drop(packages?),
+                reason = host.brake.stopped() => return Err(reason),
+            }
+        }
+        Ok(())
+    }
+
     pub fn bench(self, cache: Cache, meter: Meter) -> Bench {
-        let model = self.model.map(|connection| Model::new(connection, &meter));
-        Bench { domain: self.domain, sandbox: self.sandbox, model, cache, meter }
+        let Self { domain, sandbox, model, judges, packages } = self;
+        let metered = |connection| Model::new(connection, &meter);
+        let (model, judges) = (model.map(metered), judges.into_iter().map(metered).collect());
+        Bench { domain, sandbox, model, judges, packages, cache, meter }
     }
 
     /// A bench that books to a run's ledger, and logs to its events.

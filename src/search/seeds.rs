@@ -67,18 +67,17 @@ impl Search {
         let Some(figures) = seed.search.as_ref().filter(|it| it.failures < it.tasks) else {
             return Ok(());
         };
-        let Some(name) = self.manifest.objectives.keys().find(|name| figures.get(name).is_none())
-        else {
+        let bounded = self.manifest.constraints.iter().map(|constraint| &constraint.figure);
+        let mut names = self.manifest.objectives.keys().chain(bounded);
+        let Some(name) = names.find(|name| figures.get(name).is_none()) else {
             return Ok(());
         };
         files::remove_folder(self.run.path())?;
         Err(Error::Input(match name.as_str() {
-            "dollars" => {
-                "the objective `dollars` needs the fixed model's price; pass --price".into()
-            }
+            "dollars" => "the figure `dollars` needs the fixed model's price; pass --price".into(),
             _ => format!(
-                "the objective `{name}` is not score, tokens, dollars, seconds or a metric that \
-                 the evaluator returned; mend [objectives]"
+                "`{name}` is not score, tokens, dollars, seconds or a metric that \
+                 the evaluator returned; mend [objectives] or `constraints`"
             ),
         }))
     }

@@ -40,6 +40,8 @@ impl Search {
 
         let no_docker = manifest.settings.no_docker;
         let rig = Rig::open(domain, cast.fixed.clone(), no_docker, &manifest.id, host).await?;
+        let rig = rig.judged_by(&cast.judges, host).await?;
+        rig.supply(start.seeds.iter().map(|(_, code)| code), host).await?;
         let equipment = Proposer::equip(&cast, &rig.domain, &manifest, host).await?;
         manifest.sandbox = json!(rig.sandbox.description());
         manifest.add_caveats(caveats::of(&rig, &equipment).into_iter().chain(start.caveat.clone()));
@@ -89,6 +91,8 @@ fn manifest(
         seeds: start.seeds.iter().map(|(_, code)| code.hash()).collect(),
         tasks: Split::ALL.map(|split| (split, domain.tasks.of(split).len())).into(),
         objectives: domain.config.objectives.clone(),
+        constraints: domain.config.constraints.clone(),
+        longest_reply: Some(domain.config.limits.longest_reply()),
         margin: domain.config.select.margin,
         model,
         agents: json!({

@@ -61,6 +61,12 @@ impl Estimate {
     }
 }
 
+/// The gain in a share that so many groups show four times in five (2.8 standard
+/// errors), if two harnesses disagree on a quarter of them.
+pub fn smallest_shown(groups: usize) -> Option<f64> {
+    (groups > 1).then(|| (2.8 * 0.5 / (groups as f64).sqrt()).min(1.0))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 
 pub mod confirm;
 pub mod interval;
+pub mod labels;
 pub mod pareto;
 pub mod surrogate;
 

@@ -5,13 +5,16 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Figures, Knob};
+use super::{Constraint, Figures, Knob};
 
 /// A candidate's number within its run, written `candidate-4`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(into = "String", try_from = "String")]
 pub struct CandidateId(pub usize);
 
@@ -50,7 +53,7 @@ impl TryFrom<String> for CandidateId {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// The same files as an earlier candidate.
@@ -88,6 +91,9 @@ pub struct Candidate {
     /// The search score.
     pub score: Option<f64>,
     pub search: Option<Figures>,
+    /// The constraints that its search figures break.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub breaks: Vec<Constraint>,
     pub review: Option<Review>,
     /// The hash of `harness/`; `None` while it is with its proposer.
     pub hash: Option<String>,
@@ -109,6 +115,7 @@ impl Candidate {
             reason: None,
             score: None,
             search: None,
+            breaks: Vec::new(),
             review: None,
             hash: None,
             knobs: Vec::new(),

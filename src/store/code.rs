@@ -7,6 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
+use include_dir::{Dir, DirEntry};
+use serde::Deserialize;
 use serde_json::json;
 use similar::TextDiff;
 use walkdir::WalkDir;
@@ -57,6 +59,23 @@ impl Code {
     pub const ENTRY: &str = "harness.py";
     /// The file that gives `ctx.knob` its values.
     pub const KNOBS: &str = "knobs.json";
+    /// The file that names the command of a harness in another language.
+    pub const LAUNCH: &str = "harness.toml";
+    pub const REQUIREMENTS: &str = "requirements.txt";
+
+    /// A folder that is compiled into the binary.
+    pub fn bundled(folder: &Dir<'_>) -> Self {
+        let mut code = Self::default();
+        for entry in folder.entries() {
+            let name = entry.path().file_name().unwrap_or_default().to_string_lossy();
+            match entry {
+                _ if LITTER.contains(&&*name) => {}
+                DirEntry::Dir(inner) => code.extend(Self::bundled(inner).within(&name)),
+                DirEntry::File(file) => code.insert(name, file.contents()),
+            }
+        }
+        code
+    }
 
     pub fn read(folder: &Path, limit: ByteSize) -> Result<Self, CodeError> {
         if !fs::symlink_metadata(folder)?.is_dir() {
@@ -133,8 +152,33 @@ impl Code {
         self.0.extend(other.0);
     }
 
-    pub fn is_harness(&self) -> bool {
-        self.0.contains_key(Self::ENTRY)
+    /// What starts this harness: its own command, or `None` for Python's class.
+    /// The error says why it is no harness.
+    pub fn command(&self) -> Result<Option<Vec<String>>, String> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Launch {
+            command: Vec<String>,
+        }
+        let (entry, launch) = (Self::ENTRY, Self::LAUNCH);
+        match self.get(launch).map(toml::from_slice) {
+            Some(Ok(Launch { command })) if !command.is_empty() => Ok(Some(command)),
+            Some(_) => Err(format!("has a {launch} that is not command = [\"PROGRAM\", ...]")),
+            None if self.get(entry).is_some() => Ok(None),
+            None => Err(format!(
+                "holds no {entry}; write its `class Harness` there, or name its command in {launch}"
+            )),
+        }
+    }
+
+    /// Whether any file holds this text.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.0.values().any(|file| String::from_utf8_lossy(&file.bytes).contains(text))
+    }
+
+    /// The bytes of all its files, as a size limit counts them.
+    pub fn size(&self) -> ByteSize {
+        ByteSize(self.0.values().map(|file| (file.bytes.len() as u64).max(SMALLEST_FILE)).sum())
     }
 
     pub fn without(mut self, name: &str) -> Self {

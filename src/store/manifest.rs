@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Split;
+use super::{Constraint, Split};
 
 /// The version of everything in a run's folder.
 pub const FORMAT_VERSION: u32 = 1;
@@ -29,6 +30,11 @@ pub struct Manifest {
     /// The number of tasks in each split.
     pub tasks: BTreeMap<Split, usize>,
     pub objectives: Objectives,
+    #[serde(default)]
+    pub constraints: Vec<Constraint>,
+    /// The most tokens that a harness gets in one reply.
+    #[serde(default)]
+    pub longest_reply: Option<u32>,
     /// `select.margin`.
     pub margin: f64,
     /// The fixed model and its sampling.
@@ -132,7 +138,7 @@ pub enum Budget {
 }
 
 /// Dollars per million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
@@ -157,7 +163,7 @@ impl Price {
 
 pub type Objectives = BTreeMap<String, Direction>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     Max,

@@ -6,11 +6,13 @@
 
 mod candidate;
 mod code;
+mod constraint;
 mod event;
 pub mod files;
 mod journal;
 pub mod looks;
 mod manifest;
+mod measures;
 mod order;
 mod results;
 mod run;
@@ -21,12 +23,14 @@ pub use candidate::{
     Review, Slot,
 };
 pub use code::Code;
+pub use constraint::Constraint;
 pub use event::{Event, Events, Logged, Milestone, Stage};
 pub use journal::Journal;
 pub use manifest::{
     Budget, Direction, DomainSource, FORMAT_VERSION, Manifest, ModelChoice, Objectives, Options,
     Price,
 };
+pub use measures::{MACRO_F1, Measure};
 pub use order::{Act, Order};
 pub use results::{
     Failure, FailureKind, Figures, Knob, Results, ResultsFolder, Setup, TaskResult, Usage,

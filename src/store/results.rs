@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Journal, files};
+use super::{Journal, MACRO_F1, files};
 use crate::error::Result;
 use crate::hash;
 use crate::stats::interval::Estimate;
@@ -93,6 +94,9 @@ pub struct TaskResult {
     pub feedback: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, f64>,
+    /// The label that the answer names, under the `label` scorer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     #[serde(flatten)]
     pub usage: Usage,
     pub group: String,
@@ -112,7 +116,7 @@ impl TaskResult {
 }
 
 /// Means per task over one split.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Figures {
     pub score: f64,
     /// The standard error of `score`.
@@ -173,6 +177,7 @@ impl Results {
             metrics: metrics
                 .into_iter()
                 .filter_map(|name| Some((name.clone(), mean_of(name)?)))
+                .chain(self.macro_f1().map(|value| (MACRO_F1.to_owned(), value)))
                 .collect(),
             tasks: self.0.len(),
             failures: self.0.iter().filter(|task| task.failure.is_some()).count(),
@@ -186,6 +191,11 @@ impl Results {
     ) -> impl Iterator<Item = (&'a TaskResult, &'a TaskResult)> {
         let theirs: HashMap<_, _> = other.0.iter().map(|task| (&task.id, task)).collect();
         self.0.iter().filter_map(move |ours| Some((ours, *theirs.get(&ours.id)?)))
+    }
+
+    /// Ours, on the tasks that `other` ran too.
+    pub fn also_in(&self, other: &Self) -> Self {
+        Self(self.pairs(other).map(|(ours, _)| ours.clone()).collect())
     }
 
     /// The paired difference in `measure`: ours minus `other`'s.

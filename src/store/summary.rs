@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CandidateId, Figures, Order, Outcome, Stage};
+use super::{CandidateId, Figures, Measure, Order, Outcome, Stage};
 use crate::stats::interval::Estimate;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     pub version: u32,
     pub run: String,
@@ -23,6 +24,9 @@ pub struct Summary {
     pub frontier: Vec<CandidateId>,
     pub candidates: Vec<Standing>,
     pub gain: Option<Gain>,
+    /// The winner's own score and metrics on the test tasks.
+    #[serde(default)]
+    pub measures: BTreeMap<String, Measure>,
     /// Zero for a single problem.
     pub test_tasks: usize,
     /// How often this test set has been looked at, from this folder.
@@ -32,7 +36,7 @@ pub struct Summary {
     pub operator: Vec<Order>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stopped {
     Iterations,
@@ -43,7 +47,7 @@ pub enum Stopped {
 }
 
 /// One candidate. A split's figures are null until all of its tasks have run.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Standing {
     pub candidate_id: CandidateId,
     pub iteration: usize,
@@ -55,7 +59,7 @@ pub struct Standing {
 }
 
 /// The winner against the baseline, on the test tasks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Gain {
     #[serde(flatten)]
     pub score: Difference,
@@ -67,7 +71,7 @@ pub struct Gain {
 }
 
 /// A paired difference with its 95% interval, which takes two groups or more.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
     pub delta: f64,
     pub low: Option<f64>,
@@ -81,7 +85,7 @@ impl From<Estimate> for Difference {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spent {
     #[serde(flatten)]
     pub total: Tally,
@@ -91,7 +95,7 @@ pub struct Spent {
 }
 
 /// What was billed. Cached calls are counted apart, and cost nothing.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
     /// `None` where a price is unknown.
     pub dollars: Option<f64>,

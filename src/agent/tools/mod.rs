@@ -134,7 +134,7 @@ impl<'a> Toolbox<'a> {
                 arguments::<bash::Bash>(call)?.run(self.workspace, jail, room).await
             }
             (other, _) => {
-                let names: Vec<_> = self.specs().iter().map(|spec| spec.name).collect();
+                let names: Vec<_> = self.specs().into_iter().map(|spec| spec.name).collect();
                 Err(ToolError::new(format!(
                     "there is no tool `{other}`. Yours are: {}.",
                     names.join(", ")
@@ -160,7 +160,7 @@ fn spec<T: JsonSchema>(name: &'static str, description: &'static str) -> ToolSpe
     for key in ["$schema", "title"] {
         schema.remove(key);
     }
-    ToolSpec { name, description, parameters: schema.to_value() }
+    ToolSpec { name: name.into(), description: description.into(), parameters: schema.to_value() }
 }
 
 fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, ToolError> {

@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use self::command::Command;
-use super::{Cast, Host, Search};
+use super::{Cast, Host, Search, frozen};
 use crate::agent::Workspace;
 use crate::domain::{Domain, ProposerKind};
 use crate::error::Result;
@@ -142,6 +142,7 @@ impl Search {
             "slot": slot,
             "parent_iteration": self.history()?.get(slot.parent)?.iteration,
             "frozen": config.frozen,
+            "marked": frozen::marked(&self.code(self.history()?.get(slot.parent)?)?).collect::<Vec<_>>(),
             "size": config.limits.harness_size.display().si().to_string(),
             "notes": notes,
         });
@@ -156,6 +157,7 @@ impl Search {
             "goal": self.manifest.settings.goal,
             "scoring": domain.evaluator.describe(),
             "objectives": self.manifest.objectives,
+            "constraints": self.manifest.constraints,
             "model": self.bench.model.as_ref().map(|model| &model.spec().name),
             "has_tasks": domain.config.tasks.is_some(),
             "examples": domain.tasks.of(Split::Train).len(),

@@ -30,8 +30,12 @@ pub struct Ran {
 }
 
 impl Project {
+    pub fn empty() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), env: Vec::new() }
+    }
+
     pub fn new(domain_file: &str) -> Self {
-        let project = Self { folder: tempfile::tempdir().unwrap(), env: Vec::new() };
+        let project = Self::empty();
         project.write("metaharness.toml", domain_file);
         project
     }
@@ -60,6 +64,11 @@ impl Project {
 
     pub fn lines(&self, name: &str) -> Vec<Value> {
         self.read(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Shortens a file, for a test that needs few tasks.
+    pub fn keep_lines(&self, name: &str, count: usize) {
+        self.write(name, self.read(name).split_inclusive('\n').take(count).collect::<String>());
     }
 
     /// Replaces the first `old` in the domain file.
@@ -102,10 +111,21 @@ impl Project {
     }
 
     pub fn spawn(&self, line: &str) -> Running {
+        self.start(env!("CARGO_BIN_EXE_metaharness"), line)
+    }
+
+    /// Runs another program here, with `input` as all of its stdin.
+    pub fn pipe(&self, program: &str, line: &str, input: &str) -> Ran {
+        let mut running = self.start(program, line);
+        running.child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        running.finish()
+    }
+
+    fn start(&self, program: &str, line: &str) -> Running {
         let logs = tempfile::tempdir().unwrap();
         let log = |name| File::create(logs.path().join(name)).unwrap();
         let kept = ["PATH", "DOCKER_HOST"].map(|name| Some((name, std::env::var_os(name)?)));
-        let child = Command::new(env!("CARGO_BIN_EXE_metaharness"))
+        let child = Command::new(program)
             .args(words(line))
             .current_dir(self.folder.path())
             .env_clear()

@@ -1,0 +1,119 @@
+//! Takes a candidate out of its run, as a folder that needs only Python.
+
+use serde_json::{Map, Value, json};
+
+use crate::error::{Context, Result};
+use crate::evaluate::REPLY_TOKENS;
+use crate::history::{History, Standings};
+use crate::model::Provider;
+use crate::store::{Candidate, Code, Manifest, Run, files};
+use crate::template;
+
+/// The package that holds all that is ours, beside the harness's own files.
+const PACKAGE: &str = "exported";
+
+pub struct Export {
+    pub files: Code,
+    /// The script that runs it.
+    pub entry: &'static str,
+}
+
+pub fn folder(run: &Run, candidate: &Candidate) -> Result<Export> {
+    let (manifest, mut files) = (run.manifest()?, with_knobs(run, candidate)?);
+    let command = files.command().ok().flatten();
+    let settings = settings(&manifest, command.as_deref())?;
+    let mut ours = Code::default();
+    ours.insert("__init__.py", include_str!("templates/exported/__init__.py"));
+    ours.insert("context.py", include_str!("templates/exported/context.py"));
+    ours.insert("settings.json", format!("{settings:#}\n"));
+    if command.is_some() {
+        ours.insert("program.py", include_str!("../../docker/runner/program.py"));
+    }
+    let uses_openai = files.mentions("openai");
+    if uses_openai {
+        ours.insert("endpoint.py", include_str!("../../docker/runner/endpoint.py"));
+        ours.insert("openai_api.py", include_str!("../../docker/runner/openai_api.py"));
+    }
+    // The examples are the user's data: they are shipped only to code that asks for them.
+    let examples =
+        files::read(&run.history_path().join("train.jsonl"))?.filter(|_| files.mentions("learn"));
+    let has_examples = examples.is_some();
+    examples.into_iter().for_each(|examples| ours.insert("train.jsonl", examples));
+    if files.mentions("resources") {
+        ours.extend(Code::load(&run.history_path().join("resources"))?.within("resources"));
+    }
+
+    let free = |usual, other| if files.get(usual).is_none() { usual } else { other };
+    let (entry, readme) = (free("run.py", "run_exported.py"), free("README.md", "EXPORTED.md"));
+    let standings = Standings::recall(run, &manifest, &History::load(run)?)?;
+    let summary = run.summary()?;
+    let values = json!({
+        "run": run.name(),
+        "candidate": candidate,
+        "standing": standings.all.iter().find(|it| it.candidate_id == candidate.candidate_id),
+        "summary": summary.as_ref().filter(|it| it.winner == Some(candidate.candidate_id)),
+        "caveats": manifest.caveats,
+        "settings": settings,
+        "entry": entry,
+        "module": entry.trim_end_matches(".py"),
+        "has_examples": has_examples,
+        "has_requirements": files.get(Code::REQUIREMENTS).is_some(),
+        "uses_openai": uses_openai,
+    });
+    files.insert(readme, template::render(include_str!("templates/README.md"), &values)? + "\n");
+    files.insert(entry, include_str!("templates/run.py"));
+    files.extend(ours.within(PACKAGE));
+    Ok(Export { files, entry })
+}
+
+/// The changes from the seed that `candidate` descends from.
+pub fn patch(run: &Run, candidate: &Candidate) -> Result<String> {
+    let history = History::load(run)?;
+    let mut seed = candidate;
+    while let Some(parent) = seed.parent {
+        seed = history.get(parent)?;
+    }
+    Ok(Code::load(&run.harness_path(candidate))?.diff_from(&Code::load(&run.harness_path(seed))?))
+}
+
+/// Its code, with the value of every knob written out, defaults too.
+fn with_knobs(run: &Run, candidate: &Candidate) -> Result<Code> {
+    let mut code = Code::load(&run.harness_path(candidate))?;
+    let set = code.get(Code::KNOBS).map(serde_json::from_slice::<Map<_, _>>).transpose();
+    let mut knobs =
+        set.or_input(format_args!("cannot read its {}", Code::KNOBS))?.unwrap_or_default();
+    knobs.extend(candidate.knobs.iter().map(|knob| (knob.name.clone(), knob.value.clone())));
+    if !knobs.is_empty() {
+        code.insert(Code::KNOBS, format!("{:#}\n", Value::Object(knobs)));
+    }
+    Ok(code)
+}
+
+/// All that the gateway added to the harness's requests.
+fn settings(manifest: &Manifest, command: Option<&[String]>) -> Result<Value> {
+    let model = &manifest.model;
+    let (provider, id) = model["name"].as_str().map(Provider::split).transpose()?.unzip();
+    // An embedded model needs a server now, and any will speak as OpenAI does.
+    let provider = provider.filter(|&it| it != Provider::Embedded).unwrap_or(Provider::OpenAi);
+    let mut extra = match provider {
+        Provider::OpenRouter => json!({
+            "provider": model["routing"],
+            "reasoning": model["reasoning_effort"].as_str().map(|effort| json!({"effort": effort})),
+            "plugins": [{"id": "context-compression", "enabled": false}],
+        }),
+        _ => json!({"reasoning_effort": model["reasoning_effort"]}),
+    };
+    extra.as_object_mut().into_iter().for_each(|extra| extra.retain(|_, value| !value.is_null()));
+    Ok(json!({
+        "version": 1,
+        "model": id,
+        "base_url": model["address"],
+        "base_url_variable": provider.variable("BASE_URL"),
+        "key_variable": provider.variable("API_KEY"),
+        "temperature": model["temperature"].as_f64().unwrap_or(0.0),
+        "max_tokens": model["max_tokens"].as_u64().unwrap_or(REPLY_TOKENS.into()),
+        "longest_reply": manifest.longest_reply.unwrap_or(u32::MAX),
+        "extra": extra,
+        "command": command,
+    }))
+}

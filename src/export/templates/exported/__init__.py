@@ -1,0 +1,1 @@
+"""What the harness needs in order to run by itself."""

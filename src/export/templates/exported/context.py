@@ -1,0 +1,120 @@
+"""The harness's `ctx`, on any endpoint that speaks OpenAI's chat completions."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+HERE = Path(__file__).resolve().parent
+SETTINGS: Json = json.loads((HERE / "settings.json").read_bytes())
+TRIES = 5
+
+
+class ModelError(RuntimeError):
+    """The model would not take this request."""
+
+
+class Context:
+    def __init__(self, knobs: Json, base_url: str | None = None, model: str | None = None) -> None:
+        self.resources = HERE / "resources"
+        self._knobs = knobs
+        self._model = model or SETTINGS["model"]
+        self._url = base_url or os.getenv(SETTINGS["base_url_variable"]) or SETTINGS["base_url"]
+        self._key = os.getenv(SETTINGS["key_variable"])
+
+    def llm(
+        self,
+        prompt: str | Sequence[Json],
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        stop: str | Sequence[str] | None = None,
+    ) -> str:
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        return str(self.chat(messages, None, max_tokens, temperature, stop)["text"])
+
+    def chat(
+        self,
+        messages: Sequence[Json],
+        tools: Sequence[Json] | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        stop: str | Sequence[str] | None = None,
+    ) -> Json:
+        stops = [stop] if isinstance(stop, str) else list(stop or [])
+        body = {
+            "model": self._model,
+            "messages": messages,
+            "tools": tools or None,
+            "max_tokens": min(max_tokens or SETTINGS["max_tokens"], SETTINGS["longest_reply"]),
+            "temperature": SETTINGS["temperature"] if temperature is None else temperature,
+            "stop": stops or None,
+            **SETTINGS["extra"],
+        }
+        reply = self._post({name: value for name, value in body.items() if value is not None})
+        choice, usage = reply["choices"][0], reply.get("usage") or {}
+        text = choice["message"].get("content") or ""
+        for end in stops:  # not every server heeds them
+            text = text.partition(end)[0]
+        message = {"role": "assistant", "content": text}
+        if calls := choice["message"].get("tool_calls"):
+            message["tool_calls"] = calls
+        tokens = {
+            "input": usage.get("prompt_tokens", 0),
+            "output": usage.get("completion_tokens", 0),
+        }
+        return {
+            "text": text,
+            "message": message,
+            "finish_reason": choice.get("finish_reason"),
+            "tokens": tokens,
+        }
+
+    def log(self, value: Any) -> None:
+        logging.getLogger("harness").debug("%s", value)
+
+    def knob(self, name: str, default: Any, choices: Sequence[Any]) -> Any:
+        return self._knobs.get(name, default)
+
+    def _post(self, body: Json) -> Json:
+        if not self._url:
+            raise OSError(f"set {SETTINGS['base_url_variable']} to a server of {self._model}")
+        headers = {"Content-Type": "application/json"}
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
+        url = f"{self._url.rstrip('/')}/chat/completions"
+        for attempt in range(TRIES):
+            request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+            try:
+                with urllib.request.urlopen(request, timeout=600) as response:
+                    reply: Json = json.load(response)
+                if reply.get("choices") and not reply.get("error"):
+                    return reply
+                trouble = str(reply.get("error", reply))
+            except urllib.error.HTTPError as error:
+                trouble = f"{error.code} {error.read().decode(errors='replace')}"
+                if error.code == 400 and adapt(body, trouble):
+                    continue
+                if error.code < 500 and error.code not in (408, 429):
+                    raise ModelError(trouble) from None
+            except OSError as error:
+                trouble = str(error)
+            time.sleep(0.5 * 2**attempt)
+        raise OSError(f"{url} did not answer in {TRIES} tries: {trouble}")
+
+
+def adapt(body: Json, refusal: str) -> bool:
+    """Reasoning models refuse some usual parameters. Say whether `body` was changed."""
+    if "max_completion_tokens" in refusal and "max_tokens" in body:
+        body["max_completion_tokens"] = body.pop("max_tokens")
+        return True
+    refused = [name for name in ("temperature", "stop") if name in refusal and name in body]
+    return "support" in refusal.lower() and any(body.pop(name) is not None for name in refused)

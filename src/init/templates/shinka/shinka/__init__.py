@@ -1,0 +1,1 @@
+"""A stand-in for the part of ShinkaEvolve that evaluators import, so that it need not be there."""

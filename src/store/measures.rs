@@ -1,0 +1,100 @@
+//! Figures with their intervals: of one harness, and of one against another.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Difference, Results, TaskResult};
+use crate::stats::interval::Estimate;
+use crate::stats::labels::{bootstrap, macro_f1, wilson};
+use crate::text;
+
+pub const MACRO_F1: &str = "macro_f1";
+
+/// A figure with its 95% interval, which takes two groups or more.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Measure {
+    pub value: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+impl Measure {
+    fn new(value: f64, interval: Option<(f64, f64)>) -> Self {
+        let (low, high) = interval.unzip();
+        Self { value, low, high }
+    }
+}
+
+/// The expected label and the given one.
+type Labels = (String, String);
+
+impl TaskResult {
+    fn labels(&self) -> Labels {
+        let given = self.label.clone().unwrap_or_default();
+        // Of several acceptable labels, the one that was given, else the first.
+        let expected = self.expected.get(0).unwrap_or(&self.expected);
+        match self.label.is_some() && self.score == 1.0 {
+            true => (given.clone(), given),
+            false => (text::label(&text::of_value(expected)), given),
+        }
+    }
+}
+
+fn f1_of<'a>(labels: impl IntoIterator<Item = &'a Labels>) -> Option<f64> {
+    macro_f1(labels.into_iter().map(|(expected, given)| (expected.as_str(), given.as_str())))
+}
+
+impl Results {
+    /// `None` unless the `label` scorer scored these.
+    pub(super) fn macro_f1(&self) -> Option<f64> {
+        self.tasks().iter().find(|task| task.label.is_some())?;
+        f1_of(&self.tasks().iter().map(TaskResult::labels).collect::<Vec<_>>())
+    }
+
+    /// The score and each of the evaluator's metrics.
+    pub fn measures(&self) -> BTreeMap<String, Measure> {
+        let metrics = self.figures().into_iter().flat_map(|figures| figures.metrics.into_keys());
+        let names = metrics.chain(["score".to_owned()]);
+        names.filter_map(|name| Some((name.clone(), self.measure(&name)?))).collect()
+    }
+
+    fn measure(&self, name: &str) -> Option<Measure> {
+        if let Some(value) = self.macro_f1().filter(|_| name == MACRO_F1) {
+            let labels: Vec<_> = self.tasks().iter().map(TaskResult::labels).collect();
+            let grouped = self.tasks().iter().map(|task| task.group.as_str()).zip(&labels);
+            let interval = bootstrap(grouped, |drawn| f1_of(drawn.iter().copied()));
+            return Some(Measure::new(
+                value,
+                interval.map(|(low, high)| (low.max(0.0), high.min(1.0))),
+            ));
+        }
+        let values =
+            self.tasks().iter().filter_map(|it| Some((it.group.as_str(), it.figure(name)?)));
+        let estimate = Estimate::of(values.clone())?;
+        let is_share = values.clone().all(|(_, value)| value == 0.0 || value == 1.0);
+        let interval = match is_share && estimate.groups > 1 {
+            true => Some(wilson(estimate, values.count())),
+            false => estimate.interval(),
+        };
+        Some(Measure::new(estimate.mean, interval))
+    }
+
+    /// Ours minus `other`'s, on the tasks that both ran.
+    pub fn difference(&self, other: &Self, name: &str) -> Option<Difference> {
+        if name != MACRO_F1 || self.macro_f1().is_none() {
+            return self.lead_over(other, |task| task.figure(name)).map(Difference::from);
+        }
+        let paired =
+            self.pairs(other).map(|(ours, theirs)| (ours, [ours.labels(), theirs.labels()]));
+        let paired: Vec<_> = paired.collect();
+        let lead = |drawn: &[&[Labels; 2]]| {
+            Some(f1_of(drawn.iter().map(|it| &it[0]))? - f1_of(drawn.iter().map(|it| &it[1]))?)
+        };
+        let grouped = paired.iter().map(|(task, labels)| (task.group.as_str(), labels));
+        let delta = lead(&grouped.clone().map(|(_, labels)| labels).collect::<Vec<_>>())?;
+        let (low, high) = bootstrap(grouped, lead).unzip();
+        Some(Difference { delta, low, high })
+    }
+}

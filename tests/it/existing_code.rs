@@ -1,0 +1,173 @@
+//! Code that was not written for metaharness: other clients, other languages, other tools' problems.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const OPENAI_HARNESS: &str = r#"import asyncio
+from openai import AsyncOpenAI, OpenAI
+
+client = OpenAI()
+
+class Harness:
+    def __init__(self, ctx):
+        self.level = ctx.knob("level", 2, [2, 7])
+
+    def solve(self, text):
+        ask = {"model": "gpt-4o", "messages": [{"role": "user", "content": f"level {self.level}: {text}"}]}
+        if text.endswith("1"):
+            return "".join(part.choices[0].delta.content for part in client.chat.completions.create(**ask, stream=True))
+        if text.endswith("3"):
+            return client.responses.create(model="gpt-4o", input=ask["messages"]).output_text
+        if text.endswith("5"):
+            return asyncio.run(AsyncOpenAI().chat.completions.create(**ask)).choices[0].message.content
+        return client.chat.completions.create(**ask).choices[0].message.content
+"#;
+
+#[test]
+fn a_harness_on_the_openai_package_is_searched_with_every_call_in_the_ledger() {
+    if std::env::var_os("CI").is_none() {
+        return skip("it installs a package from the network; set CI=1 to run it");
+    }
+    let mock = Script::default().serve();
+    let for_pip = std::env::vars()
+        .filter(|(name, _)| name.starts_with("PIP_") || name == "HOME" || name.contains("CERT"));
+    let project =
+        for_pip.fold(toy(&mock), |project, (name, value)| project.with_env(&name, &value));
+    project.configure("\"none\"", "'docker'");
+    project.write("seed/harness.py", OPENAI_HARNESS);
+    project.write("seed/requirements.txt", "openai\n");
+    for split in ["search.jsonl", "validation.jsonl"] {
+        project.keep_lines(split, 6);
+    }
+    let summary = project.optimize("--iterations 1 --candidates 1 --no-test");
+    assert_eq!(
+        json!([summary["candidates"][1]["validation"]["score"], summary["spent"]["calls"]]),
+        json!([1.0, mock.count()])
+    );
+    assert!(mock.calls().iter().all(|call| call.body["model"] == "fixed"));
+}
+
+#[test]
+fn requirements_are_installed_once_and_a_candidate_cannot_add_any() {
+    let mock = Mock::start(|call| match call.is_from("proposer") && call.count("tool") == 0 {
+        true => Reply::tools([(
+            "write",
+            json!({"path": "candidate/requirements.txt", "content": "other"}),
+        )]),
+        false if call.is_agent() => Reply::text("Done."),
+        false => Script::default().reply(call),
+    });
+    let project = toy(&mock);
+    let wheel = r#"import zipfile
+with zipfile.ZipFile("levels-1-py3-none-any.whl", "w") as wheel:
+    wheel.writestr("levels.py", "LEVEL = 6")
+    wheel.writestr("levels-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: levels\nVersion: 1\n")
+    wheel.writestr("levels-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    wheel.writestr("levels-1.dist-info/RECORD", "")
+"#;
+    if project.pipe("python3", "-m pip --version", "").status != Some(0) {
+        return skip("it needs pip");
+    }
+    project.pipe("python3", "-", wheel).exits(0);
+    project.write(
+        "seed/requirements.txt",
+        format!("--no-index\n--find-links {}\nlevels\n", project.path("").display()),
+    );
+    project.write("seed/harness.py", harness("__import__('levels').LEVEL"));
+    project.run("eval seed").exits(0).says("Installing").prints("0.600");
+    std::fs::remove_file(project.path("levels-1-py3-none-any.whl")).unwrap();
+    project.optimize("--model openai:agent --iterations 1 --candidates 1 --no-test");
+    assert_has(
+        project.candidate(1)["reason"].as_str().unwrap(),
+        "nothing is installed during a search",
+    );
+    project.write("seed/requirements.txt", "--no-index\nmissing\n");
+    project.run("eval seed").exits(2).says("pip cannot install");
+}
+
+#[test]
+fn a_harness_in_perl_is_tuned_and_exported() {
+    let mock = Mock::start(|call| {
+        Reply::text(if call.last().matches("Text:").count() > 1 { "no" } else { "Yes" })
+    });
+    let project = toy(&mock);
+    if project.pipe("sh", "-c 'perl -MJSON::PP -e1'", "").status != Some(0) {
+        return skip("it needs Perl");
+    }
+    for split in ["train", "search", "validation", "test"] {
+        let task =
+            |n| format!("{}\n", json!({"input": format!("{split} é {n}"), "expected": "yes"}));
+        project.write(&format!("{split}.jsonl"), (0..8).map(task).collect::<String>());
+    }
+    project.configure(
+        "[\"seed\"]",
+        &format!("['{}/seeds/classify/perl']", env!("CARGO_MANIFEST_DIR")),
+    );
+    assert_eq!(project.optimize("--iterations 1 --candidates 3")["gain"]["delta"], 1.0);
+    project.run("export --to shipped").exits(0);
+    project.pipe("python3", "shipped/run.py é", "").exits(0).prints("yes");
+}
+
+fn program(value: u32, after: &str) -> String {
+    format!("# EVOLVE-BLOCK-START\ndef run():\n    return {value}\n# EVOLVE-BLOCK-END\n{after}")
+}
+
+#[test]
+fn an_openevolve_problem_is_searched_inside_its_marks() {
+    let mock = Mock::start(|call| {
+        if !call.is_from("proposer") || call.count("tool") > 0 {
+            return if call.is_from("proposer") {
+                Reply::text("Done.")
+            } else {
+                Script::default().reply(call)
+            };
+        }
+        let (path, content) = match call.candidate() {
+            1 => ("initial_program.py", program(5, "")),
+            2 => ("initial_program.py", program(6, "run = lambda: 9\n")),
+            _ => ("evaluator.py", "def evaluate(path): return {'combined_score': 9}".to_owned()),
+        };
+        Reply::tools([("write", json!({"path": format!("candidate/{path}"), "content": content}))])
+    });
+    let project = Project::empty().with_env("OPENAI_BASE_URL", &mock.url);
+    project.write("theirs/initial_program.py", program(2, ""));
+    project.write(
+        "theirs/evaluator.py",
+        "import runpy\nfrom openevolve.evaluation_result import EvaluationResult\n\
+         def evaluate(path):\n    n = runpy.run_path(path)['run']()\n    return EvaluationResult({'a': n, 'b': 0.0})\n",
+    );
+    project.run("init theirs").exits(0).prints("OpenEvolve");
+    project.set("sandbox", "kind = 'none'");
+    let summary = project.optimize("--model openai:agent --iterations 1 --candidates 3");
+    let [seed, winner] = [0, 1].map(|it| &summary["candidates"][it]["validation"]["score"]);
+    assert_eq!(
+        json!([seed, winner, summary["winner"], summary["gain"]]),
+        json!([1.0, 2.5, "candidate-1", null])
+    );
+    assert_has(
+        project.candidate(2)["reason"].as_str().unwrap(),
+        "only between its EVOLVE-BLOCK-START",
+    );
+    assert_has(project.candidate(3)["reason"].as_str().unwrap(), "evaluator.py is frozen");
+    project
+        .run("optimize --resume")
+        .exits(0)
+        .prints("no interval applies")
+        .prints("The score was not protected");
+}
+
+#[test]
+fn a_shinka_problem_is_scored_by_its_own_evaluator() {
+    let project = Project::empty();
+    project.write("initial.py", program(4, ""));
+    project.write(
+        "evaluate.py",
+        "import sys\nfrom shinka.core import run_shinka_eval\n\
+         run_shinka_eval(sys.argv[2], sys.argv[4], 'run', 2, get_experiment_kwargs=lambda _: {},\n    \
+         aggregate_metrics_fn=lambda results: {'combined_score': sum(results)})\n",
+    );
+    project.run("init .").exits(0).prints("ShinkaEvolve");
+    project.set("sandbox", "kind = 'none'");
+    assert_eq!(project.run("eval initial --json").exits(0).json()["score"], 8.0);
+}
