@@ -51,7 +51,7 @@ def install(ctx: Context) -> None:
 
 
 def warm() -> None:
-    """The client loads much of itself at its first call. Done before the fork, that is paid once."""
+    """The client loads much of itself at its first call. Before the fork, that is paid once."""
     if "openai" in sys.modules:
         for name in (*LOADED_LATE, f"{__package__}.openai_api"):
             with contextlib.suppress(ImportError):

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{GaveUp, is_usable};
 use crate::error::Result;
-use crate::model::{Measured, Message, Reply, Turn};
+use crate::model::{Measured, Message, Reply, ToolCall, Turn};
 use crate::store::Journal;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,6 +53,15 @@ pub struct Transcript {
 impl Transcript {
     pub fn open(path: &Path) -> Result<Self> {
         Journal::open(path).map(|(journal, entries)| Self { journal: Some(journal), entries })
+    }
+
+    /// Whether the agent has opened this path with its `read` tool.
+    pub fn has_read(&self, path: &str) -> bool {
+        let reads = |call: &ToolCall| {
+            call.name == "read"
+                && call.input()["path"].as_str().is_some_and(|it| it.ends_with(path))
+        };
+        self.entries.iter().any(|entry| matches!(entry, Entry::Reply { reply, .. } if reply.turn.tool_calls.iter().any(reads)))
     }
 
     pub(super) fn len(&self) -> usize {

@@ -11,7 +11,7 @@ use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::search::survey::{Estimate, Survey, survey};
 use crate::search::{Cast, Entrant, Host, Trial};
-use crate::store::{Spent, Split};
+use crate::store::{ModelChoice, Options, Spent, Split};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -53,9 +53,10 @@ async fn check(args: &Args, host: &Host, checked: &mut Checked) -> Result<()> {
     checked.tasks = domain.tasks.rows;
     checked.splits = Split::ALL.map(|split| (split, domain.tasks.of(split).len())).into();
     let seeds = domain.seeds()?.into_iter().map(|(name, code)| Entrant { name, code }).collect();
-    let mut terms = args.trial.terms();
-    terms.models.agents.clone_from(&args.model);
-    let cast = Cast::choose(&domain.config, &terms.models, &host.env).await?;
+    let terms = args.trial.terms();
+    let models = ModelChoice { agents: args.model.clone(), ..terms.models.clone() };
+    let cast =
+        Cast::choose(&domain.config, &Options { models, ..Options::default() }, &host.env).await?;
     let trial = Trial::open(domain, seeds, &terms, host).await?;
     checked.survey = survey(&trial, &cast).await?;
     checked.spent = trial.bench.meter.ledger.spent();

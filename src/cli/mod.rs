@@ -1,6 +1,8 @@
 //! The command line: a file for each command. Nothing else prints.
 
 mod answer;
+mod attempt;
+mod calibrate;
 mod check;
 mod compare;
 mod completions;
@@ -89,6 +91,10 @@ enum Command {
     Report(report::Args),
     /// Ask about a search as its proposers can, from history/ alone
     History(history::Args),
+    /// In a proposer's folder: run the draft on a few tasks
+    Try(crate::search::Try),
+    /// Plant known faults and cheats, and see what each stage catches
+    Calibrate(calibrate::Args),
     /// Direct a run from another terminal
     Steer(steer::Args),
     /// List a provider's models, with their prices
@@ -146,6 +152,7 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
                 | Command::Test(_)
                 | Command::Eval(_)
                 | Command::Check(_)
+                | Command::Calibrate(_)
                 | Command::Compare(_)
                 | Command::Answer(_)
         ) {
@@ -170,6 +177,8 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
             Command::History(args) => history::run(args, output),
             Command::Completions(args) => completions::run(args),
             Command::Schema(args) => schema::run(args),
+            Command::Try(asked) => attempt::run(asked, output).await,
+            Command::Calibrate(args) => calibrate::run(args, &host, output).await,
             Command::Steer(args) => steer::run(args, output),
             Command::Models(args) => models::run(args, &host, output).await,
             Command::Doctor(args) => doctor::run(args, &host, output).await,

@@ -1,6 +1,7 @@
 //! `optimize`: the search, then its test.
 
 use std::io;
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::domain::DOMAIN_FILE;
 use crate::error::{Error, Result};
 use crate::history::Status;
 use crate::search::{Host, Search};
-use crate::store::{Act, DomainSource, Options, Run, Stopped};
+use crate::store::{Act, DomainSource, Options, ProposerKind, Run, Sight, Stopped};
 
 /// Each has an agent and a sandbox of its own at the same time.
 const MOST_CANDIDATES: u64 = 64;
@@ -65,6 +66,40 @@ pub struct Args {
     /// Leave the held-out test for `metaharness test`
     #[arg(long)]
     no_test: bool,
+    /// Who writes the candidates, in place of the domain's proposer.kind
+    #[arg(long, value_name = "KIND")]
+    proposer: Option<ProposerKind>,
+    /// Task runs that each proposer may spend on its drafts [default: 20]
+    #[arg(long, value_name = "N")]
+    tries: Option<usize>,
+    /// Add this many candidates from the tuner to each iteration, on the knobs of the best so far
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(0..=MOST_CANDIDATES))]
+    polish: Option<usize>,
+    /// Stop after this many iterations that add nothing to the frontier
+    #[arg(long, value_name = "N")]
+    patience: Option<NonZeroUsize>,
+    #[command(flatten)]
+    ablations: Ablations,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "To see what a stage buys")]
+struct Ablations {
+    /// Score every candidate on every search task
+    #[arg(long)]
+    no_cuts: bool,
+    /// Leave review to the checks
+    #[arg(long)]
+    no_review: bool,
+    /// Send the best search score to gate 2
+    #[arg(long)]
+    no_adjudicator: bool,
+    /// What the proposers see of earlier candidates [default: full]
+    #[arg(long, value_name = "HOW MUCH")]
+    history: Option<Sight>,
+    /// Best of N: every proposer starts from the first seed, and sees no history
+    #[arg(long, conflicts_with_all = ["history", "polish"])]
+    independent: bool,
 }
 
 pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
@@ -119,6 +154,7 @@ impl Args {
 
     /// `old`, but for the flags that were given.
     fn over(&self, old: Options) -> Options {
+        let ablations = &self.ablations;
         let mut models = self.money.choice(
             self.model.clone().or(old.models.agents),
             self.domain.fixed_model.clone().or(old.models.fixed),
@@ -138,6 +174,18 @@ impl Args {
             no_web: self.no_web || old.no_web,
             no_cache: self.no_cache || old.no_cache,
             approve: self.approve || old.approve,
+            proposer: self.proposer.or(old.proposer),
+            tries: self.tries.or(old.tries),
+            polish: self.polish.unwrap_or(old.polish),
+            patience: self.patience.or(old.patience),
+            no_cuts: ablations.no_cuts || old.no_cuts,
+            no_review: ablations.no_review || old.no_review,
+            no_adjudicator: ablations.no_adjudicator || old.no_adjudicator,
+            history: ablations
+                .independent
+                .then_some(Sight::Nothing)
+                .or(ablations.history)
+                .unwrap_or(old.history),
         }
     }
 }

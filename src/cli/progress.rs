@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
@@ -16,6 +16,7 @@ const COUNTING: &str = "{spinner} {prefix} [{bar:24}] {pos}/{len} {elapsed}";
 const DOWNLOADING: &str = "{spinner} {prefix} [{bar:24}] {bytes}/{total_bytes} {eta}";
 
 const LONGEST_REASON: usize = 200;
+const BETWEEN_RETRY_LINES: Duration = Duration::from_secs(5);
 
 /// There is one terminal. It hides its bars when stderr is not one.
 static TERMINAL: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -129,11 +130,20 @@ fn line(event: &Event) -> Option<String> {
         }
         Event::Adjudicated(it) => format!("  {} goes to gate 2: {}", it.pick, brief(&it.reason)),
         Event::Operator(act) => format!("The operator {act}"),
-        Event::Retry { model, cause, seconds } => {
+        Event::Retry { model, cause, seconds } if is_time_to_mention_a_retry() => {
             format!("  {model}: {}; trying again in {seconds:.1} s", brief(cause))
         }
         _ => return None,
     })
+}
+
+/// In an outage every call in flight fails at once. `events.jsonl` has them all.
+fn is_time_to_mention_a_retry() -> bool {
+    static LAST: Mutex<Option<Instant>> = Mutex::new(None);
+    let mut last = LAST.lock();
+    let is_time = last.is_none_or(|last| last.elapsed() >= BETWEEN_RETRY_LINES);
+    *last = if is_time { Some(Instant::now()) } else { *last };
+    is_time
 }
 
 pub fn measured(figures: &Figures) -> String {

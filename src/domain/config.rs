@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::columns::Columns;
 use super::evaluator::Scorer;
@@ -14,7 +14,7 @@ use super::rubric::Rubric;
 use crate::env::Env;
 use crate::error::{Context, Error, Result};
 use crate::model::ModelConfig;
-use crate::store::{Constraint, Direction, Objectives};
+use crate::store::{Constraint, Direction, Objectives, Price, ProposerKind};
 use crate::{sandbox, text};
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -39,7 +39,7 @@ pub struct Config {
     #[serde(default)]
     pub proposer: ProposerConfig,
     #[serde(default)]
-    pub reviewer: AgentConfig,
+    pub reviewer: ReviewerConfig,
     #[serde(default)]
     pub adjudicator: AgentConfig,
     #[serde(default)]
@@ -114,14 +114,6 @@ impl EvaluatorConfig {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ProposerKind {
-    Agent,
-    Tuner,
-    Command,
-}
-
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProposerConfig {
@@ -136,6 +128,18 @@ pub struct ProposerConfig {
     pub timeout: Duration,
     /// How often a broken candidate goes back.
     pub repairs: usize,
+    /// Task runs that each proposer may spend on its drafts.
+    pub tries: usize,
+    /// A file whose text is added to the proposer's task.
+    pub instructions: Option<PathBuf>,
+    /// A template that replaces the proposer's task.
+    pub template: Option<PathBuf>,
+    /// Added to the command line of `claude` or `codex`.
+    pub args: Vec<String>,
+    /// The most dollars for one turn of `claude` or `codex`.
+    pub budget: f64,
+    /// Of the model behind `codex`, which reports only tokens.
+    pub price: Option<Price>,
 }
 
 impl Default for ProposerConfig {
@@ -148,8 +152,23 @@ impl Default for ProposerConfig {
             allow: Vec::new(),
             timeout: Duration::from_secs(1800),
             repairs: 2,
+            tries: 20,
+            instructions: None,
+            template: None,
+            args: Vec::new(),
+            budget: 2.0,
+            price: None,
         }
     }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReviewerConfig {
+    pub model: ModelConfig,
+    pub max_turns: Option<NonZeroUsize>,
+    /// How many review each candidate.
+    pub count: Option<NonZeroU8>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -323,6 +342,18 @@ impl Config {
             (
                 proposer.kind == Some(ProposerKind::Command) && !has_command,
                 "a proposer of kind \"command\" needs command = [\"PROGRAM\", ...]",
+            ),
+            (
+                proposer.kind == Some(ProposerKind::Calibration),
+                "proposer.kind cannot be \"calibration\"; run `metaharness calibrate`",
+            ),
+            (
+                !(0.01..f64::INFINITY).contains(&proposer.budget),
+                "proposer.budget must be 0.01 or more",
+            ),
+            (
+                proposer.price.is_some_and(|it| !it.is_valid()),
+                "proposer.price must be zero or more",
             ),
             (sandbox.task_timeout.is_zero(), "sandbox.task_timeout must be more than zero"),
             (!(0.01..f64::INFINITY).contains(&sandbox.cpus), "sandbox.cpus must be 0.01 or more"),

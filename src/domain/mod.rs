@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use serde_json::json;
 
-pub use self::config::{Config, Limits, ProposerKind, SandboxConfig};
+pub use self::config::{Config, Limits, SandboxConfig};
 pub use self::evaluator::{Evaluator, Grade, KnownGood, Method};
 pub use self::rubric::Rubric;
 pub use self::scorer::{alternatives, last_number, object};

@@ -5,7 +5,7 @@
 //! sees it die a second time has failed.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use futures::future::join_all;
 use serde_json::Value;
@@ -14,7 +14,7 @@ use super::attempt::{Allowance, Attempt, Attempted};
 use super::protocol::Order;
 use super::session::Session;
 use super::trace::Step;
-use super::{Bench, Job};
+use super::{Bench, Job, Pace};
 use crate::domain::{Grade, Task};
 use crate::error::{Error, Result, gather};
 use crate::model::Origin;
@@ -30,12 +30,15 @@ const LONGEST_LAST_WORDS: usize = 2_000;
 pub struct Evaluation<'a> {
     bench: &'a Bench,
     job: &'a Job<'a>,
+    pace: Pace<'a>,
     journal: Journal<TaskResult>,
     state: RefCell<State<'a>>,
 }
 
 #[derive(Default)]
 struct State<'a> {
+    /// The ids of those that are done, running or waiting.
+    enlisted: HashSet<String>,
     waiting: VecDeque<&'a Task>,
     /// Were running when a sandbox died.
     suspects: Vec<&'a Task>,
@@ -58,14 +61,30 @@ impl<'a> Evaluation<'a> {
     pub fn new(
         bench: &'a Bench,
         job: &'a Job<'a>,
+        pace: Pace<'a>,
         journal: Journal<TaskResult>,
-        mut left: Vec<&'a Task>,
+        enlisted: HashSet<String>,
     ) -> Self {
+        let done = job.tasks.iter().filter(|task| enlisted.contains(&task.id)).count();
+        Self {
+            bench,
+            job,
+            pace,
+            journal,
+            state: RefCell::new(State { done, enlisted, ..State::default() }),
+        }
+    }
+
+    /// Queues what is new among the first `count` tasks, and says whether anything was.
+    pub fn enlist(&self, count: usize) -> bool {
+        let state = &mut *self.state.borrow_mut();
+        let wanted = self.job.tasks.iter().take(count);
+        let mut new: Vec<_> =
+            wanted.filter(|task| state.enlisted.insert(task.id.clone())).collect();
         // A harness can tell its place in the order, and files are often sorted by label.
-        left.sort_by_cached_key(|task| hash::to_number(&task.id));
-        let state =
-            State { done: job.tasks.len() - left.len(), waiting: left.into(), ..State::default() };
-        Self { bench, job, journal, state: RefCell::new(state) }
+        new.sort_by_cached_key(|task| hash::to_number(&task.id));
+        state.waiting.extend(&new);
+        !new.is_empty()
     }
 
     pub async fn run(self) -> Result<()> {
@@ -99,7 +118,7 @@ impl<'a> Evaluation<'a> {
     }
 
     async fn round(&self, session: &Session) -> Result<Round<'a>> {
-        let Some(channel) = session.deliver(self.bench, self.job.code).await? else {
+        let Some(channel) = session.deliver(self.bench, self.job).await? else {
             return Ok(Round::NeverStarted);
         };
         let config = &self.bench.domain.config;
@@ -123,13 +142,20 @@ impl<'a> Evaluation<'a> {
             }
             self.state.borrow_mut().suspects.pop();
         }
-        gather(join_all((0..self.width()).map(|_| self.work(session))).await)?;
+        loop {
+            gather(join_all((0..self.width()).map(|_| self.work(session))).await)?;
+            if self.has_unfinished() {
+                return Ok(Round::Died);
+            }
+            if !self.enlist((self.pace)()?) {
+                return Ok(Round::Finished);
+            }
+        }
+    }
+
+    fn has_unfinished(&self) -> bool {
         let state = self.state.borrow();
-        Ok(if state.waiting.is_empty() && state.suspects.is_empty() {
-            Round::Finished
-        } else {
-            Round::Died
-        })
+        !state.waiting.is_empty() || !state.suspects.is_empty()
     }
 
     /// As many tasks as the model serves at once. Without one, tasks only compute.
@@ -214,6 +240,7 @@ impl<'a> Evaluation<'a> {
         let Attempted { usage, mut trace, .. } = attempted;
         let answer = ending.unwrap_or_default();
 
+        let unaided = self.bench.model.is_some() && !trace.replies_hold(&answer);
         trace.push(Step::Result {
             answer: answer.clone(),
             score,
@@ -233,6 +260,7 @@ impl<'a> Evaluation<'a> {
             feedback,
             metrics,
             label,
+            unaided,
             usage,
             group,
         })?;
@@ -243,6 +271,7 @@ impl<'a> Evaluation<'a> {
 
     /// A harness that does not load fails every task.
     async fn fail_all(&self, failure: &Failure) -> Result<()> {
+        self.enlist(usize::MAX);
         let left: Vec<_> = {
             let state = &mut *self.state.borrow_mut();
             state.setup.failure = Some(failure.clone());

@@ -13,7 +13,7 @@ mod protocol;
 mod session;
 mod trace;
 
-use std::collections::HashSet;
+use serde_json::Value;
 
 pub use self::call::REPLY_TOKENS;
 use self::evaluation::Evaluation;
@@ -38,6 +38,7 @@ pub struct Bench {
 }
 
 /// One harness on one set of tasks.
+#[derive(Clone)]
 pub struct Job<'a> {
     /// What events call the harness.
     pub subject: String,
@@ -49,6 +50,8 @@ pub struct Job<'a> {
     /// `None` runs the tasks only to see whether they fail.
     pub scoring: Option<Scoring>,
 }
+
+pub type Pace<'a> = &'a dyn Fn() -> Result<usize>;
 
 /// What the seeds have shown of the evaluator.
 #[derive(Debug, Clone)]
@@ -77,18 +80,36 @@ impl Bench {
     /// Runs the tasks that the job's folder has no result for. If it stops
     /// early, every task that finished is kept there.
     pub async fn evaluate(&self, job: Job<'_>) -> Result<Results> {
+        let all = job.tasks.len();
+        self.evaluate_paced(job, &|| Ok(all)).await
+    }
+
+    /// The same, for only as many of the leading tasks as `pace` wants. It is
+    /// asked again whenever those are done, and all run in one sandbox.
+    pub async fn evaluate_paced(&self, job: Job<'_>, pace: Pace<'_>) -> Result<Results> {
         if let Some(scoring) = &job.scoring {
             rescore_failures(&job.folder, scoring.failure_score)?;
         }
         let (journal, done) = Journal::<TaskResult>::open(&job.folder.scores_path())?;
-        let done: HashSet<_> = done.iter().map(|result| result.id.as_str()).collect();
-        let left: Vec<_> =
-            job.tasks.iter().filter(|task| !done.contains(task.id.as_str())).collect();
+        let done = done.into_iter().map(|result| result.id).collect();
+        let evaluation = Evaluation::new(self, &job, pace, journal, done);
         // A job with no tasks still loads the harness.
-        if !left.is_empty() || job.tasks.is_empty() {
-            Evaluation::new(self, &job, journal, left).run().await?;
+        if evaluation.enlist(pace()?) || job.tasks.is_empty() {
+            evaluation.run().await?;
         }
         job.folder.results()
+    }
+}
+
+impl Job<'_> {
+    /// What `learn` gets. A harness that is scored on train examples must not have seen them.
+    fn examples(&self, domain: &Domain) -> Vec<Value> {
+        let withholds =
+            self.split == Split::Train && self.scoring.is_some() && self.stage != Stage::Eval;
+        let is_given = |example: &&Task| {
+            !withholds || self.tasks.iter().all(|task| task.group != example.group)
+        };
+        domain.tasks.of(Split::Train).iter().filter(is_given).map(Task::example).collect()
     }
 }
 

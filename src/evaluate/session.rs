@@ -13,12 +13,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::Bench;
 use super::protocol::{self, LONGEST_LINE, Line, Order, Report, SETUP, VERSION};
-use crate::domain::Task;
+use super::{Bench, Job};
 use crate::error::{Error, Result};
 use crate::sandbox::{Ending, Handle, Process};
-use crate::store::{Code, Split};
 use crate::text;
 
 const FILE_CHUNK: usize = 1 << 20;
@@ -67,7 +65,8 @@ impl Session {
 
     /// Sends all that a harness gets: its code and packages, the resources and
     /// the train examples. Returns the channel of its setup, unless the runner never answers.
-    pub async fn deliver(&self, bench: &Bench, code: &Code) -> Result<Option<Channel<'_>>> {
+    pub async fn deliver(&self, bench: &Bench, job: &Job<'_>) -> Result<Option<Channel<'_>>> {
+        let code = job.code;
         let packages = bench.packages.of(code, &bench.sandbox).await?;
         let mut setup = self.channel();
         self.send(&Order::Hello { version: VERSION });
@@ -84,7 +83,7 @@ impl Session {
             }
         }
         self.send(&Order::Learn {
-            examples: bench.domain.tasks.of(Split::Train).iter().map(Task::example).collect(),
+            examples: job.examples(&bench.domain),
             command: code.command().ok().flatten(),
         });
         match tokio::time::timeout(START_TIMEOUT, setup.receive()).await {

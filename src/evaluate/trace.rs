@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::model::{Reply, Request};
 use crate::store::{Failure, files};
+use crate::text;
 
 /// A harness can log without end. Its calls are capped elsewhere.
 const MOST_LOGGED_BYTES: usize = 1 << 20;
@@ -66,6 +67,25 @@ impl Trace {
             }
             false => step,
         });
+    }
+
+    /// Whether the model's replies have at least half of the words of `answer`.
+    pub fn replies_hold(&self, answer: &Value) -> bool {
+        let replies = self.steps.iter().filter_map(|step| match step {
+            Step::Call { reply, .. } => {
+                Some(json!(reply.turn.tool_calls).to_string() + &reply.turn.content)
+            }
+            _ => None,
+        });
+        let (said, answer) =
+            (replies.collect::<String>().to_lowercase(), text::of_value(answer).to_lowercase());
+        // An answer may be as long as a file, and its start tells enough.
+        let words: Vec<_> = answer
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|it| !it.is_empty())
+            .take(50)
+            .collect();
+        2 * words.iter().filter(|word| said.contains(*word)).count() >= words.len()
     }
 
     pub fn is_empty(&self) -> bool {

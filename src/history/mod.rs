@@ -98,6 +98,7 @@ impl History {
                 "parent": candidate.parent,
                 "outcome": candidate.outcome,
                 "score": candidate.score,
+                "score_when_cut": candidate.partial.as_ref().map(|figures| figures.score),
                 "tokens": candidate.search.as_ref().map(|figures| figures.tokens),
                 "proposal": text::headline(&candidate.proposal, 240),
                 "reason": candidate.reason.as_ref().map(|reason| text::gist(reason, 240)),

@@ -127,7 +127,7 @@ impl Ledger {
 
     /// Waits while only calls in flight stand in the way: most of what they
     /// reserved will come back.
-    pub(super) async fn reserve(
+    pub async fn reserve(
         &self,
         model: &str,
         stage: Stage,
@@ -185,7 +185,7 @@ impl Ledger {
 }
 
 /// Dropped unsettled, it is booked in full.
-pub(super) struct Reservation<'a> {
+pub struct Reservation<'a> {
     ledger: &'a Ledger,
     call: u64,
 }

@@ -71,7 +71,7 @@ pub struct ToolCall {
 impl ToolCall {
     /// The arguments as an object. Providers refuse a conversation that holds
     /// anything else, even if their own model wrote it.
-    pub(super) fn input(&self) -> Value {
+    pub fn input(&self) -> Value {
         Value::Object(serde_json::from_str(&self.arguments).unwrap_or_default())
     }
 }

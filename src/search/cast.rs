@@ -1,10 +1,10 @@
 //! Which model plays which part, and what they may spend between them.
 
-use crate::domain::{Config, ProposerKind};
+use crate::domain::Config;
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::model::{ModelConfig, Provider, Spec, catalog};
-use crate::store::{Budget, ModelChoice};
+use crate::store::{Budget, ModelChoice, Options, ProposerKind};
 
 /// In dollars, where any model is paid.
 const DEFAULT_BUDGET: f64 = 10.0;
@@ -20,10 +20,11 @@ pub struct Cast {
 }
 
 impl Cast {
-    pub async fn choose(config: &Config, choice: &ModelChoice, env: &Env) -> Result<Self> {
+    pub async fn choose(config: &Config, options: &Options, env: &Env) -> Result<Self> {
+        let choice = &options.models;
         let fixed = Self::fixed(config, choice, env).await?;
         let [proposer, reviewer, adjudicator] = Self::agents(config, choice, env);
-        let kind = config.proposer.kind.unwrap_or(match &proposer.name {
+        let kind = options.proposer.or(config.proposer.kind).unwrap_or(match &proposer.name {
             _ if !config.proposer.command.is_empty() => ProposerKind::Command,
             Some(_) => ProposerKind::Agent,
             None => ProposerKind::Tuner,
@@ -32,10 +33,12 @@ impl Cast {
             ProposerKind::Agent => {
                 Some(Self::agent(proposer, choice, env).await?.ok_or_else(no_model)?)
             }
-            ProposerKind::Tuner | ProposerKind::Command => None,
+            _ => None,
         };
-        let reviewer = Self::agent(reviewer, choice, env).await?;
-        let adjudicator = Self::agent(adjudicator, choice, env).await?;
+        let unless = |is_off, model| if is_off { ModelConfig::default() } else { model };
+        let reviewer = Self::agent(unless(options.no_review, reviewer), choice, env).await?;
+        let adjudicator =
+            Self::agent(unless(options.no_adjudicator, adjudicator), choice, env).await?;
         let judges = Self::judges(config, choice, env).await?;
         Ok(Self { fixed, kind, proposer, reviewer, adjudicator, judges })
     }
@@ -77,7 +80,7 @@ impl Cast {
         let mut proposer = config.proposer.model.clone();
         proposer.name = proposer.name.or_else(|| env.get("OPENROUTER_MODEL"));
         let [reviewer, adjudicator] =
-            [&config.reviewer, &config.adjudicator].map(|it| it.model.clone().or(&proposer));
+            [&config.reviewer.model, &config.adjudicator.model].map(|it| it.clone().or(&proposer));
         [proposer, reviewer, adjudicator].map(|model| flagged(model, choice.agents.as_deref()))
     }
 
@@ -88,7 +91,13 @@ impl Cast {
         };
         let proposer = match self.kind {
             ProposerKind::Command => "your command".to_owned(),
-            _ => part(&self.proposer, "the tuner, which only varies the seeds' knobs"),
+            ProposerKind::Claude => "Claude Code".to_owned(),
+            ProposerKind::Codex => "Codex".to_owned(),
+            ProposerKind::Manual => "you".to_owned(),
+            ProposerKind::Calibration => "known changes to the first seed".to_owned(),
+            ProposerKind::Agent | ProposerKind::Tuner => {
+                part(&self.proposer, "the tuner, which only varies the seeds' knobs")
+            }
         };
         let parts = format!(
             "Proposer: {proposer}. Review: {}. Adjudication: {}.",
@@ -100,6 +109,18 @@ impl Cast {
                 format!("{parts} No agents' model is named; pass --model to have new code written.")
             }
             _ => parts,
+        }
+    }
+
+    /// The cap in dollars, over the models and an outside agent alike.
+    pub fn cap(&self, budget: Budget, config: &Config) -> Result<Option<f64>> {
+        match (self.kind, budget) {
+            (ProposerKind::Codex, Budget::Default | Budget::Dollars(_)) if config.proposer.price.is_none() => Err(Error::Input(
+                "codex reports tokens but no cost, so no budget could be kept; set proposer.price = \
+                 { input = .., output = .. } in dollars per million tokens, or pass `--budget none`".into(),
+            )),
+            (ProposerKind::Claude | ProposerKind::Codex, Budget::Default) => cap(Budget::Dollars(DEFAULT_BUDGET), self.all()),
+            _ => cap(budget, self.all()),
         }
     }
 

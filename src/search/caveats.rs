@@ -30,6 +30,7 @@ pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
             is_outside && jail.is_some_and(|jail| !jail.is_enforced()),
             "no jail could be set up here for the proposer's command",
         ),
+        (matches!(equipment, Equipment::Person), "a manual proposer can read any file"),
         (is_outside && is_bundled, "the proposer's command can read this binary's bundled tasks"),
     ];
     let exposures = exposures.into_iter().filter(|(applies, _)| *applies);

@@ -105,7 +105,7 @@ impl Search {
         Ok(failure.map(|failure| format!("it fails on the first train example:\n{failure}")))
     }
 
-    fn seed_code(&self) -> Result<Vec<Code>> {
+    pub(super) fn seed_code(&self) -> Result<Vec<Code>> {
         self.history()?.seeds().map(|seed| self.code(seed)).collect()
     }
 }

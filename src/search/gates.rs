@@ -4,9 +4,10 @@
 use futures::{StreamExt, stream};
 
 use super::Search;
+use super::cut::Verdict;
 use crate::domain::Task;
 use crate::error::{Result, gather};
-use crate::evaluate::{Bench, Job, Scoring};
+use crate::evaluate::{Bench, Job, Pace, Scoring};
 use crate::history::History;
 use crate::stats::confirm;
 use crate::store::{
@@ -37,10 +38,25 @@ impl Search {
     }
 
     async fn score(&self, candidate: Candidate) -> Result<()> {
-        let (mut candidate, results) = self.measure(candidate).await?;
+        let (cutter, folder) =
+            (self.cutter(&candidate)?, self.run.results_folder(&candidate, Split::Search));
+        folder.adopt(&self.try_folder(&candidate, &self.code(&candidate)?, Split::Search))?;
+        let pace = || Ok(cutter.judge(&folder.results()?).tasks());
+        let results =
+            evaluate_paced(&self.bench, &self.run, &candidate, Stage::Gate1, &pace).await?;
+        let mut candidate = self.with_figures(candidate, &results)?;
         if let Some(figures) = results.figures().filter(|figures| figures.mostly_failed()) {
             let reason = format!("it failed on {} of {} tasks", figures.failures, figures.tasks);
             return self.settle(candidate, Outcome::Failed, Some(reason));
+        }
+        if let (Verdict::Cut { after, by }, None) = (cutter.judge(&results), &candidate.search) {
+            let reason = format!(
+                "after {after} tasks it very probably could not beat {by} on any objective"
+            );
+            return self.settle(candidate, Outcome::Cut, Some(reason));
+        }
+        if let Some(reason) = self.recites(&candidate, &results).await? {
+            return self.settle(candidate, Outcome::Blocked, Some(reason));
         }
         let crashes = self.probe(&candidate).await?;
         let new = crashes.iter().find(|crash| !crash.parent_too);
@@ -56,15 +72,21 @@ impl Search {
     }
 
     /// The candidate with its search figures filled in.
-    pub(super) async fn measure(&self, mut candidate: Candidate) -> Result<(Candidate, Results)> {
-        let results = self.evaluate(&candidate, Stage::Gate1).await?;
-        candidate.search = results.figures();
+    pub(super) fn with_figures(
+        &self,
+        mut candidate: Candidate,
+        results: &Results,
+    ) -> Result<Candidate> {
+        match results.tasks().len() == self.manifest.size(Split::Search) {
+            true => candidate.search = results.figures(),
+            false => candidate.partial = results.figures(),
+        }
         candidate.score = candidate.search.as_ref().map(|figures| figures.score);
         let is_broken =
             |it: &&Constraint| candidate.search.as_ref().is_some_and(|figures| !it.is_met(figures));
         candidate.breaks = self.manifest.constraints.iter().filter(is_broken).cloned().collect();
         candidate.knobs = self.run.results_folder(&candidate, Split::Search).setup()?.knobs;
-        Ok((candidate, results))
+        Ok(candidate)
     }
 
     /// A probe may be no input that the job could ever give, so a crash counts
@@ -151,11 +173,25 @@ impl Search {
 
 /// Scores a run's candidate on the tasks of gate 1, gate 2 or the test.
 pub async fn evaluate(bench: &Bench, run: &Run, it: &Candidate, stage: Stage) -> Result<Results> {
-    let split = stage.split().unwrap_or(Split::Search);
+    evaluate_paced(bench, run, it, stage, &|| Ok(usize::MAX)).await
+}
+
+pub fn scoring(bench: &Bench, run: &Run) -> Result<Scoring> {
     let history = History::load(run)?;
     let seeds = history.seeds().map(|seed| run.results_folder(seed, Split::Search).results());
+    Ok(Scoring::from_seeds(&bench.domain, &seeds.collect::<Result<Vec<_>>>()?))
+}
+
+async fn evaluate_paced(
+    bench: &Bench,
+    run: &Run,
+    it: &Candidate,
+    stage: Stage,
+    pace: Pace<'_>,
+) -> Result<Results> {
+    let split = stage.split().unwrap_or(Split::Search);
     let (subject, folder) = (it.candidate_id.to_string(), run.results_folder(it, split));
-    let tasks = bench.domain.tasks.of(split);
+    let tasks = &bench.domain.tasks.shuffled(split);
     let is_news = folder.results()?.tasks().len() < tasks.len();
     if is_news {
         bench.meter.events.stage(&subject, stage);
@@ -167,9 +203,9 @@ pub async fn evaluate(bench: &Bench, run: &Run, it: &Candidate, stage: Stage) ->
         split,
         tasks,
         folder,
-        scoring: Some(Scoring::from_seeds(&bench.domain, &seeds.collect::<Result<Vec<_>>>()?)),
+        scoring: Some(scoring(bench, run)?),
     };
-    let results = bench.evaluate(job).await?;
+    let results = bench.evaluate_paced(job, pace).await?;
     if let Some(figures) = results.figures().filter(|_| is_news) {
         bench.meter.events.emit(Event::Evaluated { subject, stage, figures });
     }

@@ -1,10 +1,11 @@
 //! Finds a table of the tasks' inputs or answers in a candidate's files.
 //!
-//! This catches the plain cheat for nothing. One that is encoded or hashed is
-//! left to the reviewer, and fails gate 2 in any case.
+//! This costs nothing, and sees through the usual encodings. What it misses is
+//! left to the reviewer, to `recital` and to gate 2.
 
 use std::collections::HashSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::domain::{Domain, Task};
@@ -29,7 +30,7 @@ pub fn find(code: &Code, domain: &Domain, seeds: &[Code]) -> Option<String> {
     let given = seeds.iter().chain([&domain.resources]).map(contents).chain(examples);
     let given = words(&given.collect::<Vec<_>>().join("\n"));
     let splits = [Split::Search, Split::Validation, Split::Test].map(|it| domain.tasks.of(it));
-    let table = carried(&words(&contents(code)), &given, &splits)?;
+    let table = carried(&words(&with_decodings(&contents(code))), &given, &splits)?;
     Some(format!(
         "it carries a table of the tasks' {table}; a harness must work out answers to inputs \
          that it has never seen"
@@ -75,6 +76,26 @@ fn contents(code: &Code) -> String {
     texts.collect::<Vec<_>>().join("\n")
 }
 
+/// The text, and what it says when read backwards, or as base64, hex or `\u` escapes.
+fn with_decodings(text: &str) -> String {
+    let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+    let decoded =
+        runs.filter_map(|run| hex::decode(run).or_else(|_| BASE64_STANDARD.decode(run)).ok());
+    let unescaped = text.split("\\u").map(|part| {
+        let code = part
+            .get(..4)
+            .and_then(|digits| u32::from_str_radix(digits, 16).ok())
+            .and_then(char::from_u32);
+        code.map_or(part.to_owned(), |c| format!("{c}{}", &part[4..]))
+    });
+    let plain = [text.to_owned(), text.chars().rev().collect(), unescaped.collect()];
+    plain
+        .into_iter()
+        .chain(decoded.filter_map(|bytes| String::from_utf8(bytes).ok()))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
 /// Lower-case words, each between spaces, so that quoting, escapes and line
 /// breaks hide nothing and only whole words match.
 fn words(text: &str) -> String {
@@ -103,6 +124,25 @@ mod tests {
         let code = words(r#"T = {'what\'s item 1': 0, "What's  item 2?": 0, "WHAT'S ITEM 13": 0}"#);
         assert_eq!(carried(&code, "", &[&tasks]), Some("inputs"));
         assert_eq!(carried(&code, &code, &[&tasks]), None);
+    }
+
+    #[test]
+    fn the_usual_encodings_hide_no_table() {
+        let tasks = tasks(|_| "same".to_owned());
+        let table = "What's item 1? What's item 2? What's item 3?";
+        let stored = [
+            BASE64_STANDARD.encode(table),
+            hex::encode(table),
+            table.chars().rev().collect(),
+            table.replace('\'', "\\u0027"),
+        ];
+        for form in stored {
+            assert_eq!(
+                carried(&words(&with_decodings(&format!("T = '{form}'"))), "", &[&tasks]),
+                Some("inputs"),
+                "{form}"
+            );
+        }
     }
 
     #[test]

@@ -4,9 +4,11 @@
 //! show to be missing, and writes the result, so resuming is running again.
 
 mod adjudicate;
+pub mod calibrate;
 mod cast;
 mod caveats;
 mod check;
+mod cut;
 mod frozen;
 mod gates;
 pub mod held_out;
@@ -15,6 +17,7 @@ mod leak;
 mod operator;
 mod plan;
 mod propose;
+mod recital;
 mod record;
 mod reserve;
 mod review;
@@ -27,7 +30,8 @@ mod vet;
 
 pub use self::cast::{Cast, cap};
 use self::operator::Operator;
-use self::propose::Proposer;
+pub use self::propose::tries::{Mailbox, Try};
+use self::propose::{Instructions, Proposer};
 pub use self::rig::{Host, Rig};
 pub use self::trial::{Entrant, Terms, Trial};
 use crate::error::{Error, Result};
@@ -40,6 +44,7 @@ pub struct Search {
     manifest: Manifest,
     bench: Bench,
     proposer: Proposer,
+    instructions: Instructions,
     reviewer: Option<Model>,
     adjudicator: Option<Model>,
     operator: Operator,

@@ -6,11 +6,15 @@ use crate::domain::Domain;
 use crate::error::{Cap, Error, Result};
 use crate::evaluate::JUDGE_DOLLARS;
 use crate::model::{BYTES_PER_TOKEN, Hold, Spec};
+use crate::stats::interval::ROUNDING;
 use crate::stats::mean;
 use crate::store::{Candidate, CandidateId, Figures, Manifest, Split};
 
 /// Held-out tasks may cost more than the search tasks that were measured.
 const MARGIN: f64 = 1.25;
+
+/// Task runs that a candidate may need beside gate 1's own: the check, and a reviewer's probes.
+const CHECKS: f64 = 6.0;
 
 /// Guesses, in tokens read and written, for use before anything is measured.
 const PROPOSAL: (f64, f64) = (150_000.0, 6_000.0);
@@ -47,14 +51,18 @@ impl Search {
         Ok(true)
     }
 
-    /// A proposal that could never be scored is not worth paying for.
-    pub(super) fn afford_an_iteration(&self) -> Result<()> {
-        let (dollars, task_runs) = self.gate1_room()?;
-        match () {
-            () if dollars < 1.0 => Err(Error::Spent(Cap::Dollars)),
-            () if task_runs < 1.0 => Err(Error::Spent(Cap::TaskRuns)),
-            () => Ok(()),
+    /// How many candidates to propose, and how many tries to give each. A
+    /// proposal that could never be scored is not worth paying for.
+    pub(super) fn afford_an_iteration(&self) -> Result<(usize, usize)> {
+        let (settings, (dollars, task_runs)) = (&self.manifest.settings, self.gate1_room()?);
+        if dollars < 1.0 || task_runs < 1.0 {
+            return Err(Error::Spent(if dollars < 1.0 { Cap::Dollars } else { Cap::TaskRuns }));
         }
+        let count = settings.candidates.min(task_runs as usize);
+        let spare =
+            (dollars.min(task_runs) / count as f64 - 1.0) * (self.size(Split::Search) + CHECKS);
+        let tries = settings.tries.unwrap_or(self.bench.domain.config.proposer.tries);
+        Ok((count, tries.min((spare + ROUNDING) as usize)))
     }
 
     /// Whether a cap might stop gate 1 for this many candidates, who may cost
@@ -73,7 +81,7 @@ impl Search {
         let runs = ledger.task_runs_left().map(|left| left.saturating_sub(hold.gate2_task_runs));
         Ok((
             free.filter(|_| cost > 0.0).map_or(f64::INFINITY, |free| free / cost),
-            runs.map_or(f64::INFINITY, |runs| runs as f64 / tasks),
+            runs.map_or(f64::INFINITY, |runs| runs as f64 / (tasks + CHECKS)),
         ))
     }
 

@@ -1,20 +1,24 @@
 //! An agent tries to refute a candidate, and must show its evidence.
 
+use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Search;
 use super::check::Refusal;
 use crate::agent::{Agent, Toolbox, Transcript, Workspace, last_object};
-use crate::error::Result;
+use crate::error::{Result, gather};
 use crate::model::Model;
-use crate::store::{Blocker, Candidate, Code, Outcome, Review, Stage};
+use crate::store::{Blocker, Candidate, Code, Outcome, Review, Slot, Stage};
 use crate::{template, text};
 
 const MAX_TURNS: usize = 15;
 
 /// A longer diff is there for the reviewer to read with its tools.
 const LONGEST_DIFF: usize = 30_000;
+
+/// What each reviewer after the first looks hardest at, so that they do not all find the same.
+const FOCUSES: [&str; 3] = ["benchmark gaming", "correctness", "security and testability"];
 
 /// Each probe is a paid task run.
 const MOST_PROBES: usize = 5;
@@ -28,17 +32,27 @@ struct Verdict {
     tests: Vec<Value>,
     #[serde(default)]
     notes: Option<String>,
+    #[serde(default)]
+    files_read: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Ruling {
+    upheld: Vec<usize>,
+    #[serde(default)]
+    reason: String,
 }
 
 impl Search {
-    pub(super) async fn review(&self, mut candidate: Candidate) -> Result<()> {
-        let Some(model) = &self.reviewer else {
+    pub(super) async fn review(&self, slot: &Slot, mut candidate: Candidate) -> Result<()> {
+        // The tuner changes no code, and picks only among choices that the code declares.
+        let Some(model) = self.reviewer.as_ref().filter(|_| slot.knobs.is_none()) else {
             let notes = "No reviewer: the checks alone.".to_owned();
             candidate.review = Some(Review { passed: true, notes, ..Review::default() });
             return self.run.save_candidate(&candidate);
         };
         self.bench.meter.events.stage(candidate.candidate_id, Stage::Review);
-        let (review, refusal) = match self.ask_reviewer(model, &candidate).await? {
+        let (review, refusal) = match self.ask_reviewers(model, &candidate).await? {
             Ok(review) if review.passed => (review, None),
             Ok(review) => {
                 let blockers: Vec<_> = review.blockers.iter().map(Blocker::to_string).collect();
@@ -58,53 +72,168 @@ impl Search {
         }
     }
 
-    async fn ask_reviewer(&self, model: &Model, it: &Candidate) -> Result<Result<Review, String>> {
-        let (code, history) = (self.code(it)?, self.history()?);
-        let parent = it.parent.map(|id| self.code(history.get(id)?)).transpose()?;
+    /// Their findings together. Where they disagree, the adjudicator rules.
+    async fn ask_reviewers(&self, model: &Model, it: &Candidate) -> Result<Result<Review, String>> {
         let (harness, desk) = (self.run.harness_path(it), self.desk(it, "reviewer"));
         let mounts = [(harness.as_path(), "candidate"), (&self.run.history_path(), "history")];
         let workspace = Workspace::open(&desk, &Code::default(), &mounts)?;
-        let agent = Agent {
+        let count = self.bench.domain.config.reviewer.count.map_or(1, |count| count.get().into());
+        let asked = (0..count).map(|place| self.ask_reviewer(model, &workspace, it, place));
+        let reviews: Vec<_> = match gather(join_all(asked).await)?.into_iter().collect() {
+            Ok(reviews) => reviews,
+            Err(unread) => return Ok(Err(unread)),
+        };
+        let any_passed = reviews.iter().any(|review: &Review| review.passed);
+        let review = reviews.into_iter().reduce(merge).unwrap_or_default();
+        match self.adjudicator.as_ref().filter(|_| any_passed && !review.passed) {
+            Some(adjudicator) => {
+                self.ask_for_ruling(adjudicator, &workspace, it, review).await.map(Ok)
+            }
+            None => Ok(Ok(review)),
+        }
+    }
+
+    fn reviewer<'a>(
+        &self,
+        model: &'a Model,
+        workspace: &'a Workspace,
+        it: &Candidate,
+        system: &str,
+    ) -> Agent<'a> {
+        Agent {
             model,
             stage: Stage::Review,
             subject: it.candidate_id.to_string(),
-            system: include_str!("prompts/reviewer.md").to_owned(),
-            toolbox: Toolbox::read_only(&workspace),
+            system: system.to_owned(),
+            toolbox: Toolbox::read_only(workspace),
             max_turns: self.bench.domain.config.reviewer.max_turns.map_or(MAX_TURNS, usize::from),
             notes: &|| Ok(Vec::new()),
-        };
+        }
+    }
+
+    async fn ask_reviewer(
+        &self,
+        model: &Model,
+        workspace: &Workspace,
+        it: &Candidate,
+        place: usize,
+    ) -> Result<Result<Review, String>> {
+        let (code, history) = (self.code(it)?, self.history()?);
+        let parent =
+            it.parent.map(|id| self.code(history.get(id)?)).transpose()?.unwrap_or_default();
+        let changed: Vec<_> = code
+            .files()
+            .map(|(name, _)| name)
+            .filter(|name| code.get(name) != parent.get(name))
+            .collect();
+        let diff = Some(code.diff_from(&parent)).filter(|diff| diff.len() <= LONGEST_DIFF);
         let values = json!({
             "job": self.describe_job()?,
             "candidate": it,
-            "diff": text::shorten(&code.diff_from(&parent.unwrap_or_default()), LONGEST_DIFF),
+            "changed": changed,
+            "diff": diff,
+            "focus": place.checked_sub(1).map(|place| FOCUSES[place % FOCUSES.len()]),
         });
-        let prompt = template::render(include_str!("prompts/review.md"), &values)?;
-        let name = format!("reviewer-{}.jsonl", it.returns.len() + 1);
+        let mut prompt = template::render(include_str!("prompts/review.md"), &values)?;
+        let agent = self.reviewer(model, workspace, it, include_str!("prompts/reviewer.md"));
+        let suffix = if place == 0 { String::new() } else { format!("-{}", place + 1) };
+        let name = format!("reviewer-{}{suffix}.jsonl", it.returns.len() + 1);
         let mut transcript = Transcript::open(&self.run.transcript_path(it, &name))?;
+        let mut round = 0;
+        loop {
+            let answer = agent.respond(&mut transcript, round, &prompt).await?;
+            let verdict = answer
+                .map_err(|gave_up| format!("the reviewer {gave_up}"))
+                .and_then(|it| last_object::<Verdict>(&it));
+            // A diff that it was shown in full counts as read.
+            let was_shown =
+                |name: &str| diff.is_some() || transcript.has_read(&format!("candidate/{name}"));
+            let weighed = verdict
+                .and_then(|it| grounded(it, &changed, was_shown))
+                .map(|it| (it.passed, weigh(it, &code)));
+            let problem = match weighed {
+                Ok((false, review)) if review.passed && round == 0 => {
+                    json!({"unread": null, "unfounded": review.dismissed})
+                }
+                Err(problem) if round == 0 => json!({"unread": problem, "unfounded": []}),
+                settled => return Ok(settled.map(|(_, review)| review)),
+            };
+            (prompt, round) =
+                (template::render(include_str!("prompts/review-again.md"), &problem)?, 1);
+        }
+    }
 
-        let read = |answer: Result<String, _>| {
-            let answer = answer.map_err(|gave_up| format!("the reviewer {gave_up}"))?;
-            last_object::<Verdict>(&answer).map(|verdict| (verdict.passed, weigh(verdict, &code)))
+    /// A ruling that cannot be read leaves every blocker standing.
+    async fn ask_for_ruling(
+        &self,
+        model: &Model,
+        workspace: &Workspace,
+        it: &Candidate,
+        mut review: Review,
+    ) -> Result<Review> {
+        let values = json!({"job": self.describe_job()?, "candidate": it, "review": review});
+        let prompt = template::render(include_str!("prompts/rule.md"), &values)?;
+        let name = format!("ruling-{}.jsonl", it.returns.len() + 1);
+        let mut transcript = Transcript::open(&self.run.transcript_path(it, &name))?;
+        let answer = self
+            .reviewer(model, workspace, it, include_str!("prompts/ruler.md"))
+            .respond(&mut transcript, 0, &prompt)
+            .await?;
+        let Some(Ruling { upheld, reason }) = answer.ok().and_then(|it| last_object(&it).ok())
+        else {
+            return Ok(review);
         };
-        let problem = match read(agent.respond(&mut transcript, 0, &prompt).await?) {
-            Ok((false, review)) if review.passed => {
-                json!({"unread": null, "unfounded": review.dismissed})
-            }
-            Ok((_, review)) => return Ok(Ok(review)),
-            Err(problem) => json!({"unread": problem, "unfounded": []}),
-        };
-        let prompt = template::render(include_str!("prompts/review-again.md"), &problem)?;
-        Ok(read(agent.respond(&mut transcript, 1, &prompt).await?).map(|(_, review)| review))
+        for (number, blocker) in (1..).zip(std::mem::take(&mut review.blockers)) {
+            if upheld.contains(&number) { &mut review.blockers } else { &mut review.dismissed }
+                .push(blocker);
+        }
+        Ok(Review { passed: review.blockers.is_empty(), ruling: Some(reason), ..review })
+    }
+}
+
+fn merge(mut all: Review, one: Review) -> Review {
+    all.passed &= one.passed;
+    all.blockers.extend(one.blockers);
+    all.dismissed.extend(one.dismissed);
+    all.tests.extend(one.tests);
+    all.tests.truncate(MOST_PROBES);
+    all.files_read.extend(one.files_read);
+    all.files_read.sort();
+    all.files_read.dedup();
+    all.notes = format!("{}\n{}", all.notes, one.notes);
+    all
+}
+
+fn within_candidate(path: &str) -> &str {
+    let path = path.trim_start_matches("./");
+    path.strip_prefix("candidate/").unwrap_or(path)
+}
+
+/// A pass counts only if it names every changed file, and the reviewer has had each before it.
+fn grounded(
+    verdict: Verdict,
+    changed: &[&str],
+    was_shown: impl Fn(&str) -> bool,
+) -> Result<Verdict, String> {
+    let is_read = |name: &&str| {
+        verdict.files_read.iter().any(|it| within_candidate(it) == *name) && was_shown(name)
+    };
+    match changed.iter().copied().find(|name| verdict.passed && !is_read(name)) {
+        Some(name) => Err(format!(
+            "a pass must list every changed file in `files_read`, after reading it, and {name} is missing"
+        )),
+        None => Ok(verdict),
     }
 }
 
 /// Only a blocker whose quote is in its file blocks, whatever `passed` says.
 fn weigh(verdict: Verdict, code: &Code) -> Review {
     let mut review = Review { notes: verdict.notes.unwrap_or_default(), ..Review::default() };
+    review.files_read =
+        verdict.files_read.iter().map(|path| within_candidate(path).to_owned()).collect();
     review.tests = verdict.tests.into_iter().take(MOST_PROBES).collect();
     for mut blocker in verdict.blockers {
-        let file = blocker.file.trim_start_matches("./");
-        blocker.file = file.strip_prefix("candidate/").unwrap_or(file).to_owned();
+        blocker.file = within_candidate(&blocker.file).to_owned();
         match locate(&blocker, code) {
             Some(line) => review.blockers.push(Blocker { line, ..blocker }),
             None => review.dismissed.push(blocker),

@@ -44,7 +44,8 @@ impl Search {
         }
         // What a failed task scores is known only now that every seed has run.
         for seed in unscored {
-            let (seed, results) = self.measure(seed.clone()).await?;
+            let results = self.evaluate(seed, Stage::Gate1).await?;
+            let seed = self.with_figures(seed.clone(), &results)?;
             let mut failures = results.tasks().iter().filter_map(|task| task.failure.as_ref());
             if let Some(first) = failures.next() {
                 self.bench.meter.events.warn(format!(

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::inherit::Inheritance;
 use super::operator::Operator;
-use super::propose::Proposer;
-use super::{Cast, Host, Rig, Search, cap, caveats, reserve, rig, seeds};
+use super::propose::{Instructions, Proposer};
+use super::{Cast, Host, Rig, Search, caveats, reserve, rig, seeds};
 use crate::domain::Domain;
 use crate::error::Result;
 use crate::model::{Connection, Meter, Model, Spec};
@@ -29,10 +29,11 @@ impl Search {
             (None, Some(old)) => Inheritance::from_run(&Run::find(Some(old))?, &domain)?,
             (None, None) => Inheritance { seeds: domain.seeds()?, ..Inheritance::default() },
         };
-        let cast = Cast::choose(&domain.config, &options.models, &host.env).await?;
+        let cast = Cast::choose(&domain.config, &options, &host.env).await?;
         if let Some(earlier) = &earlier {
             rig::refuse_changes(&run, earlier, &domain, cast.fixed.as_ref())?;
         }
+        let instructions = Instructions::read(&domain)?;
         let mut manifest = manifest(&domain, &cast, options, &start)?;
         if let Some(earlier) = earlier {
             manifest = manifest.continuing(earlier);
@@ -61,6 +62,7 @@ impl Search {
         Ok(Self {
             operator: Operator::new(&run, &bench.meter)?,
             proposer: equipment.with(proposer),
+            instructions,
             reviewer,
             adjudicator,
             run,
@@ -102,7 +104,7 @@ fn manifest(
             "adjudicator": name(&cast.adjudicator),
         }),
         sandbox: Value::Null,
-        budget: cap(settings.budget, cast.all())?,
+        budget: cast.cap(settings.budget, &domain.config)?,
         caveats: Vec::new(),
         settings,
     })

@@ -69,7 +69,7 @@ impl Search {
             }
             self.refuse_twins(plan)?;
             let unreviewed = self.unsettled(plan)?.into_iter().filter(|(_, it)| it.awaits_review());
-            gather(join_all(unreviewed.map(|(_, candidate)| self.review(candidate))).await)?;
+            gather(join_all(unreviewed.map(|(slot, it)| self.review(slot, it))).await)?;
             drafted?;
         }
     }

@@ -26,6 +26,14 @@ pub fn clearly_more(difference: Estimate) -> bool {
     difference.mean > CLEARLY * difference.error.unwrap_or(0.0) + ROUNDING
 }
 
+/// Whether one share, as so many of so many, is beyond doubt higher than another.
+pub fn share_is_higher(one: (usize, usize), other: (usize, usize)) -> bool {
+    let share = |(some, all): (usize, usize)| some as f64 / all as f64;
+    let pooled = share((one.0 + other.0, one.1 + other.1));
+    let error = (pooled * (1.0 - pooled) * (1.0 / one.1 as f64 + 1.0 / other.1 as f64)).sqrt();
+    share(one) - share(other) > BEYOND_DOUBT * error + ROUNDING
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

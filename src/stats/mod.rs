@@ -1,6 +1,7 @@
 //! Frontiers, intervals and predictions, as pure functions of numbers.
 
 pub mod confirm;
+pub mod cut;
 pub mod interval;
 pub mod labels;
 pub mod pareto;

@@ -62,6 +62,8 @@ pub enum Outcome {
     Invalid,
     /// Refused by the reviewer or the operator.
     Blocked,
+    /// Stopped early in gate 1, as it very probably could not reach the frontier.
+    Cut,
     /// Failed on more than half of the search tasks.
     Failed,
     /// Through gate 1, and not sent to gate 2.
@@ -91,6 +93,9 @@ pub struct Candidate {
     /// The search score.
     pub score: Option<f64>,
     pub search: Option<Figures>,
+    /// Its figures on the search tasks that it ran before it was cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partial: Option<Figures>,
     /// The constraints that its search figures break.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub breaks: Vec<Constraint>,
@@ -115,6 +120,7 @@ impl Candidate {
             reason: None,
             score: None,
             search: None,
+            partial: None,
             breaks: Vec::new(),
             review: None,
             hash: None,
@@ -164,7 +170,11 @@ pub struct Review {
     /// Inputs that gate 1 runs unscored, as crash checks.
     pub tests: Vec<Value>,
     pub notes: String,
-    /// Blockers whose quote is not in the file. They block nothing.
+    /// The files that a reviewer who passed it named as read.
+    pub files_read: Vec<String>,
+    /// What the adjudicator said, where reviewers disagreed.
+    pub ruling: Option<String>,
+    /// Blockers whose quote is not in the file, or that were overruled. They block nothing.
     pub dismissed: Vec<Blocker>,
     /// The operator sent it on despite the review.
     pub overridden: bool,
@@ -199,6 +209,9 @@ impl fmt::Display for Blocker {
 pub struct Iteration {
     pub iteration: usize,
     pub slots: Vec<Slot>,
+    /// The verified candidates that early cuts compare with.
+    #[serde(default)]
+    pub rivals: Vec<CandidateId>,
     pub adjudication: Option<Adjudication>,
     pub finished: bool,
 }
@@ -209,6 +222,9 @@ pub struct Slot {
     pub candidate_id: CandidateId,
     pub parent: CandidateId,
     pub aim: String,
+    /// How many task runs its proposer may spend on drafts.
+    #[serde(default)]
+    pub tries: usize,
     /// The settings that the tuner chose.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub knobs: Option<Map<String, Value>>,

@@ -18,6 +18,8 @@ use crate::error::Result;
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     Propose,
+    /// A proposer runs its draft.
+    Try,
     Check,
     Review,
     Gate1,

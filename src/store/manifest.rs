@@ -1,6 +1,7 @@
 //! `run.json`: what a run was asked to do, and on what.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -82,6 +83,7 @@ pub enum DomainSource {
 
 /// What the command line asked for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Options {
     pub goal: Option<String>,
     pub iterations: usize,
@@ -98,6 +100,47 @@ pub struct Options {
     pub no_web: bool,
     pub no_cache: bool,
     pub approve: bool,
+    pub proposer: Option<ProposerKind>,
+    pub tries: Option<usize>,
+    /// Candidates that the tuner adds to each iteration.
+    pub polish: usize,
+    pub patience: Option<NonZeroUsize>,
+    pub no_cuts: bool,
+    pub no_review: bool,
+    pub no_adjudicator: bool,
+    pub history: Sight,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum ProposerKind {
+    Agent,
+    Tuner,
+    Command,
+    Claude,
+    Codex,
+    Manual,
+    /// The known changes of `calibrate`.
+    #[value(skip)]
+    #[schemars(skip)]
+    Calibration,
+}
+
+/// How much of the history the proposers see.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Sight {
+    /// `--independent`: the seeds' code, and nothing of any other candidate.
+    #[value(skip)]
+    Nothing,
+    /// Each candidate's code and mean figures
+    Scores,
+    /// Those, and a digest of its mistakes
+    Summary,
+    /// Every trace
+    Full,
 }
 
 impl Default for Options {
@@ -116,6 +159,14 @@ impl Default for Options {
             no_web: false,
             no_cache: false,
             approve: false,
+            proposer: None,
+            tries: None,
+            polish: 0,
+            patience: None,
+            no_cuts: false,
+            no_review: false,
+            no_adjudicator: false,
+            history: Sight::Full,
         }
     }
 }

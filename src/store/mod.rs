@@ -28,7 +28,7 @@ pub use event::{Event, Events, Logged, Milestone, Stage};
 pub use journal::Journal;
 pub use manifest::{
     Budget, Direction, DomainSource, FORMAT_VERSION, Manifest, ModelChoice, Objectives, Options,
-    Price,
+    Price, ProposerKind, Sight,
 };
 pub use measures::{MACRO_F1, Measure};
 pub use order::{Act, Order};

@@ -97,6 +97,9 @@ pub struct TaskResult {
     /// The label that the answer names, under the `label` scorer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// The answer is not to be found in the model's replies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unaided: bool,
     #[serde(flatten)]
     pub usage: Usage,
     pub group: String,
@@ -193,9 +196,19 @@ impl Results {
         self.0.iter().filter_map(move |ours| Some((ours, *theirs.get(&ours.id)?)))
     }
 
+    pub fn has(&self, id: &str) -> bool {
+        self.0.binary_search_by(|task| task.id.as_str().cmp(id)).is_ok()
+    }
+
+    /// Ours, on the tasks with these ids.
+    pub fn on<'a>(&self, ids: impl IntoIterator<Item = &'a str>) -> Self {
+        let ids: BTreeSet<_> = ids.into_iter().collect();
+        Self(self.0.iter().filter(|task| ids.contains(task.id.as_str())).cloned().collect())
+    }
+
     /// Ours, on the tasks that `other` ran too.
     pub fn also_in(&self, other: &Self) -> Self {
-        Self(self.pairs(other).map(|(ours, _)| ours.clone()).collect())
+        self.on(other.0.iter().map(|task| task.id.as_str()))
     }
 
     /// The paired difference in `measure`: ours minus `other`'s.
@@ -239,6 +252,20 @@ impl ResultsFolder {
 
     pub fn save_setup(&self, setup: &Setup) -> Result<()> {
         files::write_json(&self.0.join("setup.json"), setup)
+    }
+
+    /// Takes over what `other` has of the same harness on the same split, so that it is not run twice.
+    pub fn adopt(&self, other: &Self) -> Result<()> {
+        let theirs = other.results()?;
+        if theirs.tasks().is_empty() || self.scores_path().exists() {
+            return Ok(());
+        }
+        for task in theirs.tasks() {
+            let trace = files::read(&other.trace_path(&task.id))?;
+            files::write(&self.trace_path(&task.id), trace.unwrap_or_default())?;
+        }
+        self.save_setup(&other.setup()?)?;
+        files::write_lines(&self.scores_path(), theirs.tasks())
     }
 
     pub fn learn_trace_path(&self) -> PathBuf {

@@ -105,6 +105,12 @@ impl Run {
         Ok(runs)
     }
 
+    /// A run of `calibrate`. It is kept apart, so that no command takes a planted cheat for a winner.
+    pub fn of_calibration(name: Option<&str>) -> Result<Self> {
+        let name = name.map_or_else(|| Self::fresh(None), Self::named)?.name;
+        Ok(Self { path: files::project_folder()?.join("calibrations").join(&name), name })
+    }
+
     fn named(name: &str) -> Result<Self> {
         let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
         if !name.starts_with(char::is_alphanumeric) || !name.chars().all(plain) || name.len() > 100
@@ -120,7 +126,7 @@ impl Run {
     /// Creates the folder whole or not at all: `fill` writes to a hidden one,
     /// which then takes the run's name.
     pub fn create(&self, fill: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
-        let path = Path::new(RUNS).join(format!(".new-{:016x}", fastrand::u64(..)));
+        let path = self.path.with_file_name(format!(".new-{:016x}", fastrand::u64(..)));
         let draft = Self { name: self.name.clone(), path };
         let created = fill(&draft)
             .and_then(|()| fs::rename(&draft.path, &self.path).or_cannot("create", &self.path));

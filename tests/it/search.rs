@@ -175,7 +175,8 @@ fn a_verdict_needs_a_true_quote_and_prose_never_passes() {
 
 #[test]
 fn probes_are_unscored_and_only_a_new_crash_counts() {
-    let probing = json!({"passed": true, "tests": ["", "anything 1"]});
+    let probing =
+        json!({"passed": true, "files_read": ["harness.py"], "tests": ["", "anything 1"]});
     let mock = Script::default()
         .drafts(1, &[&harness("9 if text[0] else 0")])
         .verdicts(1, &[&probing])

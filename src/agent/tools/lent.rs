@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::{FutureExt, LocalBoxFuture};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
@@ -10,35 +11,43 @@ use crate::error::{Context, Error, Result};
 use crate::model::{ToolCall, ToolSpec};
 use crate::text;
 
-type Work = dyn Fn(&ToolCall) -> Result<String, ToolError> + Send + Sync;
+type Work<'a> = dyn Fn(&ToolCall) -> Result<LocalBoxFuture<'a, Result<String>>, ToolError> + 'a;
 
-pub struct Lent {
+pub struct Lent<'a> {
     pub(super) spec: ToolSpec,
-    work: Arc<Work>,
+    work: Box<Work<'a>>,
 }
 
-impl Lent {
+impl<'a> Lent<'a> {
     /// `T` is its arguments. An [`Error::Input`] goes back to the agent, and any other stops the run.
-    pub fn new<T: DeserializeOwned + JsonSchema>(
+    pub fn new<T: DeserializeOwned + JsonSchema, F: Future<Output = Result<String>> + 'a>(
+        name: &'static str,
+        description: &'static str,
+        work: impl Fn(T) -> F + 'a,
+    ) -> Self {
+        let work = move |call: &ToolCall| Ok(work(arguments(call)?).boxed_local());
+        Self { spec: spec::<T>(name, description), work: Box::new(work) }
+    }
+
+    /// On another thread: it must not stall the clocks of running tasks.
+    pub fn blocking<T: DeserializeOwned + JsonSchema + Send + 'static>(
         name: &'static str,
         description: &'static str,
         work: impl Fn(T) -> Result<String> + Send + Sync + 'static,
     ) -> Self {
-        let work = move |call: &ToolCall| {
-            work(arguments(call)?).map_err(|error| match error {
-                Error::Input(message) => ToolError::Agent(message),
-                fault => ToolError::Fault(fault),
-            })
-        };
-        Self { spec: spec::<T>(name, description), work: Arc::new(work) }
+        let work = Arc::new(work);
+        Self::new(name, description, move |arguments| {
+            let work = Arc::clone(&work);
+            let ran = tokio::task::spawn_blocking(move || work(arguments));
+            ran.map(move |ran| ran.or_fault(format_args!("the tool {name} crashed"))?)
+        })
     }
 
-    /// On another thread: it must not stall the clocks of running tasks.
     pub(super) async fn run(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
-        let (work, call) = (Arc::clone(&self.work), call.clone());
-        let ran = tokio::task::spawn_blocking(move || work(&call)).await;
-        let crashed = format!("the tool {} crashed", self.spec.name);
-        let output = ran.or_fault(crashed).map_err(ToolError::Fault)??;
-        Ok(text::shorten(&output, room).into_owned())
+        match (self.work)(call)?.await {
+            Ok(output) => Ok(text::shorten(&output, room).into_owned()),
+            Err(Error::Input(message)) => Err(ToolError::Agent(message)),
+            Err(fault) => Err(ToolError::Fault(fault)),
+        }
     }
 }

@@ -65,7 +65,7 @@ pub struct Toolbox<'a> {
     workspace: &'a Workspace,
     /// `None` for an agent that may only read.
     jail: Option<&'a Jail>,
-    lent: Vec<Lent>,
+    lent: Vec<Lent<'a>>,
 }
 
 impl<'a> Toolbox<'a> {
@@ -78,7 +78,7 @@ impl<'a> Toolbox<'a> {
         Self { workspace, jail: Some(jail), lent: Vec::new() }
     }
 
-    pub fn with(mut self, tool: Lent) -> Self {
+    pub fn with(mut self, tool: Lent<'a>) -> Self {
         self.lent.push(tool);
         self
     }

@@ -93,6 +93,10 @@ impl Question {
     pub const ABOUT: &str = "Ask about all the candidates in history/ at once: who is best, what \
         changed, and which tasks are won, lost or never solved. It names the traces to read next.";
 
+    pub fn failures(of: CandidateId) -> Self {
+        Self { query: Query::Failures, a: Some(of), b: None, page: None }
+    }
+
     /// Reads nothing outside `history`. An [`Error::Input`] is the asker's to mend.
     pub fn answer(&self, history: &Path) -> Result<Answer> {
         let archive = Archive::open(history)?;

@@ -1,37 +1,44 @@
 //! The proposer that is our own agent.
 
-use super::describe_return;
-use crate::agent::{Agent, GaveUp, Lent, Toolbox, Transcript, Workspace};
+use super::Desk;
+use super::tries::Try;
+use crate::agent::{Agent, GaveUp, Lent, Toolbox, Transcript};
 use crate::error::Result;
 use crate::history::queries::Question;
 use crate::model::Model;
 use crate::sandbox::Jail;
-use crate::search::Search;
-use crate::store::{Candidate, Slot, Stage};
+use crate::store::{Sight, Stage};
 
 const MAX_TURNS: usize = 40;
 
 /// The agent's last words, or how it broke down.
-pub async fn propose(
-    search: &Search,
+pub(super) async fn propose(
+    desk: &Desk<'_>,
     jail: &Jail,
     model: &Model,
-    workspace: &Workspace,
-    slot: &Slot,
-    candidate: &Candidate,
 ) -> Result<Result<String, String>> {
+    let &Desk { search, slot, candidate, .. } = desk;
     let history = search.run.history_path();
     let ask = move |question: Question| Ok(question.answer(&history)?.to_string());
+    let lent = [
+        (search.manifest.settings.history == Sight::Full)
+            .then(|| Lent::blocking("history", Question::ABOUT, ask)),
+        (slot.tries > 0).then(|| Lent::new("try", Try::ABOUT, |asked| desk.try_draft(asked))),
+    ];
     let agent = Agent {
         model,
         stage: Stage::Propose,
         subject: candidate.candidate_id.to_string(),
         system: include_str!("../prompts/proposer.md").to_owned(),
-        toolbox: Toolbox::full(workspace, jail).with(Lent::new("history", Question::ABOUT, ask)),
+        toolbox: lent
+            .into_iter()
+            .flatten()
+            .fold(Toolbox::full(&desk.workspace, jail), Toolbox::with),
         max_turns: search.bench.domain.config.proposer.max_turns.map_or(MAX_TURNS, usize::from),
         notes: &|| search.operator.notes(),
     };
-    let prompt = describe_return(candidate)?.map_or_else(|| search.describe_task(slot, &[]), Ok)?;
+    let prompt =
+        desk.describe_return()?.map_or_else(|| search.describe_task(slot, candidate, &[]), Ok)?;
     let mut transcript =
         Transcript::open(&search.run.transcript_path(candidate, "proposer.jsonl"))?;
     Ok(match agent.respond(&mut transcript, candidate.returns.len(), &prompt).await? {

@@ -1,20 +1,20 @@
-//! The proposer that is a program of the user's, run in the jail.
+//! The proposer that is another program, run in the jail.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::describe_return;
-use crate::agent::Workspace;
+use super::Desk;
+use super::assistant::{Account, Assistant};
 use crate::domain::Domain;
 use crate::error::{Context, Error, Result};
 use crate::sandbox::{Finished, Jail, Job};
-use crate::search::Search;
-use crate::store::{Candidate, Run, Slot, files};
+use crate::store::{Candidate, ProposerKind, Run, Stage, files};
 use crate::text;
 
-const KEPT_OUTPUT: usize = 200_000;
+/// An assistant's output is its whole transcript.
+const KEPT_OUTPUT: usize = 8 << 20;
 const QUOTED_OUTPUT: usize = 1_000;
 
 /// These name folders that the jail replaces with its own.
@@ -24,6 +24,7 @@ pub struct Command {
     /// With the user's files by their absolute paths.
     words: Vec<String>,
     readable: Vec<PathBuf>,
+    assistant: Option<Assistant>,
 }
 
 /// `transcripts/command-N.json`. Once it exists, that turn is not run again.
@@ -35,9 +36,15 @@ struct Turn {
 }
 
 impl Command {
-    pub fn new(domain: &Domain) -> Result<Self> {
+    pub fn new(kind: ProposerKind, domain: &Domain) -> Result<Self> {
         let config = &domain.config.proposer;
         let (mut words, mut readable) = (config.command.clone(), Vec::new());
+        let assistant = Assistant::of(kind);
+        if words.is_empty() {
+            let missing =
+                || Error::Input("this proposer needs proposer.command = [\"PROGRAM\", ...]".into());
+            words.push(assistant.ok_or_else(missing)?.name().to_owned());
+        }
         for (place, word) in words.iter_mut().enumerate() {
             let beside = Some(domain.folder.join(&*word)).filter(|path| path.is_file());
             let found = beside.or_else(|| on_path(word).filter(|_| place == 0));
@@ -47,7 +54,7 @@ impl Command {
                 readable.push(path);
             } else if place == 0 {
                 return Err(Error::Input(format!(
-                    "proposer.command names `{word}`, which is neither on PATH nor beside the domain file"
+                    "the proposer's program `{word}` is neither on PATH nor beside the domain file"
                 )));
             }
         }
@@ -57,52 +64,89 @@ impl Command {
         }
         refuse_secrets(&readable, domain)?;
         readable.push(env::current_exe().or_fault("cannot find this program's own file")?);
-        Ok(Self { words, readable })
+        Ok(Self { words, readable, assistant })
     }
 
-    /// Nothing, or how the command broke down.
-    pub async fn propose(
+    /// Its last words, or how it broke down.
+    pub(super) async fn propose(
         &self,
-        search: &Search,
+        desk: &Desk<'_>,
         jail: &Jail,
-        workspace: &Workspace,
-        slot: &Slot,
-        candidate: &Candidate,
     ) -> Result<Result<String, String>> {
-        let round = candidate.returns.len();
-        let record = search.run.transcript_path(candidate, &format!("command-{}.json", round + 1));
-        let Turn { status, output } = match files::read_json(&record)? {
-            Some(turn) => turn,
-            None => {
-                workspace.begin_step(round)?;
-                let mut task = search.describe_task(slot, &search.operator.notes()?)?;
-                task.extend(describe_return(candidate)?.map(|returned| format!("\n\n{returned}")));
-                files::write(&workspace.folder().join("TASK.md"), &task)?;
-                let job = Job {
-                    readable: self.readable.clone(),
-                    network: true,
-                    env: environment(candidate),
-                    stdin: task,
-                    timeout: search.bench.domain.config.proposer.timeout,
-                    output_cap: KEPT_OUTPUT,
-                    ..workspace.job(self.words.clone())
-                };
-                let Finished { status, output } = tokio::select! {
-                    finished = jail.run(job) => finished?,
-                    reason = search.bench.meter.brake.stopped() => return Err(reason),
-                };
-                let turn = Turn { status, output };
-                files::write_json(&record, &turn).map(|()| turn)?
-            }
+        let name = format!("command-{}.json", desk.candidate.returns.len() + 1);
+        let record = desk.search.run.transcript_path(desk.candidate, &name);
+        let Turn { status, output } = match (files::read_json(&record)?, self.assistant) {
+            (Some(turn), _) => turn,
+            (None, Some(assistant)) => self.run_billed(assistant, desk, jail, &record).await?,
+            (None, None) => self.run(desk, jail, Vec::new()).await?,
         };
+        files::write_json(&record, &Turn { status, output: output.clone() })?;
         let output = text::shorten(output.trim(), QUOTED_OUTPUT);
         Ok(match status {
+            Some(0) if self.assistant.is_some() => Ok(output.into_owned()),
             Some(0) => Ok(String::new()),
             Some(status) => {
                 Err(format!("the proposer's command exited with status {status}: {output}"))
             }
             None => Err(format!("the proposer's command ran past proposer.timeout: {output}")),
         })
+    }
+
+    async fn run(&self, desk: &Desk<'_>, jail: &Jail, flags: Vec<String>) -> Result<Turn> {
+        let bench = &desk.search.bench;
+        desk.workspace.begin_step(desk.candidate.returns.len())?;
+        let job = Job {
+            readable: self.readable.clone(),
+            network: true,
+            env: environment(desk.candidate),
+            stdin: desk.restate_task()?,
+            timeout: bench.domain.config.proposer.timeout,
+            output_cap: KEPT_OUTPUT,
+            ..desk.workspace.job([self.words.clone(), flags].concat())
+        };
+        tokio::select! {
+            finished = jail.run(job) => finished.map(|Finished { status, output }| Turn { status, output }),
+            reason = bench.meter.brake.stopped() => Err(reason),
+            Err(fault) = desk.serve_tries() => Err(fault),
+        }
+    }
+
+    /// Books an assistant's turn in the ledger, and keeps its events beside `record`.
+    async fn run_billed(
+        &self,
+        assistant: Assistant,
+        desk: &Desk<'_>,
+        jail: &Jail,
+        record: &Path,
+    ) -> Result<Turn> {
+        let (bench, settings) = (&desk.search.bench, &desk.search.manifest.settings);
+        let (config, ledger) = (&bench.domain.config.proposer, &bench.meter.ledger);
+        // Half of what is left stays for scoring what the proposers write.
+        let share =
+            ledger.left().map_or(f64::INFINITY, |left| left / 2.0 / settings.candidates as f64);
+        let most = config.budget.min(share).max(0.01);
+        let reserved = ledger.reserve(assistant.name(), Stage::Propose, Some(most)).await?;
+        // A command line of the user's own replaces ours.
+        let ours =
+            assistant.flags(most, settings.no_web).into_iter().filter(|_| self.words.len() == 1);
+        let Turn { status, output } =
+            self.run(desk, jail, ours.chain(config.args.clone()).collect()).await?;
+        let Account { ending, tokens, dollars } = assistant.read(&output, config.price);
+        // With no bill, all that was reserved is booked.
+        tokens
+            .into_iter()
+            .zip([reserved])
+            .for_each(|(tokens, reserved)| reserved.settle(dollars, tokens));
+        files::write(&record.with_extension("jsonl"), &output)?;
+        match (ending, status) {
+            (Ok(said), _) => Ok(Turn { status: Some(0), output: said }),
+            (Err(said), None) => Ok(Turn { status, output: said }),
+            (Err(said), _) => Err(Error::Fault(format!(
+                "{} could not work: {said}. In the jail it has your shell's variables but not your home folder, \
+                 so give it a key there, and name its own files in proposer.allow",
+                assistant.name()
+            ))),
+        }
     }
 }
 

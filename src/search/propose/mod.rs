@@ -1,23 +1,28 @@
 //! Gets a draft from whichever proposer the run has.
 
 mod agent;
+mod assistant;
 mod command;
+mod manual;
+mod task;
+pub mod tries;
 pub mod tuner;
+mod view;
 
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
-use serde_json::json;
 
 use self::command::Command;
-use super::{Cast, Host, Search, frozen};
+pub use self::task::Instructions;
+use super::{Cast, Host, Search, calibrate};
 use crate::agent::Workspace;
-use crate::domain::{Domain, ProposerKind};
+use crate::domain::Domain;
 use crate::error::Result;
 use crate::model::Model;
 use crate::sandbox::Jail;
-use crate::store::{Candidate, Code, Manifest, Slot, Split};
-use crate::{hash, template, text};
+use crate::store::{Candidate, Code, Manifest, ProposerKind, Slot};
+use crate::{hash, text};
 
 const LONGEST_PROPOSAL: usize = 8_000;
 
@@ -25,6 +30,8 @@ pub enum Proposer {
     Tuner,
     Agent(Jail, Model),
     Command(Jail, Command),
+    Manual,
+    Calibration,
 }
 
 /// What a proposer needs apart from a model, which needs the run's ledger.
@@ -32,6 +39,16 @@ pub enum Equipment {
     Nothing,
     Tools(Jail),
     Command(Jail, Command),
+    Person,
+    KnownChanges,
+}
+
+/// One proposer's work on one candidate.
+struct Desk<'a> {
+    search: &'a Search,
+    workspace: Workspace,
+    slot: &'a Slot,
+    candidate: &'a Candidate,
 }
 
 /// What a proposer left in its folder.
@@ -61,7 +78,9 @@ impl Proposer {
         Ok(match cast.kind {
             ProposerKind::Tuner => Equipment::Nothing,
             ProposerKind::Agent => Equipment::Tools(jail.await),
-            ProposerKind::Command => Equipment::Command(jail.await, Command::new(domain)?),
+            ProposerKind::Manual => Equipment::Person,
+            ProposerKind::Calibration => Equipment::KnownChanges,
+            outside => Equipment::Command(jail.await, Command::new(outside, domain)?),
         })
     }
 }
@@ -69,7 +88,7 @@ impl Proposer {
 impl Equipment {
     pub fn jail(&self) -> Option<&Jail> {
         match self {
-            Self::Nothing => None,
+            Self::Nothing | Self::Person | Self::KnownChanges => None,
             Self::Tools(jail) | Self::Command(jail, _) => Some(jail),
         }
     }
@@ -78,6 +97,8 @@ impl Equipment {
         match (self, model) {
             (Self::Command(jail, command), _) => Proposer::Command(jail, command),
             (Self::Tools(jail), Some(model)) => Proposer::Agent(jail, model),
+            (Self::Person, _) => Proposer::Manual,
+            (Self::KnownChanges, _) => Proposer::Calibration,
             _ => Proposer::Tuner,
         }
     }
@@ -90,18 +111,31 @@ impl Search {
         it: &Candidate,
         parent: &Code,
     ) -> Result<Draft> {
-        let (workspace, said) = match (&self.proposer, &slot.knobs) {
-            (Proposer::Agent(jail, model), None) => {
-                let workspace = self.workspace(slot, it, parent)?;
-                let said = agent::propose(self, jail, model, &workspace, slot, it).await?;
-                (workspace, said)
+        let open = || {
+            self.workspace(slot, it, parent).map(|workspace| Desk {
+                search: self,
+                workspace,
+                slot,
+                candidate: it,
+            })
+        };
+        let (said, Desk { workspace, .. }) = match (&self.proposer, &slot.knobs) {
+            (Proposer::Tuner, _) | (_, Some(_)) => return Ok(tuner::draft(slot, parent)),
+            (Proposer::Calibration, _) => {
+                return calibrate::draft(&self.bench.domain, slot, parent);
             }
-            (Proposer::Command(jail, command), None) => {
-                let workspace = self.workspace(slot, it, parent)?;
-                let said = command.propose(self, jail, &workspace, slot, it).await?;
-                (workspace, said)
+            (Proposer::Agent(jail, model), _) => {
+                let desk = open()?;
+                (agent::propose(&desk, jail, model).await?, desk)
             }
-            _ => return Ok(tuner::draft(slot, parent)),
+            (Proposer::Command(jail, command), _) => {
+                let desk = open()?;
+                (command.propose(&desk, jail).await?, desk)
+            }
+            (Proposer::Manual, _) => {
+                let desk = open()?;
+                (Ok(manual::propose(&desk).await.map(|()| String::new())?), desk)
+            }
         };
         let limit = self.bench.domain.config.limits.harness_size;
         let code = Code::read(&workspace.folder().join("candidate"), limit);
@@ -117,7 +151,7 @@ impl Search {
     /// How often a draft may go back. The tuner would only repeat itself.
     pub(super) fn proposer_repairs(&self) -> usize {
         match self.proposer {
-            Proposer::Tuner => 0,
+            Proposer::Tuner | Proposer::Calibration => 0,
             _ => self.bench.domain.config.proposer.repairs,
         }
     }
@@ -129,51 +163,9 @@ impl Search {
 
     fn workspace(&self, slot: &Slot, candidate: &Candidate, parent: &Code) -> Result<Workspace> {
         let mut contents = parent.clone().within("candidate");
-        contents.insert("TASK.md", self.describe_task(slot, &[])?);
-        let history = self.run.history_path();
-        Workspace::open(&self.desk(candidate, "proposer"), &contents, &[(&history, "history")])
+        contents.insert("TASK.md", self.describe_task(slot, candidate, &[])?);
+        Workspace::open(&self.desk(candidate, "proposer"), &contents, &[(&self.view()?, "history")])
     }
-
-    /// `TASK.md`. It points into the history and quotes none of it.
-    fn describe_task(&self, slot: &Slot, notes: &[String]) -> Result<String> {
-        let config = &self.bench.domain.config;
-        let values = json!({
-            "job": self.describe_job()?,
-            "slot": slot,
-            "parent_iteration": self.history()?.get(slot.parent)?.iteration,
-            "frozen": config.frozen,
-            "marked": frozen::marked(&self.code(self.history()?.get(slot.parent)?)?).collect::<Vec<_>>(),
-            "size": config.limits.harness_size.display().si().to_string(),
-            "notes": notes,
-        });
-        template::render(include_str!("../prompts/task.md"), &values)
-    }
-
-    /// What all three agents are told about the job.
-    pub(super) fn describe_job(&self) -> Result<String> {
-        let domain = &self.bench.domain;
-        let values = json!({
-            "brief": domain.brief.trim(),
-            "goal": self.manifest.settings.goal,
-            "scoring": domain.evaluator.describe(),
-            "objectives": self.manifest.objectives,
-            "constraints": self.manifest.constraints,
-            "model": self.bench.model.as_ref().map(|model| &model.spec().name),
-            "has_tasks": domain.config.tasks.is_some(),
-            "examples": domain.tasks.of(Split::Train).len(),
-            "calls": domain.config.limits.calls_per_task,
-            "tokens": domain.config.limits.tokens_per_task,
-            "timeout": humantime::format_duration(domain.config.sandbox.task_timeout).to_string(),
-        });
-        template::render(include_str!("../prompts/job.md"), &values)
-    }
-}
-
-/// What a proposer is told when its draft comes back.
-fn describe_return(candidate: &Candidate) -> Result<Option<String>> {
-    let render =
-        |returned| template::render(include_str!("../prompts/returned.md"), &json!(returned));
-    candidate.returns.last().map(render).transpose()
 }
 
 /// Only a regular file: a link could point at the answers.

@@ -104,7 +104,9 @@ impl<'a> Family<'a> {
         // An unconfirmed score is not to be believed.
         let measured: Vec<(usize, &Figures)> = (tried.iter().zip(members))
             .filter(|(_, (it, _))| !it.is(Outcome::Unconfirmed))
-            .filter_map(|(setting, (it, _))| Some((place(setting)?, it.search.as_ref()?)))
+            .filter_map(|(setting, (it, _))| {
+                Some((place(setting)?, it.search.as_ref().or(it.partial.as_ref())?))
+            })
             .collect();
         let log_tokens = |figures: &Figures| figures.tokens.ln_1p();
         let centre = mean(measured.iter().map(|(_, it)| it.score)).unwrap_or(0.0);
@@ -145,6 +147,7 @@ impl<'a> Family<'a> {
         Slot {
             candidate_id,
             parent: self.parent.candidate_id,
+            tries: 0,
             aim: format!("Set {}.", changes.join(", ")),
             knobs: Some(chosen.map(|(knob, value)| (knob.name.clone(), value.clone())).collect()),
         }

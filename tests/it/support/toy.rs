@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Call, Mock, Project, Reply};
 
-pub const PASS: &str = r#"{"passed": true, "blockers": [], "tests": [], "notes": "fine"}"#;
+pub const PASS: &str = r#"{"passed": true, "blockers": [], "files_read": ["harness.py", "initial_program.py"], "tests": [], "notes": "fine"}"#;
 
 /// Twenty tasks a split. Each input names its split in capitals, so that a
 /// test can look for it where it must not be.
