@@ -7,6 +7,7 @@
 // From the top layer down. No module imports one above it.
 mod cli;
 
+mod assistant;
 mod export;
 mod init;
 mod report;
@@ -18,10 +19,12 @@ mod history;
 mod agent;
 mod evaluate;
 
+mod browser;
 mod domain;
 mod model;
 mod sandbox;
 mod store;
+mod web;
 
 mod stats;
 

@@ -4,14 +4,14 @@
 //! transcript and appended to it, so a killed agent goes on from its last turn.
 
 mod compact;
+mod secrets;
 mod tools;
 mod transcript;
 mod verdict;
 mod workspace;
 
-pub use self::tools::{Lent, Toolbox};
-use self::transcript::Entry;
-pub use self::transcript::Transcript;
+pub use self::tools::{Extras, Lent, Shell, Source, Toolbox, Visit, WebTools};
+pub use self::transcript::{Entry, Transcript};
 pub use self::verdict::last_object;
 pub use self::workspace::Workspace;
 use crate::error::{Cap, Error, Result};
@@ -53,8 +53,8 @@ pub struct Agent<'a> {
     pub system: String,
     pub toolbox: Toolbox<'a>,
     pub max_turns: usize,
-    /// All of the operator's notes so far. New ones are delivered between turns.
-    pub notes: &'a dyn Fn() -> Result<Vec<String>>,
+    /// The next note to deliver between turns, given how many have been.
+    pub notes: &'a dyn Fn(usize) -> Result<Option<String>>,
 }
 
 impl Agent<'_> {
@@ -75,6 +75,7 @@ impl Agent<'_> {
             let unusable = entries
                 .iter()
                 .filter(|entry| matches!(entry, Entry::Reply { reply, .. } if !is_usable(reply)));
+            let (calls, answered) = transcript.last_calls();
             let next = match entries.last() {
                 Some(Entry::Ended { ending }) => return Ok(ending.clone()),
                 Some(Entry::Reply { reply, .. }) if !is_usable(reply) => {
@@ -83,25 +84,59 @@ impl Agent<'_> {
                         false => Entry::Ended { ending: Err(GaveUp::Unusable) },
                     }
                 }
-                Some(Entry::Reply { reply, .. }) => match reply.turn.tool_calls.as_slice() {
-                    [] => Entry::Ended { ending: Ok(spoken(&reply.turn.content).to_owned()) },
-                    calls => {
-                        Entry::Results { results: self.use_tools(calls, transcript.len()).await? }
-                    }
-                },
+                _ if answered < calls.len() => {
+                    // Where nothing is undone, each result is kept before the next call begins.
+                    let end = if self.toolbox.rolls_back() { calls.len() } else { answered + 1 };
+                    let results =
+                        self.use_tools(&calls[answered..end], calls.len(), transcript.len());
+                    Entry::Results { results: results.await? }
+                }
+                Some(Entry::Reply { reply, .. }) => {
+                    Entry::Ended { ending: Ok(spoken(&reply.turn.content).to_owned()) }
+                }
                 _ if turns >= self.max_turns => Entry::Ended { ending: Err(GaveUp::OutOfTurns) },
                 Some(Entry::Results { .. }) if turns + 1 == self.max_turns => {
                     Entry::Nudge { content: LAST_TURN.into() }
                 }
-                _ => match (self.notes)()?.into_iter().nth(transcript.notes()) {
-                    Some(note) => Entry::Note {
-                        content: format!("A note from the operator of this search: {note}"),
-                    },
+                _ => match (self.notes)(transcript.notes())? {
+                    Some(content) => Entry::Note { content },
                     None => self.ask(transcript).await?,
                 },
             };
             transcript.push(next)?;
         }
+    }
+
+    /// Whether the round was hurried or ended by the limit on turns.
+    pub fn met_limit(transcript: &Transcript, round: usize) -> bool {
+        transcript.round(round).iter().any(|entry| match entry {
+            Entry::Nudge { content } => content == LAST_TURN,
+            other => *other == Entry::Ended { ending: Err(GaveUp::OutOfTurns) },
+        })
+    }
+
+    /// After a round that ran out of turns: the best answer from what it has found, with no tools.
+    pub async fn conclude(&self, transcript: &mut Transcript) -> Result<Result<String, GaveUp>> {
+        let prompt = include_str!("prompts/conclude.md");
+        let asked =
+            compact::ask_about(self, transcript, transcript.len(), self.window().into(), prompt);
+        let Some(reply) =
+            asked.await?.filter(|reply| reply.turn.tool_calls.is_empty() && is_usable(reply))
+        else {
+            return Ok(Err(GaveUp::OutOfTurns));
+        };
+        let ending = Ok(spoken(&reply.turn.content).to_owned());
+        transcript.push(Entry::Reply { model: self.model.spec().name.clone(), reply })?;
+        transcript.push(Entry::Ended { ending: ending.clone() }).map(|()| ending)
+    }
+
+    /// Replaces the older turns with notes, and says whether there were any.
+    pub async fn compact(&self, transcript: &mut Transcript) -> Result<bool> {
+        if !transcript.can_shrink() {
+            return Ok(false);
+        }
+        let notes = compact::summarise(self, transcript, self.window().into()).await?;
+        transcript.push(notes).map(|()| true)
     }
 
     /// The model's next turn, or a compaction that makes room for it.
@@ -144,10 +179,15 @@ impl Agent<'_> {
         }
     }
 
-    async fn use_tools(&self, calls: &[ToolCall], step: usize) -> Result<Vec<Message>> {
+    async fn use_tools(
+        &self,
+        calls: &[ToolCall],
+        in_turn: usize,
+        step: usize,
+    ) -> Result<Vec<Message>> {
         self.toolbox.prepare(calls, step)?;
         // A turn's results fill an eighth of the window at most, so compaction can always keep them.
-        let room = self.window() as usize / 2 / calls.len();
+        let room = self.window() as usize / 2 / in_turn;
         let mut results = Vec::new();
         for call in calls {
             self.model.meter().brake.pass().await?;

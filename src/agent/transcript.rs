@@ -1,6 +1,6 @@
 //! An agent's conversation: the record, and the only state that it has.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,9 +9,19 @@ use crate::error::Result;
 use crate::model::{Measured, Message, Reply, ToolCall, Turn};
 use crate::store::Journal;
 
+const CUT_SHORT: &str = "Error: interrupted before its result came. It may have had none, some or \
+    all of its effect: look before you repeat it.";
+const NOT_RUN: &str = "Error: not run, as the turn was interrupted.";
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Entry {
+    /// Opens a transcript that is kept outside any run.
+    Session {
+        version: u32,
+        workspace: PathBuf,
+    },
+    /// The last one is in force.
     System {
         content: String,
     },
@@ -19,7 +29,7 @@ pub enum Entry {
     Prompt {
         content: String,
     },
-    /// From the operator.
+    /// From the operator or the user, in mid round.
     Note {
         content: String,
     },
@@ -44,15 +54,60 @@ pub enum Entry {
     },
 }
 
+type Watcher = dyn Fn(&Entry);
+
 #[derive(Default)]
 pub struct Transcript {
     journal: Option<Journal<Entry>>,
     entries: Vec<Entry>,
+    watcher: Option<Box<Watcher>>,
 }
 
 impl Transcript {
     pub fn open(path: &Path) -> Result<Self> {
-        Journal::open(path).map(|(journal, entries)| Self { journal: Some(journal), entries })
+        let (journal, entries) = Journal::open(path)?;
+        Ok(Self { journal: Some(journal), entries, watcher: None })
+    }
+
+    /// `watcher` sees each entry that is added from now on.
+    pub fn watch(&mut self, watcher: impl Fn(&Entry) + 'static) {
+        self.watcher = Some(Box::new(watcher));
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.entries.iter().filter(|entry| matches!(entry, Entry::Prompt { .. })).count()
+    }
+
+    /// Gives a result to each call that lacks one. In a folder that is not
+    /// rolled back, running a call again could do its work twice.
+    pub fn abandon_calls(&mut self) -> Result<()> {
+        let (calls, answered) = self.last_calls();
+        let result = |(place, call): (usize, &ToolCall)| Message::Tool {
+            call_id: call.id.clone(),
+            content: if place == 0 { CUT_SHORT } else { NOT_RUN }.to_owned(),
+            is_error: true,
+        };
+        let results: Vec<_> = calls.iter().skip(answered).enumerate().map(result).collect();
+        if results.is_empty() { Ok(()) } else { self.push(Entry::Results { results }) }
+    }
+
+    /// The calls of the last turn, and how many of them have their results.
+    pub(super) fn last_calls(&self) -> (&[ToolCall], usize) {
+        let mut answered = 0;
+        for entry in self.entries.iter().rev() {
+            match entry {
+                Entry::Results { results } => answered += results.len(),
+                Entry::Reply { reply, .. } if is_usable(reply) => {
+                    return (&reply.turn.tool_calls, answered);
+                }
+                _ => break,
+            }
+        }
+        (&[], 0)
     }
 
     /// Whether the agent has opened this path with its `read` tool.
@@ -68,27 +123,38 @@ impl Transcript {
         self.entries.len()
     }
 
-    pub(super) fn push(&mut self, entry: Entry) -> Result<()> {
+    pub fn push(&mut self, entry: Entry) -> Result<()> {
         self.journal.iter().try_for_each(|journal| journal.append(&entry))?;
+        self.watcher.iter().for_each(|watcher| watcher(&entry));
         self.entries.push(entry);
         Ok(())
     }
 
     pub(super) fn begin_round(&mut self, system: &str, prompt: &str) -> Result<()> {
-        if self.entries.is_empty() {
-            self.push(Entry::System { content: system.to_owned() })?;
+        let rules = || Entry::System { content: system.to_owned() };
+        if self.system().is_none() {
+            self.push(rules())?;
         }
-        self.push(Entry::Prompt { content: prompt.to_owned() })
+        self.push(Entry::Prompt { content: prompt.to_owned() })?;
+        // After the prompt, so that the round before it still ends with its ending.
+        if self.system() == Some(system) { Ok(()) } else { self.push(rules()) }
+    }
+
+    fn system(&self) -> Option<&str> {
+        self.entries.iter().rev().find_map(|entry| match entry {
+            Entry::System { content } => Some(content.as_str()),
+            _ => None,
+        })
     }
 
     /// A round's entries, from its prompt on; none if it has not begun.
-    pub(super) fn round(&self, round: usize) -> &[Entry] {
+    pub fn round(&self, round: usize) -> &[Entry] {
         let mut rounds = self.entries.chunk_by(|_, next| !matches!(next, Entry::Prompt { .. }));
         // The system prompt comes before them all.
         rounds.nth(round + 1).unwrap_or_default()
     }
 
-    pub(super) fn notes(&self) -> usize {
+    pub fn notes(&self) -> usize {
         self.entries.iter().filter(|entry| matches!(entry, Entry::Note { .. })).count()
     }
 
@@ -113,7 +179,8 @@ impl Transcript {
 
     pub(super) fn messages_before(&self, end: usize, model: &str) -> (Vec<Message>, Measured) {
         let (compacted_at, summary, keep_from) = self.compaction().unwrap_or_default();
-        let (mut messages, mut measured) = (Vec::new(), Measured::default());
+        let rules = self.system().map(|content| Message::System { content: content.to_owned() });
+        let (mut messages, mut measured) = (Vec::from_iter(rules), Measured::default());
         for (index, entry) in self.entries[..end].iter().enumerate() {
             if index == keep_from && index > 0 {
                 messages.push(Message::user(format!(
@@ -122,9 +189,6 @@ impl Transcript {
             }
             match entry {
                 // The rules, the task and the operator's notes outlive every compaction.
-                Entry::System { content } => {
-                    messages.push(Message::System { content: content.clone() })
-                }
                 Entry::Prompt { content } | Entry::Note { content } => {
                     messages.push(Message::user(content))
                 }
@@ -140,7 +204,8 @@ impl Transcript {
                     messages.push(Message::Assistant(Turn { reasoning, ..reply.turn.clone() }));
                 }
                 Entry::Results { results } => messages.extend_from_slice(results),
-                Entry::Reply { .. } | Entry::Compacted { .. } | Entry::Ended { .. } => {}
+                Entry::Session { .. } | Entry::System { .. } | Entry::Reply { .. } => {}
+                Entry::Compacted { .. } | Entry::Ended { .. } => {}
             }
         }
         (messages, measured)

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 
+use super::secrets::Secrets;
 use crate::error::{Context, Result};
 use crate::sandbox::Job;
 use crate::store::{Code, files};
@@ -18,13 +19,14 @@ pub struct Workspace {
     pub(super) folder: PathBuf,
     /// Each read-only folder, with its name inside `folder`.
     pub(super) mounts: Vec<(PathBuf, String)>,
+    pub(super) secrets: Secrets,
     /// `None` for a folder of the user's, which is never rolled back.
     snapshots: Option<PathBuf>,
 }
 
 impl Workspace {
     pub fn of_user(folder: PathBuf) -> Self {
-        Self { folder, mounts: Vec::new(), snapshots: None }
+        Self { secrets: Secrets::of(&folder), folder, mounts: Vec::new(), snapshots: None }
     }
 
     /// Makes `folder`, holding `contents`, unless an earlier start did.
@@ -36,6 +38,7 @@ impl Workspace {
         let mounts = mounts.iter().map(|&(path, name)| Ok((absolute(path)?, name.to_owned())));
         let folder = absolute(folder)?;
         let workspace = Self {
+            secrets: Secrets::default(),
             snapshots: Some(Self::snapshots_of(&folder)),
             mounts: mounts.collect::<Result<_>>()?,
             folder,
@@ -50,6 +53,15 @@ impl Workspace {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// What no command may see here. It walks the whole folder.
+    pub fn secret_files(&self) -> Vec<PathBuf> {
+        self.secrets.find(&self.folder)
+    }
+
+    pub(super) fn rolls_back(&self) -> bool {
+        self.snapshots.is_some()
     }
 
     /// A job for the jail that sees what the agent sees.

@@ -73,8 +73,8 @@ enum Command {
     Compare(compare::Args),
     /// Write the winner, or any candidate, as a folder that runs by itself
     Export(export::Args),
-    /// Ask an agent that can read, edit and run the files in a folder
-    Answer(answer::Args),
+    /// Ask an assistant that can search the web, edit files, run commands and check pages
+    Answer(Box<answer::Args>),
     /// Show a run's stage, spending and time left
     Status(status::Args),
     /// List the runs in this folder
@@ -166,7 +166,7 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
             Command::Check(args) => check::run(args, &host, output).await,
             Command::Compare(args) => compare::run(args, &host, output).await,
             Command::Export(args) => export::run(args, output),
-            Command::Answer(args) => answer::run(args, &host, output).await,
+            Command::Answer(args) => answer::run(*args, &host, output).await,
             Command::Status(args) => status::run(args, output).await,
             Command::Runs(args) => runs::run(args, output),
             Command::Frontier(args) => frontier::run(args, output),

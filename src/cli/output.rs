@@ -67,7 +67,7 @@ pub fn tame(text: &str) -> String {
 }
 
 /// JSON escapes only the first 32 control characters, and some terminals obey the others.
-fn tame_json(json: &str) -> String {
+pub fn tame_json(json: &str) -> String {
     let mut tamed = String::with_capacity(json.len());
     for c in json.chars() {
         if is_wild(c) { tamed += &format!("\\u{:04x}", u32::from(c)) } else { tamed.push(c) }

@@ -95,7 +95,7 @@ fn finish(subject: &str) {
     BARS.lock().remove(subject).inspect(|bar| bar.finish_and_clear());
 }
 
-fn line(event: &Event) -> Option<String> {
+pub fn line(event: &Event) -> Option<String> {
     let brief = |reason: &str| text::gist(reason, LONGEST_REASON);
     let is_pipe = TERMINAL.is_hidden();
     Some(match event {

@@ -29,7 +29,7 @@ impl Columns {
     }
 
     /// Of several, some may be empty.
-    fn of(&self, row: &Row) -> Option<Value> {
+    pub(super) fn of(&self, row: &Row) -> Option<Value> {
         let Self::Several(names) = self else { return row.get(self.names().first()?).cloned() };
         let field = |name: &String| (name.clone(), row.get(name).cloned().unwrap_or_default());
         names.iter().any(|name| row.get(name).is_some()).then(|| names.iter().map(field).collect())

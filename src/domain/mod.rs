@@ -137,6 +137,16 @@ impl Domain {
         self.refuse_task_files(&code, what).map(|()| code)
     }
 
+    /// The input in a row of the tasks' own form, or else under `input`.
+    pub fn input_in(
+        &self,
+        fields: serde_json::Map<String, serde_json::Value>,
+    ) -> Option<serde_json::Value> {
+        let row = rows::Row { place: rows::Place::Line(0), fields };
+        let columns = self.config.tasks.as_ref().and_then(|tasks| tasks.input.as_ref());
+        columns.and_then(|columns| columns.of(&row)).or_else(|| row.get("input").cloned())
+    }
+
     /// All that a score depends on here, by the name that a refusal uses.
     pub fn hashes(&self) -> BTreeMap<String, String> {
         let Config { limits, sandbox, objectives, constraints, .. } = &self.config;

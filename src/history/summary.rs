@@ -26,6 +26,9 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
             .transpose()
     };
     let (winners, baselines) = (tested(winner)?, tested(baseline)?);
+    let web = Some(run.visits()?).filter(|&visits| visits > 0).map(|visits| {
+        format!("The proposers used the web {}, where a public benchmark's answers may be; web.jsonl lists each use.", crate::text::count(visits, "time"))
+    });
     Ok(Summary {
         version: FORMAT_VERSION,
         run: run.name().to_owned(),
@@ -42,7 +45,7 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
             .zip(baselines)
             .and_then(|(ours, theirs)| gain(ours, &theirs, &manifest)),
         measures: winners.as_ref().map(Results::measures).unwrap_or_default(),
-        caveats: manifest.caveats.iter().cloned().chain(standings.unmet()).collect(),
+        caveats: manifest.caveats.iter().cloned().chain(standings.unmet()).chain(web).collect(),
         candidates: standings.all,
         test_tasks: manifest.size(Split::Test),
         test_looks: looks::count(manifest.test_hash())?,

@@ -12,13 +12,11 @@ use super::{Draft, refuse_to_overwrite, toml};
 use crate::domain::rows::Source;
 use crate::domain::{Config, DOMAIN_FILE, Domain, bundled};
 use crate::error::Result;
+use crate::model::KEYLESS_MODEL;
 use crate::store::{DomainSource, Split};
 use crate::template;
 
 const SEED: &str = "seeds/plain";
-
-/// It needs no key, so the next command works at once.
-const FIRST_MODEL: &str = "embedded:HuggingFaceTB/SmolLM2-360M-Instruct";
 
 /// In characters. Word overlap says little about answers longer than this.
 const LONG_ANSWER: usize = 200;
@@ -82,7 +80,7 @@ pub fn from_examples(
             .collect(),
         kind,
         scorer,
-        model: model.unwrap_or(FIRST_MODEL).to_owned(),
+        model: model.unwrap_or(KEYLESS_MODEL).to_owned(),
         splits: BTreeMap::new(),
         notes: notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect(),
     };

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::in_process::InProcess;
 use super::ledger::{Ledger, Reservation};
-use super::message::{BYTES_PER_TOKEN, Message, Reply, Request, Tokens};
+use super::message::{BYTES_PER_TOKEN, Listener, Message, Piece, Reply, Request, Tokens};
 use super::retry::Patience;
 use super::spec::{Provider, Spec};
 use super::tariff;
@@ -80,11 +80,17 @@ impl Connection {
 pub struct Model {
     connection: Arc<Connection>,
     meter: Meter,
+    listener: Arc<Listener>,
 }
 
 impl Model {
     pub fn new(connection: Arc<Connection>, meter: &Meter) -> Self {
-        Self { connection, meter: meter.clone() }
+        Self { connection, meter: meter.clone(), listener: Arc::new(|_| {}) }
+    }
+
+    /// `listener` hears each streamed reply as it arrives.
+    pub fn heard_by(self, listener: impl Fn(Piece<'_>) + Send + Sync + 'static) -> Self {
+        Self { listener: Arc::new(listener), ..self }
     }
 
     pub fn spec(&self) -> &Spec {
@@ -160,7 +166,7 @@ impl Model {
         let began = Instant::now();
         let sent = match &self.connection.transport {
             Transport::Remote(remote) => {
-                remote.send(self.spec(), request, &self.meter.events).await
+                remote.send(self.spec(), request, &self.meter.events, &*self.listener).await
             }
             Transport::InProcess(engine) => engine.send(request).await,
         };

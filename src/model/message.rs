@@ -135,6 +135,16 @@ pub struct Reply {
     pub served_by: Option<String>,
 }
 
+/// A part of a reply that is still arriving, and may yet fail.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    /// The reply calls a tool, so its text is no final answer.
+    Call,
+}
+
+pub type Listener = dyn Fn(Piece<'_>) + Send + Sync;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {

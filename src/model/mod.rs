@@ -22,6 +22,9 @@ pub use cache::{Cache, Origin};
 pub use gateway::{CallError, Connection, Meter, Model};
 pub use ledger::{Caps, Hold, Ledger};
 pub use message::{
-    BYTES_PER_TOKEN, Finish, Measured, Message, Reply, Request, ToolCall, ToolSpec, Turn,
+    BYTES_PER_TOKEN, Finish, Measured, Message, Piece, Reply, Request, ToolCall, ToolSpec, Turn,
 };
 pub use spec::{Endpoint, ModelConfig, Provider, Spec};
+
+/// It runs in the process, so it works on a machine with no key.
+pub const KEYLESS_MODEL: &str = "embedded:HuggingFaceTB/SmolLM2-360M-Instruct";

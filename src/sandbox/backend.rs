@@ -116,10 +116,10 @@ impl<'a> Work<'a> {
         self.job().is_some_and(|job| job.network)
     }
 
-    /// Only an outside proposer has the network. It is the user's own choice
+    /// An outside proposer, which has the network, is the user's own choice
     /// of program, and would not fit in limits that were set for a harness.
     pub fn is_limited(self) -> bool {
-        !self.has_network()
+        self.job().is_none_or(|job| !job.network || job.stays_limited)
     }
 
     /// The host's system files that it needs, where it has no image.

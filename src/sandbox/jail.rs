@@ -40,8 +40,13 @@ pub struct Job {
     /// More files or folders, read-only at their own paths. One that does not
     /// exist is passed over.
     pub readable: Vec<PathBuf>,
+    /// Files and folders inside `folder` that it can neither read nor change, by
+    /// their real paths. See [`Jail::can_hide`].
+    pub hidden: Vec<PathBuf>,
     /// Whether it has the host's network, loopback included.
     pub network: bool,
+    /// Whether the limits hold even though it has the network.
+    pub stays_limited: bool,
     /// Variables to set over a clean environment.
     pub env: Vec<(String, String)>,
     /// All of its input.
@@ -75,6 +80,22 @@ impl Jail {
     /// Whether anything keeps a job to its folders.
     pub fn is_enforced(&self) -> bool {
         !matches!(self.backend, Backend::Plain)
+    }
+
+    /// Whether [`Job::hidden`] has any effect. Landlock alone cannot make an
+    /// exception inside a folder that it grants.
+    pub fn can_hide(&self) -> bool {
+        match &self.backend {
+            Backend::Docker(_) => true,
+            #[cfg(target_os = "linux")]
+            Backend::Native(native) => native.has_own_mounts(),
+            Backend::Plain => false,
+        }
+    }
+
+    /// A jail in a local container, if one can be had, or else this one.
+    pub async fn in_container(self, settings: &Settings, owner: &str) -> Self {
+        container(settings, owner).await.map_or(self, |backend| Self { backend })
     }
 
     /// The host's system files and folders that a job can read unasked.

@@ -80,7 +80,7 @@ impl Search {
                 .adjudicator
                 .max_turns
                 .map_or(MAX_TURNS, usize::from),
-            notes: &|| Ok(Vec::new()),
+            notes: &|_| Ok(None),
         };
         let parents = history.parents(&self.manifest.objectives);
         let leader = parents.first().copied().unwrap_or(history.get(CandidateId::FIRST_SEED)?);

@@ -7,7 +7,7 @@ use crate::model::{ModelConfig, Provider, Spec, catalog};
 use crate::store::{Budget, ModelChoice, Options, ProposerKind};
 
 /// In dollars, where any model is paid.
-const DEFAULT_BUDGET: f64 = 10.0;
+pub const DEFAULT_BUDGET: f64 = 10.0;
 
 #[derive(Clone)]
 pub struct Cast {
@@ -46,7 +46,7 @@ impl Cast {
     pub async fn judges(config: &Config, choice: &ModelChoice, env: &Env) -> Result<Vec<Spec>> {
         let mut judges = Vec::new();
         for model in config.evaluator.judge.iter().flat_map(|rubric| &rubric.models) {
-            judges.extend(steady(priced(model.clone(), choice, env).await?)?);
+            judges.extend(steady(Self::priced(model.clone(), choice, env).await?)?);
         }
         Ok(judges)
     }
@@ -54,7 +54,18 @@ impl Cast {
     /// The model that harnesses call, if the domain has one.
     pub async fn fixed(config: &Config, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
         let model = flagged(config.model.clone(), choice.fixed.as_deref());
-        steady(priced(model, choice, env).await?)
+        steady(Self::priced(model, choice, env).await?)
+    }
+
+    /// The model that `config` names, with its price where one can be found.
+    pub async fn priced(
+        config: ModelConfig,
+        choice: &ModelChoice,
+        env: &Env,
+    ) -> Result<Option<Spec>> {
+        let Some(mut spec) = Spec::resolve(config, &choice.prices, env)? else { return Ok(None) };
+        catalog::complete(&mut spec, env).await;
+        Ok(Some(spec))
     }
 
     /// The model that `config` names, if it can be an agent.
@@ -63,7 +74,7 @@ impl Cast {
         choice: &ModelChoice,
         env: &Env,
     ) -> Result<Option<Spec>> {
-        match priced(config, choice, env).await? {
+        match Self::priced(config, choice, env).await? {
             Some(spec) if spec.endpoint.provider == Provider::Embedded => {
                 Err(Error::Input(format!(
                     "{} is too small to be an agent; pass it as --fixed-model, and give --model a \
@@ -130,13 +141,6 @@ impl Cast {
             .flatten()
             .chain(&self.judges)
     }
-}
-
-/// The model that `config` names, with its price where one can be found.
-async fn priced(config: ModelConfig, choice: &ModelChoice, env: &Env) -> Result<Option<Spec>> {
-    let Some(mut spec) = Spec::resolve(config, &choice.prices, env)? else { return Ok(None) };
-    catalog::complete(&mut spec, env).await;
-    Ok(Some(spec))
 }
 
 /// For a model that scores depend on.

@@ -28,7 +28,7 @@ pub mod survey;
 mod trial;
 mod vet;
 
-pub use self::cast::{Cast, cap};
+pub use self::cast::{Cast, DEFAULT_BUDGET, cap};
 use self::operator::Operator;
 pub use self::propose::tries::{Mailbox, Try};
 use self::propose::{Instructions, Proposer};
@@ -38,6 +38,7 @@ use crate::error::{Error, Result};
 use crate::evaluate::Bench;
 use crate::model::Model;
 use crate::store::{Event, Iteration, Manifest, Outcome, Run, RunLock, Stopped, Summary};
+use crate::web::Web;
 
 pub struct Search {
     run: Run,
@@ -45,6 +46,8 @@ pub struct Search {
     bench: Bench,
     proposer: Proposer,
     instructions: Instructions,
+    /// For a proposer that is our own agent, unless `--no-web`.
+    web: Option<Web>,
     reviewer: Option<Model>,
     adjudicator: Option<Model>,
     operator: Operator,

@@ -107,7 +107,7 @@ impl Search {
             system: system.to_owned(),
             toolbox: Toolbox::read_only(workspace),
             max_turns: self.bench.domain.config.reviewer.max_turns.map_or(MAX_TURNS, usize::from),
-            notes: &|| Ok(Vec::new()),
+            notes: &|_| Ok(None),
         }
     }
 

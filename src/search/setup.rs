@@ -11,7 +11,10 @@ use super::{Cast, Host, Rig, Search, caveats, reserve, rig, seeds};
 use crate::domain::Domain;
 use crate::error::Result;
 use crate::model::{Connection, Meter, Model, Spec};
-use crate::store::{DomainSource, Event, FORMAT_VERSION, Manifest, Options, Run, Split};
+use crate::store::{
+    DomainSource, Event, FORMAT_VERSION, Manifest, Options, ProposerKind, Run, Split,
+};
+use crate::web::{Guard, Reach, Web};
 
 impl Search {
     /// Resumes `run` if it exists, with these options in place of its own.
@@ -34,6 +37,9 @@ impl Search {
             rig::refuse_changes(&run, earlier, &domain, cast.fixed.as_ref())?;
         }
         let instructions = Instructions::read(&domain)?;
+        let open_web = || Web::new(Guard::new(Reach::Public, Vec::new(), &host.env)?, &host.env);
+        let web =
+            (cast.kind == ProposerKind::Agent && !options.no_web).then(open_web).transpose()?;
         let mut manifest = manifest(&domain, &cast, options, &start)?;
         if let Some(earlier) = earlier {
             manifest = manifest.continuing(earlier);
@@ -63,6 +69,7 @@ impl Search {
             operator: Operator::new(&run, &bench.meter)?,
             proposer: equipment.with(proposer),
             instructions,
+            web,
             reviewer,
             adjudicator,
             run,
@@ -137,6 +144,10 @@ fn announce(manifest: &Manifest, cast: &Cast, domain: &Domain, host: &Host) {
     host.events
         .notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
     host.events.notice(cast.describe());
+    if matches!(cast.kind, ProposerKind::Agent | ProposerKind::Claude) && !manifest.settings.no_web
+    {
+        host.events.notice("The proposers can use the web. If your tasks are from a public benchmark, its answers may be there: pass --no-web.");
+    }
     manifest.caveats.iter().for_each(|caveat| host.events.warn(caveat));
     if let Some(warning) = reserve::too_small(manifest, cast, domain) {
         host.events.warn(warning);

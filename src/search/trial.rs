@@ -98,6 +98,26 @@ impl Trial {
         }
     }
 
+    /// What the first entrant makes of inputs that have no expected answer.
+    pub async fn answer(&self, tasks: &[Task]) -> Result<Results> {
+        let (Entrant { name, code }, folder) = (&self.entrants[0], self.folder_of(0));
+        let job = Job {
+            subject: name.clone(),
+            code,
+            stage: Stage::Answer,
+            split: Split::Train,
+            tasks,
+            folder,
+            scoring: None,
+        };
+        let answered = self.bench.meter.brake.guard(self.bench.evaluate(job)).await;
+        self.bench.sandbox.sweep().await?;
+        match answered {
+            Err(Error::Spent(_)) => self.folder_of(0).results(),
+            other => other,
+        }
+    }
+
     async fn take_turns(&self, split: Split, tasks: &[Task]) -> Result<()> {
         let blocks = if self.entrants.len() > 1 { BLOCKS } else { 1 };
         let mut order: Vec<_> = (0..self.entrants.len()).collect();

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::error::{Context, Error, Result};
 
+const VISITS: &str = "web.jsonl";
 const RUNS: &str = "runs";
 
 /// A killed run's test process, or a `status`, may hold the lock for a moment.
@@ -211,6 +212,15 @@ impl Run {
         turn.lock().or_cannot("lock", &path)?;
         let (journal, _) = Journal::open(&self.path.join("orders.jsonl"))?;
         journal.append(&Order { at: Timestamp::now(), act })
+    }
+
+    /// Before a proposer searches or fetches. Unlike an event, this must not be lost.
+    pub fn record_visit(&self, visit: &serde_json::Value) -> Result<()> {
+        Journal::open(&self.path.join(VISITS))?.0.append(visit)
+    }
+
+    pub fn visits(&self) -> Result<usize> {
+        Ok(Journal::<serde_json::Value>::read(&self.path.join(VISITS))?.len())
     }
 
     pub fn events_path(&self) -> PathBuf {

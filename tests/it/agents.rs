@@ -5,54 +5,6 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn answer_reads_and_edits_its_folder_and_its_text_stays_text() {
-    let mock = Mock::start(|call| match call.count("assistant") {
-        0 => Reply::tools([
-            ("edit", json!({"path": "note.txt", "old": "draft", "new": "final"})),
-            ("read", json!({"path": "../test.jsonl"})),
-        ]),
-        _ => Reply::text("Done.\x1b[2J"),
-    });
-    let project = toy(&mock);
-    project.write("desk/note.txt", "a draft\r\n");
-    let ran =
-        project.run("answer 'finish the note' --model openai:agent --workspace desk").exits(0);
-    assert_eq!(ran.stdout, "Done.\\u{1b}[2J\n");
-    assert_eq!(project.read("desk/note.txt"), "a final\r\n");
-    assert_has(mock.calls()[1].last(), "outside your folder");
-}
-
-#[test]
-fn bash_works_in_the_folder_and_sees_no_key() {
-    if !has_native() {
-        return;
-    }
-    let mock = Mock::start(|call| match call.count("assistant") {
-        0 => Reply::tools([("bash", json!({"command": "echo $((6 * 7)) > made; cat made; env"}))]),
-        _ => Reply::text(call.last()),
-    });
-    let project = toy(&mock).with_env("OPENAI_API_KEY", "sk-secret");
-    assert!(
-        !project
-            .run("answer go --model openai:agent")
-            .exits(0)
-            .prints("42")
-            .stdout
-            .contains("sk-secret")
-    );
-    assert_eq!(project.read("made"), "42\n");
-}
-
-#[test]
-fn answer_takes_the_free_router_for_a_lone_key_and_otherwise_needs_a_model() {
-    let mock = Mock::start(|_| Reply::text("Hello."));
-    let project = toy(&mock).with_env("OPENROUTER_BASE_URL", &mock.url);
-    project.run("answer hi").exits(2).says("OPENROUTER_API_KEY");
-    project.with_env("OPENROUTER_API_KEY", "key").run("answer hi").exits(0);
-    assert_eq!(mock.calls()[0].body["model"], "openrouter/free");
-}
-
-#[test]
 fn a_huge_file_is_paged() {
     let mock = Mock::start(|call| match call.count("assistant") {
         0 => Reply::tools([
@@ -63,7 +15,7 @@ fn a_huge_file_is_paged() {
     });
     let project = toy(&mock);
     project.write("trace.jsonl", ("x".repeat(999) + "\n").repeat(50_000));
-    project.run("answer look --model openai:agent").exits(0);
+    project.ask("look", "").exits(0);
     assert!(mock.calls()[1].body.to_string().len() < 120_000);
 }
 

@@ -6,12 +6,15 @@
 mod support;
 
 mod agents;
+mod answer;
+mod answer_tools;
 mod bad_input;
 mod budget;
 mod cache;
 mod calibrate;
 mod commands;
 mod compare;
+mod conversations;
 mod cuts;
 mod evaluators;
 mod existing_code;

@@ -4,20 +4,45 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::sync::oneshot;
 
 use super::ToolError;
 use crate::agent::Workspace;
+use crate::error::Context;
 use crate::sandbox::{Finished, Jail, Job};
 
 pub const NAME: &str = "bash";
-pub const DESCRIPTION: &str = "Run a bash command in your folder. It has python3 and the usual tools, no network, \
-    and 120 seconds. Nothing that it starts outlives it.";
+const OFFLINE: &str = "Run a bash command in your folder. It has python3 and the usual tools, \
+    and no network. Nothing that it starts outlives it.";
+const ONLINE: &str = "Run a bash command in your folder. It has python3, the usual tools and the \
+    network. Nothing that it starts outlives it.";
 
-const TIMEOUT: Duration = Duration::from_secs(120);
+const USUAL_SECONDS: u64 = 120;
+const MOST_SECONDS: u64 = 600;
+
+const NO_JAIL: &str = "no sandbox works here, so it could do whatever the user can";
+const NO_HIDING: &str = "the sandbox here cannot hide the workspace's .env files from it";
+
+/// Puts a command to the user, with the reason for asking. No answer is a no.
+pub type Ask<'a> = &'a dyn Fn(&str, &str) -> oneshot::Receiver<bool>;
+
+/// What `bash` may do in a folder of the user's.
+#[derive(Clone, Copy)]
+pub struct Shell<'a> {
+    pub network: bool,
+    /// `None` if no one is there to ask.
+    pub ask: Option<Ask<'a>>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Bash {
     command: String,
+    /// Seconds before it is killed: 120 by default, and 600 at most.
+    timeout: Option<u64>,
+}
+
+pub fn description(shell: Option<Shell<'_>>) -> &'static str {
+    if shell.is_some_and(|shell| shell.network) { ONLINE } else { OFFLINE }
 }
 
 impl Bash {
@@ -25,12 +50,17 @@ impl Bash {
         self,
         workspace: &Workspace,
         jail: &Jail,
+        shell: Option<Shell<'_>>,
         room: usize,
     ) -> Result<String, ToolError> {
+        let timeout =
+            Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
         // On stdin, a script may be of any length. `eval` has read it all before any part of it runs.
-        let shell = ["bash", "-c", "eval \"$(cat)\""].map(String::from).into();
-        let job =
-            Job { stdin: self.command, timeout: TIMEOUT, output_cap: room, ..workspace.job(shell) };
+        let mut job = workspace.job(["bash", "-c", "eval \"$(cat)\""].map(String::from).into());
+        if let Some(shell) = shell {
+            job = shell.confine(job, &self.command, workspace, jail).await?;
+        }
+        let job = Job { stdin: self.command, timeout, output_cap: room, ..job };
         match jail.run(job).await.map_err(ToolError::Fault)? {
             Finished { status: Some(0), output } if output.is_empty() => {
                 Ok("[No output.]".to_owned())
@@ -40,8 +70,38 @@ impl Bash {
                 Err(ToolError::new(format!("exit status {status}\n{output}")))
             }
             Finished { status: None, output } => {
-                Err(ToolError::new(format!("killed after {TIMEOUT:?}; do less at once\n{output}")))
+                Err(ToolError::new(format!("killed after {timeout:?}; do less at once\n{output}")))
             }
         }
+    }
+}
+
+impl Shell<'_> {
+    /// What the jail cannot rule out, the user must agree to.
+    async fn confine(
+        self,
+        job: Job,
+        command: &str,
+        workspace: &Workspace,
+        jail: &Jail,
+    ) -> Result<Job, ToolError> {
+        let searched = workspace.clone();
+        let hidden = tokio::task::spawn_blocking(move || searched.secret_files()).await;
+        let hidden = hidden.or_fault("cannot look for .env files").map_err(ToolError::Fault)?;
+        if !jail.is_enforced() {
+            self.consent(command, NO_JAIL).await?;
+        } else if !hidden.is_empty() && !jail.can_hide() {
+            self.consent(command, NO_HIDING).await?;
+        }
+        Ok(Job { hidden, network: self.network, stays_limited: true, ..job })
+    }
+
+    async fn consent(self, command: &str, danger: &str) -> Result<(), ToolError> {
+        let why = match self.ask {
+            Some(ask) if ask(command, danger).await == Ok(true) => return Ok(()),
+            Some(_) => "the user declined it".to_owned(),
+            None => format!("{danger}, and there is no terminal on which to ask"),
+        };
+        Err(ToolError::new(format!("the command was not run: {why}. Go on with the other tools.")))
     }
 }

@@ -49,7 +49,7 @@ impl FileTool for Edit {
                 unchanged("`old` is empty; use `write` for a whole file.".into())
             }
             1 => place
-                .replace(&contents.replacen(&old, &new, 1))
+                .replace(contents.replacen(&old, &new, 1))
                 .map(|()| format!("Edited {}.{note}", self.path)),
             0 if text::squeeze(&contents).contains(&text::squeeze(&old)) => unchanged(
                 "`old` differs from the file in white space; read the file and copy it exactly."

@@ -2,7 +2,9 @@
 //!
 //! A tool's error goes back to the agent and says how to recover.
 
+mod app;
 mod bash;
+mod browser;
 mod edit;
 mod grep;
 mod lent;
@@ -10,6 +12,7 @@ mod list;
 mod page;
 mod place;
 mod read;
+mod web;
 mod write;
 
 use std::io::{self, ErrorKind};
@@ -18,8 +21,12 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 
+pub use self::bash::Shell;
+use self::browser::BrowserTools;
 pub use self::lent::Lent;
+pub use self::web::{Source, Visit, WebTools};
 use super::Workspace;
+use crate::browser::Browser;
 use crate::error::{Context, Error, Result};
 use crate::model::{Message, ToolCall, ToolSpec};
 use crate::sandbox::Jail;
@@ -66,16 +73,34 @@ pub struct Toolbox<'a> {
     /// `None` for an agent that may only read.
     jail: Option<&'a Jail>,
     lent: Vec<Lent<'a>>,
+    extras: Extras<'a>,
+    is_empty: bool,
+}
+
+/// What only some agents have.
+#[derive(Default, Clone, Copy)]
+pub struct Extras<'a> {
+    pub web: Option<WebTools<'a>>,
+    pub browser: Option<&'a Browser>,
+    /// For `bash` in a folder of the user's.
+    pub shell: Option<Shell<'a>>,
+    /// Struck from every tool's output, wherever they turn up.
+    pub keys: &'a [String],
 }
 
 impl<'a> Toolbox<'a> {
     pub fn read_only(workspace: &'a Workspace) -> Self {
-        Self { workspace, jail: None, lent: Vec::new() }
+        Self { workspace, jail: None, lent: Vec::new(), extras: Extras::default(), is_empty: false }
     }
 
     /// `bash` is left out where the jail cannot confine it.
     pub fn full(workspace: &'a Workspace, jail: &'a Jail) -> Self {
-        Self { workspace, jail: Some(jail), lent: Vec::new() }
+        Self { jail: Some(jail), ..Self::read_only(workspace) }
+    }
+
+    /// For a model that cannot call tools.
+    pub fn empty(workspace: &'a Workspace) -> Self {
+        Self { is_empty: true, ..Self::read_only(workspace) }
     }
 
     pub fn with(mut self, tool: Lent<'a>) -> Self {
@@ -83,18 +108,35 @@ impl<'a> Toolbox<'a> {
         self
     }
 
+    pub fn with_extras(self, extras: Extras<'a>) -> Self {
+        Self { extras, ..self }
+    }
+
+    /// Whether a turn that is cut short is undone, and so can be run again.
+    pub(super) fn rolls_back(&self) -> bool {
+        self.workspace.rolls_back()
+    }
+
+    fn has_bash(&self) -> bool {
+        self.jail.is_some_and(|jail| jail.is_enforced() || self.extras.shell.is_some())
+    }
+
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
         fn of<T: FileTool>() -> ToolSpec {
             spec::<T>(T::NAME, T::DESCRIPTION)
         }
+        if self.is_empty {
+            return Vec::new();
+        }
         let mut specs = vec![of::<read::Read>(), of::<list::List>(), of::<grep::Grep>()];
-        if let Some(jail) = self.jail {
+        if self.jail.is_some() {
             specs.extend([of::<write::Write>(), of::<edit::Edit>()]);
-            specs.extend(
-                jail.is_enforced().then(|| spec::<bash::Bash>(bash::NAME, bash::DESCRIPTION)),
-            );
+            let description = bash::description(self.extras.shell);
+            specs.extend(self.has_bash().then(|| spec::<bash::Bash>(bash::NAME, description)));
         }
         specs.extend(self.lent.iter().map(|tool| tool.spec.clone()));
+        specs.extend(self.extras.web.iter().flat_map(|_| WebTools::specs()));
+        specs.extend(self.extras.browser.iter().flat_map(|_| BrowserTools::specs()));
         specs
     }
 
@@ -117,6 +159,7 @@ impl<'a> Toolbox<'a> {
                 Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
                 Err(ToolError::Fault(fault)) => return Err(fault),
             };
+        let content = self.extras.keys.iter().fold(content, |text, key| text.replace(key, "[key]"));
         Ok(Message::Tool { call_id: call.id.clone(), content, is_error })
     }
 
@@ -130,8 +173,22 @@ impl<'a> Toolbox<'a> {
             (grep::Grep::NAME, _) => self.on_files::<grep::Grep>(call, room).await,
             (write::Write::NAME, Some(_)) => self.on_files::<write::Write>(call, room).await,
             (edit::Edit::NAME, Some(_)) => self.on_files::<edit::Edit>(call, room).await,
-            (bash::NAME, Some(jail)) if jail.is_enforced() => {
-                arguments::<bash::Bash>(call)?.run(self.workspace, jail, room).await
+            (bash::NAME, Some(jail)) if self.has_bash() => {
+                let shell = self.extras.shell;
+                arguments::<bash::Bash>(call)?.run(self.workspace, jail, shell, room).await
+            }
+            (name, _)
+                if let Some(web) = self.extras.web
+                    && WebTools::has(name) =>
+            {
+                web.run(call, room).await
+            }
+            (name, _)
+                if let Some(browser) = self.extras.browser
+                    && BrowserTools::has(name) =>
+            {
+                let (workspace, web) = (self.workspace, self.extras.web);
+                BrowserTools { browser, workspace, web }.run(call, room).await
             }
             (other, _) => {
                 let names: Vec<_> = self.specs().into_iter().map(|spec| spec.name).collect();

@@ -1,25 +1,25 @@
 //! Where a path that an agent wrote leads. Nothing leads out of its workspace:
 //! `cap-std` refuses any `..` or link that would.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, File};
+use cap_std::fs::{Dir, File, MetadataExt};
 
 use super::ToolError;
 use crate::agent::Workspace;
-
-/// It holds keys, and what a tool reads is sent to a provider.
-const SECRET: &str = ".env";
+use crate::agent::secrets::{Secrets, is_secret_name};
+use crate::store::files::PROJECT_FOLDER;
 
 /// Passed over in a walk, though they can be named.
-const NOISE: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", SECRET];
+const NOISE: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", PROJECT_FOLDER];
 
 pub struct Place {
     root: Dir,
     inner: PathBuf,
     is_mount: bool,
+    secrets: Secrets,
     /// From the workspace's folder, as the agent should write it.
     pub shown: String,
 }
@@ -37,11 +37,7 @@ impl Place {
         for part in written.strip_prefix(&workspace.folder).unwrap_or(written).components() {
             match part {
                 Component::CurDir => {}
-                Component::Normal(name) if name == SECRET => {
-                    return Err(ToolError::new(format!(
-                        "{path} may hold keys, so it is closed to you."
-                    )));
-                }
+                Component::Normal(name) if is_secret_name(name) => return Err(closed(path)),
                 Component::Normal(name) => relative.push(name),
                 Component::ParentDir if relative.pop() => {}
                 _ => {
@@ -61,6 +57,7 @@ impl Place {
                 .map_err(|cause| ToolError::of_io(path, &cause))?,
             inner: Path::new(".").join(inner),
             is_mount: mount.is_some(),
+            secrets: workspace.secrets.clone(),
             shown: relative.to_string_lossy().into_owned(),
         })
     }
@@ -71,7 +68,13 @@ impl Place {
 
     /// Only a regular file: a pipe would block for ever.
     pub fn open(&self) -> Result<File, ToolError> {
-        if !self.attempt(self.root.metadata(&self.inner))?.is_file() {
+        let metadata = self.attempt(self.root.metadata(&self.inner))?;
+        let real = self.attempt(self.root.canonicalize(&self.inner))?;
+        if real.iter().any(is_secret_name) || self.secrets.includes(metadata.dev(), metadata.ino())
+        {
+            return Err(closed(&self.shown));
+        }
+        if !metadata.is_file() {
             return Err(ToolError::new(format!(
                 "{} is not a file. Use `list` for a folder.",
                 self.shown
@@ -80,19 +83,31 @@ impl Place {
         self.attempt(self.root.open(&self.inner))
     }
 
+    /// The whole file, unless it is larger than `limit`.
+    pub fn bytes(&self, limit: u64) -> Result<Vec<u8>, ToolError> {
+        let mut bytes = Vec::new();
+        match self.attempt(self.open()?.take(limit + 1).read_to_end(&mut bytes))? as u64 > limit {
+            true => Err(ToolError::new(format!("{} is too large.", self.shown))),
+            false => Ok(bytes),
+        }
+    }
+
     /// Writes the file whole or not at all, and keeps its permissions.
-    pub fn replace(&self, contents: &str) -> Result<(), ToolError> {
+    pub fn replace(&self, contents: impl AsRef<[u8]>) -> Result<(), ToolError> {
         if self.is_mount {
             return Err(ToolError::new(format!(
                 "{} is read-only. Work on a copy in your own folder.",
                 self.shown
             )));
         }
+        if self.secrets_lie_here() {
+            return Err(closed(&self.shown));
+        }
         let draft = self.inner.with_file_name(format!(".draft-{:08x}", fastrand::u32(..)));
         let write = || {
             self.root.create_dir_all(self.inner.parent().unwrap_or(Path::new(".")))?;
             let mut file = self.root.create(&draft)?;
-            file.write_all(contents.as_bytes())?;
+            file.write_all(contents.as_ref())?;
             if let Ok(old) = self.root.metadata(&self.inner) {
                 file.set_permissions(old.permissions())?;
             }
@@ -109,7 +124,7 @@ impl Place {
             let shown = Path::new(&self.shown).join(&name).to_string_lossy().into_owned();
             let is_mount = workspace.mounts.iter().any(|(_, mount)| *mount == shown);
             match entry.metadata() {
-                _ if NOISE.contains(&name.as_str()) => {}
+                _ if NOISE.contains(&name.as_str()) || is_secret_name(name.as_ref()) => {}
                 Ok(metadata) if metadata.is_file() => {
                     children.push(Child { shown, size: Some(metadata.len()) })
                 }
@@ -123,7 +138,17 @@ impl Place {
         Ok(children)
     }
 
+    /// Whether this is the file that a `.env` is a link to.
+    fn secrets_lie_here(&self) -> bool {
+        let metadata = self.root.symlink_metadata(&self.inner);
+        metadata.is_ok_and(|it| self.secrets.includes(it.dev(), it.ino()))
+    }
+
     pub fn attempt<T>(&self, result: std::io::Result<T>) -> Result<T, ToolError> {
         result.map_err(|cause| ToolError::of_io(&self.shown, &cause))
     }
+}
+
+fn closed(path: &str) -> ToolError {
+    ToolError::new(format!("{path} may hold keys, so it is closed to you."))
 }

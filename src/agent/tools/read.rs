@@ -27,6 +27,12 @@ impl FileTool for Read {
     fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError> {
         let place = Place::find(workspace, &self.path)?;
         let mut file = BufReader::new(place.open()?);
+        if place.attempt(file.fill_buf())?.contains(&0) {
+            return Err(ToolError::new(format!(
+                "{} is not UTF-8 text, so it cannot be shown.",
+                self.path
+            )));
+        }
         let first = self.offset.unwrap_or(1).max(1);
         for _ in 1..first {
             if place.attempt(file.skip_until(b'\n'))? == 0 {

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::{
     Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text,
 };
-use crate::model::message::{Finish, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::message::{Finish, Message, Piece, Request, Tokens, ToolCall, Turn};
 use crate::model::spec::Spec;
 
-pub const DIALECT: Dialect = Dialect { path: "messages", body, join, read };
+pub const DIALECT: Dialect = Dialect { path: "messages", body, piece, join, read };
 
 fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
     let (system, rest): (Vec<_>, Vec<_>) =
@@ -98,6 +98,13 @@ fn join(events: &[Value]) -> Option<Value> {
         }
     }
     None
+}
+
+fn piece(event: &Value) -> Option<Piece<'_>> {
+    match text(&event["content_block"]["type"]) {
+        "tool_use" => Some(Piece::Call),
+        _ => event["delta"]["text"].as_str().map(Piece::Text),
+    }
 }
 
 fn read(body: &Value) -> Result<Answer, Failure> {

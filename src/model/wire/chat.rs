@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::{
     Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text,
 };
-use crate::model::message::{Finish, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::message::{Finish, Message, Piece, Request, Tokens, ToolCall, Turn};
 use crate::model::spec::{Provider, Spec};
 
-pub const DIALECT: Dialect = Dialect { path: "chat/completions", body, join, read };
+pub const DIALECT: Dialect = Dialect { path: "chat/completions", body, piece, join, read };
 
 fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
     let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
@@ -121,6 +121,14 @@ fn add_detail(details: &mut Vec<Value>, piece: &Value) {
             ["text", "summary", "signature"].iter().for_each(|&key| extend(last, key, &piece[key]))
         }
         None => details.push(piece.clone()),
+    }
+}
+
+fn piece(event: &Value) -> Option<Piece<'_>> {
+    let delta = &event["choices"][0]["delta"];
+    match items(&delta["tool_calls"]).len() {
+        0 => delta["content"].as_str().map(Piece::Text),
+        _ => Some(Piece::Call),
     }
 }
 

@@ -1,6 +1,6 @@
 //! One HTTP exchange with a provider.
 //!
-//! Each API is a [`Dialect`]: three pure functions over JSON, lenient with
+//! Each API is a [`Dialect`]: four pure functions over JSON, lenient with
 //! what they are sent. Retrying and metering happen above, in the gateway.
 
 mod anthropic;
@@ -21,7 +21,7 @@ use serde_json::Value;
 pub use self::failure::{Charge, Failure, Kind};
 use self::quirks::Quirks;
 pub use self::responses::LEAST_OUTPUT_TOKENS;
-use super::message::{Finish, Request, Tokens, Turn};
+use super::message::{Finish, Listener, Piece, Request, Tokens, Turn};
 use super::spec::{Api, Endpoint, Provider, Spec};
 use crate::error::{Context, Error, Result, with_causes};
 use crate::store::Events;
@@ -50,6 +50,8 @@ pub struct Bill {
 struct Dialect {
     path: &'static str,
     body: fn(&Spec, &Request, Quirks) -> Value,
+    /// What one event of a stream adds to the reply.
+    piece: fn(&Value) -> Option<Piece<'_>>,
     /// Puts a stream's events together as the body that would have come whole;
     /// `None` if the stream was cut short.
     join: fn(&[Value]) -> Option<Value>,
@@ -71,9 +73,10 @@ impl Remote {
         spec: &Spec,
         request: &Request,
         events: &Events,
+        listener: &Listener,
     ) -> Result<Answer, Failure> {
         let used = *self.quirks.lock();
-        self.exchange(spec, request, used).await.map_err(|mut failure| {
+        self.exchange(spec, request, used, listener).await.map_err(|mut failure| {
             // Providers quote a key that they refuse, and messages go on record.
             if let Some(key) = spec.endpoint.key.as_ref().filter(|key| key.len() >= 8) {
                 failure.message = failure.message.replace(key, "[key]");
@@ -96,6 +99,7 @@ impl Remote {
         spec: &Spec,
         request: &Request,
         quirks: Quirks,
+        listener: &Listener,
     ) -> Result<Answer, Failure> {
         let dialect = match quirks.api {
             Api::Chat => chat::DIALECT,
@@ -122,7 +126,8 @@ impl Remote {
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         let body = if is_stream {
-            let joined = (dialect.join)(&stream(response).await?);
+            let hear = |event: &Value| (dialect.piece)(event).into_iter().for_each(listener);
+            let joined = (dialect.join)(&stream(response, hear).await?);
             joined.ok_or_else(|| Failure::cut("the reply was cut off midway"))?
         } else {
             let text = whole(response).await?;
@@ -174,7 +179,7 @@ async fn whole(response: Response) -> Result<String, Failure> {
 }
 
 /// The data of each event. The chat API's closing `[DONE]` becomes a null.
-async fn stream(response: Response) -> Result<Vec<Value>, Failure> {
+async fn stream(response: Response, hear: impl Fn(&Value)) -> Result<Vec<Value>, Failure> {
     let mut events = Vec::new();
     let mut source = capped(response).eventsource();
     while let Some(event) =
@@ -186,7 +191,11 @@ async fn stream(response: Response) -> Result<Vec<Value>, Failure> {
                 events.push(Value::Null);
                 break;
             }
-            data => events.push(serde_json::from_str(data).map_err(|_| Failure::unreadable(data))?),
+            data => {
+                let event = serde_json::from_str(data).map_err(|_| Failure::unreadable(data))?;
+                hear(&event);
+                events.push(event);
+            }
         }
     }
     Ok(events)

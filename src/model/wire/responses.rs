@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Answer, Bill, Dialect, Failure, Kind, Quirks, items, non_empty, streams, text};
-use crate::model::message::{Finish, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::message::{Finish, Message, Piece, Request, Tokens, ToolCall, Turn};
 use crate::model::spec::Spec;
 
-pub const DIALECT: Dialect = Dialect { path: "responses", body, join, read };
+pub const DIALECT: Dialect = Dialect { path: "responses", body, piece, join, read };
 
 /// The API refuses a lower cap.
 pub const LEAST_OUTPUT_TOKENS: u32 = 16;
@@ -59,6 +59,14 @@ fn join(events: &[Value]) -> Option<Value> {
         "error" => Some(json!({"error": event.get("error").unwrap_or(event), "status": "failed"})),
         _ => None,
     })
+}
+
+fn piece(event: &Value) -> Option<Piece<'_>> {
+    match (text(&event["type"]), text(&event["item"]["type"])) {
+        ("response.output_text.delta", _) => event["delta"].as_str().map(Piece::Text),
+        (_, "function_call") => Some(Piece::Call),
+        _ => None,
+    }
 }
 
 fn read(body: &Value) -> Result<Answer, Failure> {

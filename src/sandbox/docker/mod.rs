@@ -114,6 +114,7 @@ impl Docker {
                         .into_iter()
                         .map(|path| Mount { read_only: Some(false), ..read_only(path) }),
                 );
+                mounts.extend(job.hidden.iter().map(|path| cover(path)));
                 (format!("{}:{}", getuid(), getgid()), folder)
             }
         };
@@ -200,6 +201,15 @@ impl Docker {
 fn spellings(path: &Path) -> BTreeSet<String> {
     let both = path.canonicalize().into_iter().chain([path.to_owned()]);
     both.map(|path| path.display().to_string()).collect()
+}
+
+/// An empty file or folder in place of `path`.
+fn cover(path: &Path) -> Mount {
+    let mount = read_only(path.display().to_string());
+    match path.is_dir() {
+        true => Mount { typ: Some(MountType::TMPFS), source: None, ..mount },
+        false => Mount { source: Some("/dev/null".into()), ..mount },
+    }
 }
 
 fn read_only(path: String) -> Mount {

@@ -97,6 +97,10 @@ impl Native {
         }
     }
 
+    pub fn has_own_mounts(&self) -> bool {
+        self.mode == Mode::Namespaces
+    }
+
     pub fn start(&self, work: Work<'_>) -> Result<Process> {
         let scratch = Scratch::new()?;
         let plan = Plan::new(self.mode, &self.limits, work, scratch.path())?;

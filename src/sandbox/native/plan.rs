@@ -37,6 +37,7 @@ pub struct Plan {
     /// A job's working folder. A harness has none.
     pub folder: Option<PathBuf>,
     pub readable: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
     pub network: bool,
     pub limits: Option<Limits>,
     pub env: BTreeMap<String, String>,
@@ -63,6 +64,7 @@ impl Plan {
             temp_size: limits.temp,
             folder,
             readable,
+            hidden: work.job().map(|job| job.hidden.clone()).unwrap_or_default(),
             network: work.has_network(),
             limits: work.is_limited().then(|| limits.clone()),
         })

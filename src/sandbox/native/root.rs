@@ -66,6 +66,9 @@ pub fn enter(plan: &Plan) -> Result<()> {
             bind(real, &under(&root, real), access).or_cannot("mount", real)?;
         }
     }
+    for path in plan.hidden.iter().filter(|path| path.exists()) {
+        cover(&under(&root, path)).or_cannot("hide", path)?;
+    }
 
     pivot(&root).or_fault("cannot change the root")?;
     // Only now, when no link can lead back out to the host.
@@ -117,6 +120,17 @@ fn bind(source: &Path, at: &Path, access: Access) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// A mount point cannot be moved or linked to, and a device on a mount that
+/// allows none cannot be opened, so the file does not pass for an empty one.
+fn cover(at: &Path) -> nix::Result<()> {
+    let closed = MsFlags::MS_RDONLY | MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
+    if at.is_dir() {
+        return mount(Some("tmpfs"), at, Some("tmpfs"), closed, Some("mode=000"));
+    }
+    mount(Some("/dev/null"), at, NO_TEXT, MsFlags::MS_BIND, NO_TEXT)?;
+    mount(NO_TEXT, at, NO_TEXT, MsFlags::MS_REMOUNT | MsFlags::MS_BIND | closed, NO_TEXT)
 }
 
 fn make_read_only(point: &Path) -> nix::Result<()> {

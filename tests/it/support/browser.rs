@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{DEADLINE, skip, wait_until};
+use super::{DEADLINE, has_program, wait_until};
 
 /// It reads the pipe on descriptor 3 and writes on 4. No name resolves, so a
 /// request is seen and never sent. Its own sandbox does not start as root.
@@ -28,11 +28,7 @@ pub struct Browser {
 impl Browser {
     /// `None`, having said so, where there is no Chromium.
     pub fn start() -> Option<Self> {
-        if Command::new("chromium").arg("--version").output().is_err() {
-            assert!(std::env::var_os("CI").is_none(), "CI must run the browser tests");
-            skip("it needs `chromium` on PATH");
-            return None;
-        }
+        has_program("chromium").then_some(())?;
         let profile = tempfile::tempdir().unwrap();
         let mut command = Command::new("sh");
         command.args(["-c", START]).arg(profile.path());

@@ -1,5 +1,6 @@
 //! A scratch project, a scripted provider, and the toy job that they play.
 
+mod assistant;
 mod browser;
 mod mock;
 mod planted;
@@ -10,6 +11,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use assistant::{asking, calling};
 pub use browser::Browser;
 pub use mock::{Call, Gate, Mock, Reply};
 pub use planted::{planted, planted_run};
@@ -42,6 +44,17 @@ pub fn has_docker() -> bool {
         skip("it needs a Docker daemon on Linux");
     }
     works
+}
+
+/// One that `.ci/run` installs, so that only a developer's machine may lack it.
+pub fn has_program(name: &str) -> bool {
+    let is_there =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|it| it.join(name).exists());
+    if !is_there {
+        assert!(std::env::var_os("CI").is_none(), "CI must have {name}");
+        skip(&format!("it needs `{name}` on PATH"));
+    }
+    is_there
 }
 
 pub fn has_native() -> bool {

@@ -1,0 +1,82 @@
+//! The files that hold keys. What a tool reads is sent to a provider, so no tool may read these.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use walkdir::os::unix::{DirEntryExt, MetadataExt as _};
+use walkdir::{DirEntry, WalkDir};
+
+/// `.env.example` and its like are there to be read.
+const TEMPLATES: [&str; 4] = ["example", "sample", "template", "dist"];
+
+/// `.env`, `.envrc`, and `.env.local` or the like.
+pub fn is_secret_name(name: &OsStr) -> bool {
+    let name = name.to_string_lossy().to_lowercase();
+    let is_template = name.rsplit('.').next().is_some_and(|last| TEMPLATES.contains(&last));
+    name == ".env" || name == ".envrc" || name.starts_with(".env.") && !is_template
+}
+
+/// The `.env` files in use, by device and inode: a link gives a file a second name.
+#[derive(Debug, Clone, Default)]
+pub struct Secrets(Vec<(u64, u64)>);
+
+impl Secrets {
+    pub fn of(folder: &Path) -> Self {
+        let files = [Path::new("."), folder].map(|it| fs::metadata(it.join(".env")));
+        let files = files.iter().flatten().filter(|file| file.is_file());
+        Self(files.map(|file| (file.dev(), file.ino())).collect())
+    }
+
+    pub fn includes(&self, device: u64, inode: u64) -> bool {
+        self.0.contains(&(device, inode))
+    }
+
+    /// All that a command must not see under `folder`, by real paths. No
+    /// subfolder is passed over, as a command could move one there for the next.
+    pub fn find(&self, folder: &Path) -> Vec<PathBuf> {
+        // A command could unlock a folder that we cannot list or enter, so that is hidden whole.
+        let closed = |path: &Path| path.ancestors().find_map(|it| it.canonicalize().ok());
+        let secret = |entry: Result<DirEntry, walkdir::Error>| match entry {
+            Ok(entry) if !self.is_secret(&entry) => None,
+            Ok(entry) if entry.metadata().is_err() => closed(entry.path()),
+            // Python's virtual environments are often folders of this name.
+            Ok(entry) => entry.path().canonicalize().ok().filter(|real| !real.is_dir()),
+            Err(error) if error.io_error()?.kind() == ErrorKind::NotFound => None,
+            Err(error) => closed(error.path()?),
+        };
+        let mut found: Vec<_> = WalkDir::new(folder).into_iter().filter_map(secret).collect();
+        found.retain(|path| path.starts_with(folder));
+        found.sort();
+        found.dedup_by(|inner, outer| inner.starts_with(outer));
+        found
+    }
+
+    fn is_secret(&self, entry: &DirEntry) -> bool {
+        let may_be_known = self.0.iter().any(|&(_, inode)| inode == entry.ino());
+        let is_known = || entry.metadata().map_or(true, |it| self.includes(it.dev(), it.ino()));
+        is_secret_name(entry.file_name()) || may_be_known && is_known()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_found_under_any_name_and_templates_are_not() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().canonicalize().unwrap();
+        fs::create_dir_all(folder.join("node_modules/app")).unwrap();
+        fs::create_dir_all(folder.join("venv/.env")).unwrap();
+        for name in ["keys.txt", ".env.example", "node_modules/app/.env.local", "notes"] {
+            fs::write(folder.join(name), "").unwrap();
+        }
+        std::os::unix::fs::symlink("keys.txt", folder.join(".env")).unwrap();
+        fs::hard_link(folder.join("keys.txt"), folder.join("twin")).unwrap();
+        let expected = ["keys.txt", "node_modules/app/.env.local", "twin"];
+        assert_eq!(Secrets::of(&folder).find(&folder), expected.map(|name| folder.join(name)));
+    }
+}

@@ -1,0 +1,219 @@
+//! `browser_open`, `browser_assert` and `browser_screenshot`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::time::{Instant, sleep};
+use url::Url;
+
+use super::app::{self, EvaluateApp};
+use super::place::Place;
+use super::web::{Source, Visit, WebTools, as_data};
+use super::{ToolError, arguments, spec};
+use crate::agent::Workspace;
+use crate::browser::{Browser, Screenshot, Site, Trouble, View, Viewport};
+use crate::model::{ToolCall, ToolSpec};
+use crate::text;
+
+const OPEN: &str = "browser_open";
+const ASSERT: &str = "browser_assert";
+const SCREENSHOT: &str = "browser_screenshot";
+
+const SHOWN_BYTES: usize = 6_000;
+const LARGEST_SERVED: u64 = 32 << 20;
+
+/// For text that a script has yet to write.
+const ASSERT_PATIENCE: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(Deserialize, JsonSchema)]
+struct Open {
+    /// A file in your folder, such as index.html, or an http(s) address.
+    #[serde(alias = "path")]
+    url: String,
+    /// The window's width in pixels: 1280 by default; 375 for a phone.
+    width: Option<u32>,
+    height: Option<u32>,
+    /// The folder that a file's links from `/` start at. By default, your own.
+    root: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Assert {
+    /// Case and white space are ignored.
+    text: String,
+    /// A CSS selector, to look only in part of the page.
+    selector: Option<String>,
+    /// Set this to check that the text is not visible.
+    #[serde(default)]
+    absent: bool,
+    /// A page to open first.
+    url: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Shoot {
+    /// Where to save it in your folder. By default, screenshot.png.
+    path: Option<String>,
+    /// A page to open first.
+    url: Option<String>,
+}
+
+pub struct BrowserTools<'a> {
+    pub browser: &'a Browser,
+    pub workspace: &'a Workspace,
+    pub web: Option<WebTools<'a>>,
+}
+
+impl From<Trouble> for ToolError {
+    fn from(trouble: Trouble) -> Self {
+        Self::new(match trouble {
+            Trouble::NoPage => format!("{trouble}. Call `{OPEN}` first."),
+            Trouble::Missing | Trouble::NoStart(_) => {
+                format!("{trouble}. Go on, and say that you could not check in a browser.")
+            }
+            _ => format!("{trouble}."),
+        })
+    }
+}
+
+impl BrowserTools<'_> {
+    pub(super) fn specs() -> [ToolSpec; 4] {
+        [
+            spec::<Open>(
+                OPEN,
+                "Open a page in Chromium. Gives its visible text, its console errors, and whether it overflows the window. Files in your folder need no server.",
+            ),
+            spec::<Assert>(ASSERT, "Check that some text is visible on the open page."),
+            spec::<Shoot>(
+                SCREENSHOT,
+                "Save all of the open page as a PNG, for the user. You cannot see it.",
+            ),
+            spec::<EvaluateApp>(app::NAME, app::DESCRIPTION),
+        ]
+    }
+
+    pub(super) fn has(name: &str) -> bool {
+        [OPEN, ASSERT, SCREENSHOT, app::NAME].contains(&name)
+    }
+
+    pub(super) async fn run(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
+        match call.name.as_str() {
+            OPEN => Ok(describe(&self.open(arguments(call)?).await?, room)),
+            ASSERT => self.assert(arguments(call)?).await,
+            SCREENSHOT => self.shoot(arguments(call)?).await,
+            _ => arguments::<EvaluateApp>(call)?.run(self.workspace, self.browser, room).await,
+        }
+    }
+
+    async fn open(&self, Open { url, width, height, root }: Open) -> Result<View, ToolError> {
+        let usual = Viewport::default();
+        let side = |asked: Option<u32>, usual| asked.unwrap_or(usual).clamp(200, 4_000);
+        let viewport =
+            Viewport { width: side(width, usual.width), height: side(height, usual.height) };
+        let path = match Url::parse(&url) {
+            Ok(remote) if matches!(remote.scheme(), "http" | "https") => {
+                return self.open_remote(&remote, viewport).await;
+            }
+            Ok(file) if file.scheme() == "file" => format!("/{}", Site::path(&file)),
+            Ok(_) => {
+                return Err(ToolError::new(
+                    "give a file in your folder, or start with http:// or https://.",
+                ));
+            }
+            Err(_) => url,
+        };
+        let (path, rest) = path.split_at(path.find(['?', '#']).unwrap_or(path.len()));
+        let root = Place::find(self.workspace, &root.unwrap_or_default())?.shown;
+        let page = Place::find(self.workspace, path)?.shown;
+        let within = Path::new(&page).strip_prefix(&root).map(Path::to_string_lossy);
+        let within = within.map_err(|_| ToolError::new(format!("{page} is not inside {root}.")))?;
+        let site = site(self.workspace, &root);
+        if site.get(&within).is_none() {
+            return Err(ToolError::new(format!(
+                "there is no page at {path}. Use `list` to see your files."
+            )));
+        }
+        Ok(self.browser.open(&(Site::address(&within) + rest), Some(site), viewport).await?)
+    }
+
+    async fn open_remote(&self, url: &Url, viewport: Viewport) -> Result<View, ToolError> {
+        let tell = |visit| self.web.map_or(Ok(()), |web| web.tell(visit));
+        tell(Visit::Asking { tool: OPEN, target: url.as_str() })?;
+        let view = self.browser.open(url.as_str(), None, viewport).await?;
+        let source = Source { title: text::headline(&view.title, 200), url: view.url.clone() };
+        tell(Visit::Read(source)).map(|()| view)
+    }
+
+    async fn open_if_named(&self, url: Option<String>) -> Result<(), ToolError> {
+        let Some(url) = url else { return Ok(()) };
+        self.open(Open { url, width: None, height: None, root: None }).await.map(drop)
+    }
+
+    async fn assert(&self, asked: Assert) -> Result<String, ToolError> {
+        let plain = |text: &str| text::squeeze(text).to_lowercase();
+        let (wanted, selector) = (plain(&asked.text), asked.selector.as_deref().unwrap_or(":root"));
+        if wanted.is_empty() {
+            return Err(ToolError::new("`text` is empty, so there is nothing to check."));
+        }
+        self.open_if_named(asked.url).await?;
+        let deadline = Instant::now() + ASSERT_PATIENCE;
+        loop {
+            let view = self.browser.view(selector).await?;
+            let is_visible = view.text.as_ref().is_some_and(|text| plain(text).contains(&wanted));
+            let finding =
+                format!("{:?} is {}visible", asked.text, if is_visible { "" } else { "not " });
+            match view.text {
+                Some(_) if is_visible != asked.absent => return Ok(format!("Passed: {finding}.")),
+                _ if Instant::now() < deadline => sleep(POLL).await,
+                Some(text) => {
+                    let shown = as_data("the page", &text::shorten(text.trim(), SHOWN_BYTES / 4));
+                    return Err(ToolError::new(format!("failed: {finding}.\n{shown}")));
+                }
+                None => {
+                    return Err(ToolError::new(format!("failed: nothing matches `{selector}`.")));
+                }
+            }
+        }
+    }
+
+    async fn shoot(&self, Shoot { path, url }: Shoot) -> Result<String, ToolError> {
+        let path = path.unwrap_or("screenshot.png".to_owned());
+        if !path.to_lowercase().ends_with(".png") {
+            return Err(ToolError::new("the path must end in .png."));
+        }
+        let place = Place::find(self.workspace, &path)?;
+        self.open_if_named(url).await?;
+        let Screenshot { png, width, height, is_cut } = self.browser.screenshot().await?;
+        place.replace(png)?;
+        let cut = if is_cut { " The page is larger, and was cut off there." } else { "" };
+        Ok(format!("Saved {path}, {width} by {height} pixels.{cut}"))
+    }
+}
+
+/// The files under `root`, as far as `read` could read them.
+pub(super) fn site(workspace: &Workspace, root: &str) -> Site {
+    let (workspace, root) = (workspace.clone(), root.to_owned());
+    Site::new(move |path| {
+        let path = Path::new(&root).join(path);
+        Place::find(&workspace, path.to_str()?).ok()?.bytes(LARGEST_SERVED).ok()
+    })
+}
+
+fn describe(view: &View, room: usize) -> String {
+    let mut facts = vec![format!("Opened, with HTTP status {}.", view.status)];
+    facts.extend((!view.is_loaded).then(|| "It is still loading.".to_owned()));
+    facts.push(match view.overflow {
+        0 => "It fits the window's width.".to_owned(),
+        pixels => format!("It is {pixels} pixels wider than the window."),
+    });
+    facts.push(format!("{} in the console.", text::count(view.problems.len(), "error")));
+    let errors: String =
+        view.problems.iter().map(|problem| format!("Error: {problem}\n")).collect();
+    let text = text::shorten(view.text.as_deref().unwrap_or_default().trim(), SHOWN_BYTES);
+    let content = format!("Title: {}\n{errors}\n{text}", text::headline(&view.title, 200));
+    let source = view.url.replace(Site::origin(), "./");
+    format!("{}\n{}", facts.join(" "), as_data(&source, &text::shorten(&content, room)))
+}

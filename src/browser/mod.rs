@@ -1,0 +1,231 @@
+//! The user's own Chromium, without a window, started when it is first needed.
+//!
+//! It shows one page at a time: from a [`Site`], or from wherever the guard allows.
+
+mod launch;
+mod pipe;
+mod proxy;
+mod site;
+mod tab;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
+
+use self::launch::Process;
+use self::pipe::Pipe;
+pub use self::site::Site;
+use self::tab::Tab;
+pub use self::tab::{Screenshot, SyntaxError, View, Viewport};
+use self::watch::Watch;
+use crate::env::Env;
+use crate::web::Guard;
+
+/// A page that takes longer to load is looked at as it stands.
+const LOAD_PATIENCE: Duration = Duration::from_secs(20);
+
+/// A page that polls is never idle.
+const IDLE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Also the time that a loaded page's scripts get to start their requests.
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Trouble {
+    #[error(
+        "no Chromium or Chrome was found; the user can install one, or set {}",
+        launch::VARIABLE
+    )]
+    Missing,
+    #[error("Chromium did not start: {0}")]
+    NoStart(String),
+    #[error("Chromium crashed, and will be started again for the next page")]
+    Gone,
+    #[error("the page stopped answering, as when a script never ends, and was closed")]
+    Stuck,
+    #[error("no page is open")]
+    NoPage,
+    #[error("{0}")]
+    Refused(String),
+}
+
+pub struct Browser {
+    program: Option<PathBuf>,
+    guard: Guard,
+    running: tokio::sync::Mutex<Option<Chromium>>,
+}
+
+impl Browser {
+    pub fn new(guard: Guard, env: &Env) -> Self {
+        Self { program: launch::find(env), guard, running: None.into() }
+    }
+
+    /// Loads a page in place of the open one. With a `site`, it may be one of that site's.
+    pub async fn open(
+        &self,
+        address: &str,
+        site: Option<Site>,
+        viewport: Viewport,
+    ) -> Result<View, Trouble> {
+        self.with(async |chromium| {
+            chromium.replace_tab(site, viewport).await?;
+            let loaded = chromium.load(address).await;
+            if loaded.is_err() {
+                chromium.close_tab();
+            }
+            loaded
+        })
+        .await
+    }
+
+    /// The open page, with the text of the elements that match a CSS selector.
+    pub async fn view(&self, selector: &str) -> Result<View, Trouble> {
+        self.with(async |chromium| chromium.view(selector).await).await
+    }
+
+    pub async fn screenshot(&self) -> Result<Screenshot, Trouble> {
+        self.with(async |chromium| chromium.tab()?.screenshot().await).await
+    }
+
+    /// The first error in each source, if it has one. It closes the open page.
+    pub async fn syntax_errors(
+        &self,
+        sources: &[&str],
+    ) -> Result<Vec<Option<SyntaxError>>, Trouble> {
+        self.with(async |chromium| {
+            chromium.replace_tab(None, Viewport::default()).await?;
+            let mut errors = Vec::new();
+            for source in sources {
+                errors.push(chromium.tab()?.syntax_error(source).await?);
+            }
+            chromium.close_tab();
+            Ok(errors)
+        })
+        .await
+    }
+
+    /// Chromium is kept only if `work` ends with it in a known state.
+    async fn with<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Chromium) -> Result<T, Trouble>,
+    ) -> Result<T, Trouble> {
+        let mut running = self.running.lock().await;
+        let mut chromium = match (running.take(), &self.program) {
+            (Some(chromium), _) => chromium,
+            (None, Some(program)) => Chromium::start(program, &self.guard).await?,
+            (None, None) => return Err(Trouble::Missing),
+        };
+        let done = work(&mut chromium).await;
+        if !matches!(done, Err(Trouble::Gone | Trouble::Stuck)) {
+            *running = Some(chromium);
+        }
+        done
+    }
+}
+
+struct Chromium {
+    pipe: Pipe,
+    /// Its tabs share cookies and storage, and go through the proxy.
+    context: Value,
+    tab: Option<Tab>,
+    watch: Arc<Mutex<Watch>>,
+    _process: Process,
+    _tasks: JoinSet<()>,
+}
+
+impl Chromium {
+    async fn start(program: &Path, guard: &Guard) -> Result<Self, Trouble> {
+        let failed = |cause: std::io::Error| Trouble::NoStart(cause.to_string());
+        let (mut tasks, watch) = (JoinSet::new(), Arc::<Mutex<Watch>>::default());
+        let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
+        let proxy = format!("socks5://{}", listener.local_addr().map_err(failed)?);
+        tasks.spawn(proxy::serve(listener, guard.clone(), Arc::clone(&watch)));
+
+        let (process, input, output) = Process::start(program).map_err(failed)?;
+        let watcher = Arc::clone(&watch);
+        let hear = move |pipe: &Pipe, event: &Value| watcher.lock().hear(pipe, event);
+        let pipe = Pipe::open(input, output, &mut tasks, hear);
+        // Loopback would otherwise go round the proxy.
+        let params = json!({"proxyServer": proxy, "proxyBypassList": "<-loopback>"});
+        let created = pipe.call("Target.createBrowserContext", params).await;
+        let context = created.map_err(|_| Trouble::NoStart(process.last_words()))?;
+        let context = context["browserContextId"].clone();
+        let no_downloads = json!({"behavior": "deny", "browserContextId": context});
+        pipe.call("Browser.setDownloadBehavior", no_downloads).await?;
+        let pattern = format!("{}*", Site::origin());
+        pipe.call("Fetch.enable", json!({"patterns": [{"urlPattern": pattern}]})).await?;
+        Ok(Self { pipe, context, tab: None, watch, _process: process, _tasks: tasks })
+    }
+
+    fn tab(&self) -> Result<&Tab, Trouble> {
+        self.tab.as_ref().ok_or(Trouble::NoPage)
+    }
+
+    fn close_tab(&mut self) {
+        if let Some(tab) = self.tab.take() {
+            self.pipe.tell("Target.closeTarget", json!({"targetId": tab.target}));
+        }
+    }
+
+    async fn replace_tab(&mut self, site: Option<Site>, viewport: Viewport) -> Result<(), Trouble> {
+        self.close_tab();
+        let blank = json!({"url": "about:blank", "browserContextId": self.context});
+        let target = self.pipe.call("Target.createTarget", blank).await?["targetId"].take();
+        let attach = json!({"targetId": target, "flatten": true});
+        let session = self.pipe.call("Target.attachToTarget", attach).await?["sessionId"].take();
+        let pipe = self.pipe.to_tab(&session);
+        *self.watch.lock() = Watch::of(session, site);
+        for domain in ["Page", "Runtime", "Log", "Network"] {
+            pipe.call(&format!("{domain}.enable"), json!({})).await?;
+        }
+        // Files change between two looks at them.
+        pipe.call("Network.setCacheDisabled", json!({"cacheDisabled": true})).await?;
+        let Viewport { width, height } = viewport;
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        pipe.call("Emulation.setDeviceMetricsOverride", screen).await?;
+        self.tab = Some(Tab { pipe, target });
+        Ok(())
+    }
+
+    async fn load(&self, address: &str) -> Result<View, Trouble> {
+        let went = self.tab()?.pipe.call("Page.navigate", json!({"url": address})).await?;
+        if let Some(error) = went["errorText"].as_str().filter(|error| !error.is_empty()) {
+            let refusal = self.watch.lock().refusal_of_page(address);
+            return Err(Trouble::Refused(refusal.unwrap_or(error.to_owned())));
+        }
+        let mut deadline = Instant::now() + LOAD_PATIENCE;
+        let mut was_settled = false;
+        loop {
+            let is_late = Instant::now() > deadline;
+            match self.view(":root").await {
+                // A page that sends the visitor on cannot be read for a moment.
+                Err(Trouble::Refused(_)) if !is_late => was_settled = false,
+                Ok(view) if !is_late => {
+                    let is_settled = view.is_loaded && self.watch.lock().is_idle();
+                    if is_settled && was_settled {
+                        return Ok(view);
+                    }
+                    if view.is_loaded {
+                        deadline = deadline.min(Instant::now() + IDLE_PATIENCE);
+                    }
+                    was_settled = is_settled;
+                }
+                last => return last,
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    async fn view(&self, selector: &str) -> Result<View, Trouble> {
+        let view = self.tab()?.view(selector).await?;
+        Ok(View { problems: self.watch.lock().problems(), ..view })
+    }
+}

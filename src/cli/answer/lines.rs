@@ -1,0 +1,132 @@
+//! `--interactive`: a conversation line by line. The prompt stays live while the assistant works.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use nix::sys::termios::{SetArg, Termios, tcgetattr, tcsetattr};
+use rustyline::config::Configurer;
+use rustyline::error::ReadlineError;
+use rustyline::{Cmd, DefaultEditor, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+use super::prose::{HOLD, Prose, Said};
+use crate::agent::Entry;
+use crate::assistant::{Assistant, Input, Update, converse};
+use crate::cli::Exit;
+use crate::cli::output::{self, say, tame};
+use crate::error::{Context, Result};
+
+/// How long a lone Esc waits to see whether it begins an arrow key.
+const ESCAPE: Duration = Duration::from_millis(50);
+
+pub async fn run(
+    assistant: &mut Assistant<'_>,
+    mut updates: UnboundedReceiver<Update>,
+    first: Option<String>,
+) -> Result<Exit> {
+    let (typed, inputs) = mpsc::unbounded_channel();
+    first.into_iter().for_each(|line| drop(typed.send(Input::FollowUp(line))));
+    let earlier =
+        std::iter::from_fn(|| updates.try_recv().ok()).filter_map(|update| match update {
+            Update::Entry(Entry::Prompt { content }) => Some(content),
+            _ => None,
+        });
+    let earlier: Vec<_> = earlier.collect();
+    let (_modes, mut printer) = match io::stdin().is_terminal() && io::stdout().is_terminal() {
+        true => {
+            say(format!("{}. /help lists the commands.", assistant.model()));
+            (tcgetattr(io::stdin()).ok().map(Modes), Some(edit_lines(&earlier, typed)?))
+        }
+        false => (read_lines(typed), None),
+    };
+    let (mut prose, mut unended) = (Prose::default(), String::new());
+    let mut show = |all: Vec<Said>| {
+        all.into_iter().try_for_each(|said| match (&mut printer, said) {
+            (None, Said::Answer(text)) => output::write(&tame(&text)).map(drop),
+            (None, Said::Aside(line)) => {
+                say(line);
+                Ok(())
+            }
+            // Only whole lines can go above the prompt.
+            (Some(printer), said) => {
+                unended += &match said {
+                    Said::Answer(text) => tame(&text),
+                    Said::Aside(line) => tame(&line) + "\n",
+                };
+                let lines: String =
+                    unended.drain(..unended.rfind('\n').map_or(0, |end| end + 1)).collect();
+                if lines.is_empty() {
+                    Ok(())
+                } else {
+                    printer.print(lines).or_fault("cannot write to the terminal")
+                }
+            }
+        })
+    };
+    let mut conversation = std::pin::pin!(converse(assistant, inputs, super::cost));
+    let ended = loop {
+        tokio::select! {
+            biased;
+            Some(update) = updates.recv() => show(prose.hear(update))?,
+            ended = &mut conversation => break ended,
+            () = tokio::time::sleep(HOLD / 4) => show(prose.release())?,
+        }
+    };
+    while let Ok(update) = updates.try_recv() {
+        show(prose.hear(update))?;
+    }
+    // The conversation has said what went wrong.
+    Ok(ended.as_ref().map_or_else(Exit::from, |()| Exit::Done))
+}
+
+/// Each line of a pipe waits its turn, and `/quit` ends the pipe.
+fn read_lines(typed: UnboundedSender<Input>) -> Option<Modes> {
+    std::thread::spawn(move || {
+        for line in io::stdin().lines().map_while(Result::ok) {
+            let (Input::Line(line) | Input::FollowUp(line)) = Input::typed(&line) else { return };
+            let _ = typed.send(Input::FollowUp(line));
+        }
+    });
+    None
+}
+
+fn edit_lines(
+    earlier: &[String],
+    typed: UnboundedSender<Input>,
+) -> Result<impl ExternalPrinter + use<>> {
+    let failed = "cannot edit lines on this terminal";
+    let mut editor = DefaultEditor::new().or_fault(failed)?;
+    editor.set_auto_add_history(true);
+    editor.set_keyseq_timeout(Some(ESCAPE.as_millis() as u16));
+    editor.bind_sequence(KeyEvent(KeyCode::Esc, Modifiers::NONE), Cmd::Interrupt);
+    earlier
+        .iter()
+        .try_for_each(|line| editor.add_history_entry(tame(line)).map(drop))
+        .or_fault(failed)?;
+    let printer = editor.create_external_printer().or_fault(failed)?;
+    std::thread::spawn(move || {
+        loop {
+            let input = match editor.readline("> ") {
+                Ok(line) => Input::typed(&line),
+                Err(ReadlineError::Interrupted) => Input::Interrupt,
+                Err(_) => Input::Quit,
+            };
+            let is_last = matches!(input, Input::Quit);
+            if typed.send(input).is_err() || is_last {
+                return;
+            }
+        }
+    });
+    Ok(printer)
+}
+
+/// The terminal's modes, put back even if the editor's thread is still reading.
+struct Modes(Termios);
+
+impl Drop for Modes {
+    fn drop(&mut self) {
+        let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &self.0);
+        // Bracketed paste.
+        let _ = output::write("\x1b[?2004l");
+    }
+}

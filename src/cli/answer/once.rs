@@ -1,0 +1,76 @@
+//! One question: the answer streams to stdout, and progress goes to stderr.
+
+use std::io;
+
+use serde::Serialize;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::prose::{HOLD, Prose, Said};
+use crate::assistant::{Answer, Assistant, Inbox, Update};
+use crate::cli::Exit;
+use crate::cli::output::{self, Output, say, tame};
+use crate::error::Result;
+use crate::store::Spent;
+
+#[derive(Serialize)]
+struct Answered<'a> {
+    #[serde(flatten)]
+    answer: &'a Answer,
+    model: &'a str,
+    spent: Spent,
+}
+
+pub async fn run(
+    assistant: &mut Assistant<'_>,
+    mut updates: UnboundedReceiver<Update>,
+    question: Option<String>,
+    output: Output,
+) -> Result<Exit> {
+    // What a resumed session held has been shown before.
+    while updates.try_recv().is_ok() {}
+    let (inbox, mut prose) = (assistant.inbox.clone(), Prose::default());
+    let show = |all: Vec<Said>| {
+        all.into_iter().try_for_each(|said| match said {
+            Said::Answer(_) if output.json => Ok(()),
+            Said::Answer(text) => output::write(&tame(&text)).map(drop),
+            Said::Aside(line) => {
+                say(line);
+                Ok(())
+            }
+        })
+    };
+    let answered = {
+        let mut turn = std::pin::pin!(assistant.turn(question.as_deref()));
+        loop {
+            tokio::select! {
+                biased;
+                Some(update) = updates.recv() => {
+                    if matches!(update, Update::Question(_)) {
+                        take_a_line(inbox.clone());
+                    }
+                    show(prose.hear(update))?;
+                }
+                answered = &mut turn => break answered,
+                () = tokio::time::sleep(HOLD / 4) => show(prose.release())?,
+            }
+        }
+    };
+    while let Ok(update) = updates.try_recv() {
+        show(prose.hear(update))?;
+    }
+    let answer = answered?;
+    show(prose.finish(&answer))?;
+    match output.json {
+        true => output.print(
+            &Answered { answer: &answer, model: assistant.model(), spent: assistant.spent() },
+            |_| String::new(),
+        ),
+        false => Ok(Exit::Done),
+    }
+}
+
+fn take_a_line(inbox: Inbox) {
+    std::thread::spawn(move || {
+        inbox.hear(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default())
+    });
+}
