@@ -55,7 +55,8 @@ class Remote:
         return int(self._answer.do("length", self))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._answer.do("items", self))
+        items: list[Any] = self._answer.do("items", self)
+        return iter(items)
 
     def __next__(self) -> Any:
         return self._answer.do("next", self)
@@ -112,7 +113,7 @@ def main() -> None:
     failures = [result for result in results if result]
     verdict = {
         "score": float(bool(results) and not failures),
-        "metrics": {"tests_passed": results.count(None) / max(len(results), 1)},
+        "metrics": {"tests_passed": (len(results) - len(failures)) / max(len(results), 1)},
         "feedback": "\n\n".join(failures[:5]) or None,
     }
     host.send({"verdict": verdict})

@@ -7,12 +7,10 @@ mod compact;
 mod secrets;
 mod tools;
 mod transcript;
-mod verdict;
 mod workspace;
 
 pub use self::tools::{Extras, Lent, Shell, Source, Toolbox, Visit, WebTools};
 pub use self::transcript::{Entry, Transcript};
-pub use self::verdict::last_object;
 pub use self::workspace::Workspace;
 use crate::error::{Cap, Error, Result};
 use crate::model::{CallError, Finish, Message, Model, Reply, Request, ToolCall};

@@ -8,7 +8,8 @@ use super::{Answer, Assistant, Update};
 use crate::error::{Error, Result};
 
 const HELP: &str = "Type while it works to steer it, and Esc to interrupt. /next TEXT waits for the turn's end. \
-    /model [NAME] shows or changes the model, /compact shortens the conversation, /cost says what it has cost, /quit ends it.";
+    /model [NAME] shows or changes the model, /compact shortens the conversation, /cost says what it has cost, /quit ends it. \
+    In --tui, Ctrl-O unfolds tool calls.";
 
 pub enum Input {
     /// A question or a command, or during a turn, a note that steers it.

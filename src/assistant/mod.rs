@@ -83,7 +83,7 @@ impl Inbox {
         let (notes, question) = &mut *self.0.lock();
         match question.take().filter(|asker| !asker.is_closed()) {
             Some(asker) => {
-                drop(asker.send(matches!(line.trim().to_lowercase().as_str(), "y" | "yes")))
+                let _ = asker.send(matches!(line.trim().to_lowercase().as_str(), "y" | "yes"));
             }
             None => notes.push_back(line),
         }

@@ -16,6 +16,7 @@ mod retry;
 mod spec;
 mod tariff;
 mod throttle;
+mod verdict;
 mod wire;
 
 pub use cache::{Cache, Origin};
@@ -25,6 +26,7 @@ pub use message::{
     BYTES_PER_TOKEN, Finish, Measured, Message, Piece, Reply, Request, ToolCall, ToolSpec, Turn,
 };
 pub use spec::{Endpoint, ModelConfig, Provider, Spec};
+pub use verdict::last_object;
 
 /// It runs in the process, so it works on a machine with no key.
 pub const KEYLESS_MODEL: &str = "embedded:HuggingFaceTB/SmolLM2-360M-Instruct";

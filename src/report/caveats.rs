@@ -62,7 +62,7 @@ fn agents(manifest: &Manifest) -> impl Iterator<Item = &'static str> {
         }
         "agent" => None,
         _ => Some(
-            "The proposer was outside this tool and could use the web, where public tasks and their answers can be found.",
+            "The candidates were written outside this tool, with the web in reach, where public tasks and their answers can be found.",
         ),
     };
     let is_unreviewed = kind != "tuner" && manifest.agents["reviewer"].is_null();

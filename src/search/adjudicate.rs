@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Search;
-use crate::agent::{Agent, Toolbox, Transcript, Workspace, last_object};
+use crate::agent::{Agent, Toolbox, Transcript, Workspace};
 use crate::error::Result;
 use crate::history::{History, ranked};
-use crate::model::Model;
+use crate::model::{Model, last_object};
 use crate::store::{
     Adjudication, Candidate, CandidateId, Code, Decider, Difference, Event, Iteration, Outcome,
     Split, Stage,

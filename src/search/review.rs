@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::Search;
 use super::check::Refusal;
-use crate::agent::{Agent, Toolbox, Transcript, Workspace, last_object};
+use crate::agent::{Agent, Toolbox, Transcript, Workspace};
 use crate::error::{Result, gather};
-use crate::model::Model;
+use crate::model::{Model, last_object};
 use crate::store::{Blocker, Candidate, Code, Outcome, Review, Slot, Stage};
 use crate::{template, text};
 

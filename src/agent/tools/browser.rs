@@ -49,7 +49,7 @@ struct Assert {
     /// Set this to check that the text is not visible.
     #[serde(default)]
     absent: bool,
-    /// A page to open first.
+    /// A page to open first, 1280 pixels wide. Without it, the open page keeps its width.
     url: Option<String>,
 }
 
@@ -57,7 +57,7 @@ struct Assert {
 struct Shoot {
     /// Where to save it in your folder. By default, screenshot.png.
     path: Option<String>,
-    /// A page to open first.
+    /// A page to open first, 1280 pixels wide. Without it, the open page keeps its width.
     url: Option<String>,
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::domain::{Grade, Rubric, Task};
 use crate::error::{Result, gather};
 use crate::evaluate::Bench;
-use crate::model::{CallError, Finish, Message, Model, Origin, Request};
+use crate::model::{CallError, Finish, Message, Model, Origin, Request, last_object};
 use crate::{template, text};
 
 /// The metric that holds what judging an answer cost. It is no part of the harness's own cost.
@@ -96,7 +96,7 @@ async fn ask(
 }
 
 fn read(reply: &str, rubric: &Rubric) -> Option<(Vec<f64>, String)> {
-    let Verdict { reason, marks } = crate::agent::last_object(reply).ok()?;
+    let Verdict { reason, marks } = last_object(reply).ok()?;
     let mark = |name: &String| marks.get(name).filter(|mark| (0.0..=TOP_MARK).contains(*mark));
     let marks = rubric.criteria.iter().map(|criterion| Some(mark(&criterion.name)? / TOP_MARK));
     Some((marks.collect::<Option<_>>()?, reason))

@@ -20,7 +20,7 @@ use crate::text;
 
 pub const NAME: &str = "evaluate_app";
 pub const DESCRIPTION: &str = "Check a static site: that its files exist, its HTML's structure, its \
-    local links, its JavaScript's syntax, and each page's console errors and fit on a phone.";
+    local links, its JavaScript's syntax, and each page's console errors and fit on a phone of 375 pixels.";
 
 const MOST_FILES: usize = 200;
 const MOST_PAGES_OPENED: usize = 12;

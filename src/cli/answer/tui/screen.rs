@@ -13,7 +13,7 @@ use crate::assistant::{Input, Update};
 use crate::cli::output::{dollars, tame};
 
 const TALLEST_EDITOR: usize = 8;
-const WHEN_IDLE: &str = "Enter sends · Alt-Enter new line · Ctrl-O unfolds · /help";
+const WHEN_IDLE: &str = "Enter sends · Alt-Enter new line · /help";
 const WHEN_BUSY: &str = "working · Enter steers · Tab queues · Esc interrupts";
 
 #[derive(Default)]

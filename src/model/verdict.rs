@@ -1,4 +1,4 @@
-//! Reads the JSON that ends an agent's answer.
+//! Reads the JSON that ends the answer of an agent or a judge.
 
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value};
