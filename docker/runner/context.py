@@ -37,10 +37,11 @@ class Context:
         max_tokens: int | None = None,
         temperature: float | None = None,
         stop: str | Sequence[str] | None = None,
+        role: str | None = None,
     ) -> str:
         """Return the fixed model's reply. Threads may call this at the same time."""
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        text: str = self.chat(messages, None, max_tokens, temperature, stop)["text"]
+        text: str = self.chat(messages, None, max_tokens, temperature, stop, role)["text"]
         return text
 
     def chat(
@@ -50,6 +51,7 @@ class Context:
         max_tokens: int | None = None,
         temperature: float | None = None,
         stop: str | Sequence[str] | None = None,
+        role: str | None = None,
     ) -> dict[str, Any]:
         """Return the whole reply: its `text`, `message`, `finish_reason` and `tokens`."""
         request = {
@@ -59,12 +61,24 @@ class Context:
             "temperature": temperature,
             "stop": [stop] if isinstance(stop, str) else stop,
         }
-        call = next(self._calls)
-        self._send("call", call=call, request=request)
-        reply = self._await(call)
-        if "error" in reply:
-            raise ModelError(reply["error"])
-        return {key: value for key, value in reply.items() if key not in ("type", "task", "call")}
+        return self._ask("call", ModelError, request=request, role=role and str(role))
+
+    def exec(
+        self, command: str, timeout: float | None = None, unprivileged: bool = False
+    ) -> dict[str, Any]:
+        """Run bash in the task's container. Return its `output`, `status` and `timed_out`."""
+        return self.act("exec", command=command, timeout=timeout, unprivileged=unprivileged)
+
+    def read(self, path: str | Path) -> str:
+        """Return the text of a file in the task's container, or raise OSError."""
+        return str(self.act("read", path=str(path))["text"])
+
+    def write(self, path: str | Path, text: str) -> None:
+        """Write a file in the task's container, and its folders, or raise OSError."""
+        self.act("write", path=str(path), text=text)
+
+    def act(self, action: str, **fields: Any) -> dict[str, Any]:
+        return self._ask("act", OSError, request={"action": action, **fields})
 
     def log(self, value: Any) -> None:
         """Add `value` to this task's trace."""
@@ -80,6 +94,14 @@ class Context:
             self._declared.add(name)
             self._send("knob", name=str(name), value=value, choices=list(choices))
         return value
+
+    def _ask(self, kind: str, refusal: type[Exception], **fields: Any) -> dict[str, Any]:
+        call = next(self._calls)
+        self._send(kind, call=call, **fields)
+        reply = self._await(call)
+        if "error" in reply:
+            raise refusal(reply["error"])
+        return {key: value for key, value in reply.items() if key not in ("type", "task", "call")}
 
     def _send(self, kind: str, **fields: Any) -> None:
         self._channel.send({"type": kind, "task": self._task, **fields})

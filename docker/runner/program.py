@@ -39,7 +39,7 @@ class Program:
             for message in map(parse, child.stdout):
                 if message["type"] == "answer":
                     return message.get("answer")
-                if reply := self.obey(message):
+                if (reply := self.obey(message)) is not None:
                     send("reply", call=message.get("call"), **reply)
             raise RuntimeError(f"the program exited with status {child.wait()} before it answered")
         finally:
@@ -49,8 +49,13 @@ class Program:
     def obey(self, message: dict[str, Any]) -> dict[str, Any] | None:
         if message["type"] == "call":
             try:
-                return dict(self.ctx.chat(**message["request"]))
+                return dict(self.ctx.chat(**message["request"], role=message.get("role")))
             except RuntimeError as error:
+                return {"error": str(error)}
+        if message["type"] == "act":
+            try:
+                return dict(self.ctx.act(**message["request"]))
+            except OSError as error:
                 return {"error": str(error)}
         if message["type"] == "knob":
             self.ctx.knob(message["name"], message["value"], message["choices"])

@@ -9,6 +9,7 @@ use super::output::{Output, dollars, spending};
 use super::{Exit, progress};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
+use crate::search::proof::Proven;
 use crate::search::survey::{Estimate, Survey, survey};
 use crate::search::{Cast, Entrant, Host, Trial};
 use crate::store::{ModelChoice, Options, Spent, Split};
@@ -66,9 +67,26 @@ async fn check(args: &Args, host: &Host, checked: &mut Checked) -> Result<()> {
 fn render(Checked { tasks, splits, survey, spent }: &Checked) -> String {
     let sizes: Vec<_> = splits.iter().map(|(split, size)| format!("{size} {split}")).collect();
     let mut lines = vec![match splits.get(&Split::Test) {
+        _ if !survey.proofs.is_empty() => format!("Tasks:    {}", sizes.join(", ")),
         Some(0) => "Tasks:    a single problem, so there is no test and no interval".to_owned(),
         _ => format!("Tasks:    {} of {}", sizes.join(", "), text::count(*tasks, "row")),
     }];
+    if !survey.proofs.is_empty() {
+        let (all, count) = (survey.proofs.len(), |test: fn(&&Proven) -> bool| {
+            survey.proofs.iter().filter(test).count()
+        });
+        lines.push(format!(
+            "Proof:    {} of {all} reference solutions pass, and {} of {all} untouched tasks fail",
+            count(|it| it.reference_passes == Some(true)),
+            count(|it| it.fails_untouched)
+        ));
+    }
+    lines.extend(
+        survey
+            .seeds
+            .is_empty()
+            .then(|| "Seeds:    not tried, which takes a fixed model and a search task".to_owned()),
+    );
     lines.extend(survey.seeds.iter().map(|seed| {
         let (figures, tasks) =
             (progress::measured(&seed.figures), text::count(seed.figures.tasks, "task"));

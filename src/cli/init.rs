@@ -1,20 +1,22 @@
-//! `init`: a domain from a file of examples, or from another tool's problem.
+//! `init`: a domain from a file of examples, another tool's problem, or a repository.
 
 use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::Exit;
 use super::output::{Output, say};
 use crate::error::{Error, Result};
-use crate::init::{self, Kind, Question, Wishes, Written, examples, problem};
+use crate::init::{self, Kind, Question, Wishes, Written, examples, problem, repository};
 use crate::model::Provider;
+use crate::search::Host;
 use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Labelled examples (CSV, TSV, JSONL, JSON or xlsx), or an OpenEvolve or ShinkaEvolve folder
-    #[arg(value_name = "FILE")]
-    path: PathBuf,
+    #[arg(value_name = "FILE", required_unless_present = "from_git")]
+    path: Option<PathBuf>,
     /// The column that a harness gets; may be repeated
     #[arg(long, value_name = "COLUMN")]
     input: Vec<String>,
@@ -33,14 +35,54 @@ pub struct Args {
     /// The model that harnesses call [default: a very small one that needs no key]
     #[arg(long, value_name = "MODEL")]
     fixed_model: Option<String>,
+    /// Make coding tasks from the commits of the repository at FILE [default: this one]
+    #[arg(long, conflicts_with_all = ["input", "expected", "group", "kind", "sheet"])]
+    from_git: bool,
+    /// The most commits to try, from the newest
+    #[arg(long, value_name = "N", default_value = "30", requires = "from_git")]
+    commits: NonZeroUsize,
+    /// The command that runs the tests, given the changed test files as "$@" [default: pytest]
+    #[arg(long, value_name = "COMMAND", requires = "from_git")]
+    test: Option<String>,
+    /// An image that holds all that the tests need [default: the sandbox's]
+    #[arg(long, requires = "from_git")]
+    image: Option<String>,
+    /// The Python packages that the tests need [default: those that the repository names]
+    #[arg(long, value_name = "FILE", requires = "from_git")]
+    requirements: Option<PathBuf>,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let Args { path, input, expected, group, kind, sheet, fixed_model } = args;
+impl Args {
+    pub fn starts_containers(&self) -> bool {
+        self.from_git
+    }
+}
+
+pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
+    let Args {
+        path,
+        input,
+        expected,
+        group,
+        kind,
+        sheet,
+        fixed_model,
+        from_git,
+        commits,
+        test,
+        image,
+        requirements,
+    } = args;
+    let path = path.unwrap_or(".".into());
+    fixed_model.as_deref().map(Provider::split).transpose()?;
+    if from_git {
+        let harvest = repository::Harvest { commits: commits.get(), test, image, requirements };
+        let written = repository::from_git(&path, &harvest, fixed_model.as_deref(), host).await?;
+        return output.print(&written, render_repository);
+    }
     if path.is_dir() {
         return output.print(&init::from_problem(&path)?.write()?, render_problem);
     }
-    fixed_model.as_deref().map(Provider::split).transpose()?;
     let wishes = Wishes { input, expected, group, kind };
     let draft =
         init::from_examples(&path, sheet.as_deref(), &wishes, fixed_model.as_deref(), &ask)?;
@@ -112,6 +154,25 @@ fn render_problem(Written { choices: it, wrote }: &Written<problem::Choices>) ->
             ),
         ),
     ]) + "\nNext: `metaharness check`, and `metaharness optimize --model MODEL`."
+}
+
+fn render_repository(Written { choices: it, wrote }: &Written<repository::Choices>) -> String {
+    let splits: Vec<_> = it.splits.iter().map(|(split, size)| format!("{size} {split}")).collect();
+    let flag = if it.model.is_some() { "" } else { " --fixed-model MODEL" };
+    listed([
+        ("Commits", format!("{} that change code and tests", it.commits)),
+        (
+            "Dropped",
+            format!(
+                "{} whose tests pass before, {} whose tests fail after",
+                it.pass_before, it.fail_after
+            ),
+        ),
+        ("Tasks", format!("{}: {}", it.kept, splits.join(", "))),
+        ("Model", it.model.clone().unwrap_or_default()),
+        ("Wrote", wrote.join(", ")),
+    ]) + "\nA commit's message may say too little to pass its tests: read each tasks/*/instruction.md."
+        + &format!("\nThen: `metaharness compare solo trio{flag}`.")
 }
 
 fn listed(facts: impl IntoIterator<Item = (&'static str, String)>) -> String {

@@ -59,7 +59,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make a domain from a file of labelled examples, or another tool's problem
+    /// Make a domain from a file of labelled examples, another tool's problem, or a repository
     Init(init::Args),
     /// Try a domain out on a few tasks, and estimate what a search would take
     Check(check::Args),
@@ -155,14 +155,15 @@ fn start(Cli { command, json }: Cli) -> Result<Exit> {
                 | Command::Calibrate(_)
                 | Command::Compare(_)
                 | Command::Answer(_)
-        ) {
+        ) || matches!(&command, Command::Init(args) if args.starts_containers())
+        {
             signals::listen(host.brake.clone())?;
         }
         match command {
             Command::Optimize(args) => optimize::run(*args, &host, output).await,
             Command::Test(args) => test::run(args, &host, &reporter, output).await,
             Command::Eval(args) => eval::run(args, &host, output).await,
-            Command::Init(args) => init::run(args, output),
+            Command::Init(args) => init::run(args, &host, output).await,
             Command::Check(args) => check::run(args, &host, output).await,
             Command::Compare(args) => compare::run(args, &host, output).await,
             Command::Export(args) => export::run(args, output),

@@ -152,6 +152,7 @@ pub fn places(name: &str) -> usize {
     match name {
         "tokens" => 0,
         "dollars" => 6,
+        "rounds" => 1,
         _ => 3,
     }
 }

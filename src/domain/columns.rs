@@ -101,6 +101,16 @@ impl Layout {
             Some(value) => text::of_value(value).into_owned(),
             None => by_input[..ID_DIGITS].to_owned(),
         };
-        Ok((Task { id: name(&id), group: name(&group), input, expected, round: 0 }, id.is_some()))
+        Ok((
+            Task {
+                id: name(&id),
+                group: name(&group),
+                input,
+                expected,
+                round: 0,
+                environment: None,
+            },
+            id.is_some(),
+        ))
     }
 }

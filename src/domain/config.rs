@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::columns::Columns;
+use super::environment::EnvironmentConfig;
 use super::evaluator::Scorer;
 use super::rubric::Rubric;
 use crate::env::Env;
@@ -34,6 +35,9 @@ pub struct Config {
     pub tasks: Option<TasksConfig>,
     #[serde(default)]
     pub evaluator: EvaluatorConfig,
+    /// For tasks that are folders.
+    #[serde(default)]
+    pub environment: EnvironmentConfig,
     #[serde(default)]
     pub model: ModelConfig,
     #[serde(default)]
@@ -56,6 +60,8 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct TasksConfig {
     pub file: Option<PathBuf>,
+    /// Of tasks in Harbor's format, in place of `file`.
+    pub folder: Option<PathBuf>,
     pub train: Option<PathBuf>,
     pub search: Option<PathBuf>,
     pub validation: Option<PathBuf>,
@@ -89,7 +95,7 @@ impl Default for Sizes {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EvaluatorConfig {
-    /// exact, contains, f1, label, number, regex, json, tests, judge or reported.
+    /// exact, contains, f1, label, number, regex, json, tests, hidden_tests, judge or reported.
     #[schemars(with = "Option<String>")]
     pub scorer: Option<Scorer>,
     pub command: Vec<String>,
@@ -245,6 +251,7 @@ impl SandboxConfig {
 pub struct Limits {
     pub calls_per_task: u64,
     pub tokens_per_task: u64,
+    pub dollars_per_task: Option<f64>,
     pub calls_in_learn: u64,
     pub tokens_in_learn: u64,
     /// A larger `max_tokens` is lowered to this.
@@ -258,6 +265,7 @@ impl Default for Limits {
         Self {
             calls_per_task: 50,
             tokens_per_task: 200_000,
+            dollars_per_task: None,
             calls_in_learn: 1000,
             tokens_in_learn: 2_000_000,
             reply_tokens: None,
@@ -326,6 +334,14 @@ impl Config {
                 self.tasks.is_none()
                     && matches!(evaluator.scorer, Some(Scorer::Compare(_) | Scorer::Tests)),
                 "a `scorer` needs expected answers; add a [tasks] table with a `file`",
+            ),
+            (
+                self.tasks.is_none() && evaluator.scorer == Some(Scorer::HiddenTests),
+                "hidden tests need tasks; add a [tasks] table with a `folder`",
+            ),
+            (
+                self.limits.dollars_per_task.is_some_and(|cap| cap.is_nan() || cap <= 0.0),
+                "limits.dollars_per_task must be more than zero",
             ),
             (
                 evaluator.failure_score.is_some_and(|score| !score.is_finite()),

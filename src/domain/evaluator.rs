@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::command::Command;
 use super::config::EvaluatorConfig;
+use super::environment::{EnvironmentConfig, HiddenTests};
 use super::rubric::Rubric;
 use super::scorer::{Comparison, Rule};
 use super::tasks::Task;
@@ -23,6 +24,7 @@ const LONGEST_FEEDBACK: usize = 8_000;
 pub enum Scorer {
     Compare(Comparison),
     Tests,
+    HiddenTests,
     Judge,
     Reported,
 }
@@ -33,11 +35,12 @@ impl TryFrom<String> for Scorer {
     fn try_from(name: String) -> Result<Self, String> {
         match name.as_str() {
             "tests" => Ok(Self::Tests),
+            "hidden_tests" => Ok(Self::HiddenTests),
             "judge" => Ok(Self::Judge),
             "reported" => Ok(Self::Reported),
             other => Comparison::deserialize(other.into_deserializer()).map(Self::Compare).map_err(
                 |unknown: serde::de::value::Error| {
-                    format!("{unknown}, `tests`, `judge`, `reported`")
+                    format!("{unknown}, `tests`, `hidden_tests`, `judge`, `reported`")
                 },
             ),
         }
@@ -55,6 +58,8 @@ pub enum Method {
     Command(Command),
     /// The expected value is Python that tests the answer.
     Tests,
+    /// Each task is a folder, whose tests are run on what the harness left in its container.
+    HiddenTests(HiddenTests),
     /// With its objective check.
     Judge(Rubric, Option<Rule>),
     /// The answer is its own grade: another tool's evaluator runs inside the harness.
@@ -94,10 +99,17 @@ pub struct KnownGood {
 }
 
 impl Evaluator {
-    pub(super) fn new(config: &EvaluatorConfig, folder: &Path) -> Result<Self> {
+    pub(super) fn new(
+        config: &EvaluatorConfig,
+        environment: &EnvironmentConfig,
+        folder: &Path,
+    ) -> Result<Self> {
         let method = match (config.scorer, &config.judge) {
             (Some(Scorer::Compare(comparison)), _) => Method::Rule(Rule::new(comparison, config)?),
             (Some(Scorer::Tests), _) => Method::Tests,
+            (Some(Scorer::HiddenTests), _) => {
+                Method::HiddenTests(HiddenTests::new(environment, folder)?)
+            }
             (Some(Scorer::Reported), _) => Method::Reported,
             (_, Some(rubric)) => {
                 let check = rubric.check.map(|comparison| Rule::new(comparison, config));
@@ -129,6 +141,7 @@ impl Evaluator {
             Method::Rule(_) => json!("rule"),
             Method::Command(command) => command.identity().clone(),
             Method::Tests => json!("tests"),
+            Method::HiddenTests(tests) => tests.identity(),
             Method::Reported => json!("reported"),
             Method::Judge(Rubric { models, criteria, cap, .. }, _) => {
                 let models =
@@ -149,6 +162,10 @@ impl Evaluator {
             }
             Method::Tests => {
                 "the answer is Python code; 1 if it passes all the task's unit tests, else 0".into()
+            }
+            Method::HiddenTests(_) => {
+                "by hidden tests, which run on the working folder after the harness has returned"
+                    .into()
             }
             Method::Reported => "by the frozen evaluator in the harness's own folder".into(),
             Method::Judge(rubric, check) => {

@@ -4,7 +4,9 @@ pub mod bundled;
 mod columns;
 mod command;
 mod config;
+mod environment;
 mod evaluator;
+mod harbor;
 pub mod rows;
 mod rubric;
 mod scorer;
@@ -19,9 +21,12 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 pub use self::config::{Config, Limits, SandboxConfig};
+pub use self::environment::{HiddenTests, Network, REWARDS, TEST_SCRIPT};
 pub use self::evaluator::{Evaluator, Grade, KnownGood, Method};
+pub use self::harbor::TaskFolder;
 pub use self::rubric::Rubric;
 pub use self::scorer::{alternatives, last_number, object};
+pub use self::split::balancing_salt;
 pub use self::tasks::{Task, Tasks};
 use crate::error::{Context, Error, Result};
 use crate::store::{Code, DomainSource, Split};
@@ -77,7 +82,7 @@ impl Domain {
                 file.display()
             ))
         });
-        let evaluator = Evaluator::new(&config.evaluator, &folder)?;
+        let evaluator = Evaluator::new(&config.evaluator, &config.environment, &folder)?;
         let mut tasks = Tasks::load(config.tasks.as_ref(), &evaluator, near)?;
         tasks.repeat(config.evaluator.repeats());
         let domain = Self {
@@ -137,6 +142,11 @@ impl Domain {
         self.refuse_task_files(&code, what).map(|()| code)
     }
 
+    /// Whether its tasks are folders, each with a container to work in.
+    pub fn has_environments(&self) -> bool {
+        matches!(self.evaluator.method, Method::HiddenTests(_))
+    }
+
     /// The input in a row of the tasks' own form, or else under `input`.
     pub fn input_in(
         &self,
@@ -153,6 +163,7 @@ impl Domain {
         let limits = json!([
             limits.calls_per_task,
             limits.tokens_per_task,
+            limits.dollars_per_task,
             limits.reply_tokens,
             sandbox.task_timeout
         ]);

@@ -20,11 +20,27 @@ fn split_of(group: &str, salt: &str) -> Split {
     }
 }
 
+/// A task with an environment is costly, and gives `learn` nothing, so none goes to train.
+fn third_of(group: &str, salt: &str) -> Split {
+    let splits = [Split::Search, Split::Validation, Split::Test];
+    splits[(hash::to_number(&format!("{salt}\0{group}")) % 3) as usize]
+}
+
+/// A salt that divides these few tasks with an environment evenly.
+pub fn balancing_salt(names: &[&str]) -> String {
+    let unevenness = |salt: &String| {
+        let size = |split| names.iter().filter(|name| third_of(name, salt) == split).count();
+        Split::ALL.map(size).map(|size| size * size).iter().sum::<usize>()
+    };
+    (0..100).map(|number: u8| number.to_string()).min_by_key(unevenness).unwrap_or_default()
+}
+
 /// A split with more than its size keeps a sample, also chosen by hash.
 pub fn divide(tasks: Vec<Task>, salt: &str, sizes: Sizes) -> BTreeMap<Split, Vec<Task>> {
     let mut splits = BTreeMap::<_, Vec<_>>::new();
     for task in tasks {
-        splits.entry(split_of(&task.group, salt)).or_default().push(task);
+        let choose = if task.environment.is_some() { third_of } else { split_of };
+        splits.entry(choose(&task.group, salt)).or_default().push(task);
     }
     for (split, tasks) in &mut splits {
         tasks.sort_by_cached_key(|task| hash::to_number(&format!("{salt}\0sample\0{}", task.id)));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use super::columns::Layout;
 use super::config::TasksConfig;
 use super::rows::Source;
-use super::{Evaluator, split};
+use super::{Evaluator, HiddenTests, Method, TaskFolder, harbor, split};
 use crate::error::{Context, Error, Result};
 use crate::store::Split;
 use crate::{hash, text};
@@ -23,13 +24,15 @@ pub struct Task {
     pub expected: Value,
     /// Under `evaluator.repeats`, how many runs of this task come before this one.
     pub round: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<Arc<TaskFolder>>,
 }
 
 impl Task {
     /// A task with no expected answer.
     pub fn bare(id: impl Into<String>, input: Value) -> Self {
         let id = id.into();
-        Self { group: id.clone(), id, input, expected: Value::Null, round: 0 }
+        Self { group: id.clone(), id, input, expected: Value::Null, round: 0, environment: None }
     }
 
     /// As a harness's `learn` gets it.
@@ -61,6 +64,12 @@ impl Tasks {
             return Ok(Self { splits: splits.into(), rows: 1, ..tasks });
         };
         let files = [&config.train, &config.search, &config.validation, &config.test];
+        if let Method::HiddenTests(tests) = &evaluator.method {
+            return tasks.read_folders(config, tests, near).map(|()| tasks);
+        }
+        if config.folder.is_some() {
+            return Err(Error::Input("a `folder` of tasks needs scorer = \"hidden_tests\"".into()));
+        }
         match (&config.file, files) {
             (Some(file), [None, None, None, None]) => {
                 let path = near.join(file);
@@ -130,6 +139,47 @@ impl Tasks {
         let seen: HashSet<_> = others.map(|task| fingerprint(&task.input)).collect();
         let once = self.of(split).iter().filter(|task| task.round == 0);
         once.filter(|task| seen.contains(&fingerprint(&task.input))).count()
+    }
+
+    /// A split may be empty, so that a few tasks can be checked and compared on.
+    fn read_folders(
+        &mut self,
+        config: &TasksConfig,
+        tests: &HiddenTests,
+        near: &Path,
+    ) -> Result<()> {
+        let read = |folder: &PathBuf| {
+            let tasks = harbor::read(&near.join(folder))?;
+            tasks.iter().try_for_each(|task| tests.refuse_untestable(task)).map(|()| tasks)
+        };
+        let named = Split::ALL.into_iter().zip([
+            &config.train,
+            &config.search,
+            &config.validation,
+            &config.test,
+        ]);
+        for (split, folder) in named.filter_map(|(split, folder)| Some((split, folder.as_ref()?))) {
+            self.splits.insert(split, read(folder)?);
+        }
+        match (config.folder.as_ref().or(config.file.as_ref()), self.splits.is_empty()) {
+            (Some(folder), true) => {
+                self.splits = split::divide(read(folder)?, &config.salt, config.max);
+            }
+            (None, false) => {}
+            _ => {
+                return Err(Error::Input(
+                    "[tasks] needs either one `folder`, or one each for `search`, `validation` and `test`".into(),
+                ));
+            }
+        }
+        let folders = self.splits.values().flatten().filter_map(|it| it.environment.as_ref());
+        let folders: HashSet<_> = folders.map(|folder| &folder.path).collect();
+        let secrets = folders
+            .iter()
+            .flat_map(|it| ["tests/test.sh", "solution/solve.sh"].map(|name| it.join(name)));
+        self.secret_files = secrets.filter(|path| path.is_file()).collect();
+        self.rows = folders.len();
+        Ok(())
     }
 
     fn divide(&mut self, all: Vec<Task>, path: &Path, config: &TasksConfig) -> Result<()> {

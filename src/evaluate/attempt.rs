@@ -1,19 +1,22 @@
-//! Serves one task until it ends: makes its calls, keeps its trace and its clock.
+//! Serves one task until it ends: makes its calls and actions, keeps its trace and its clock.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::protocol::{Order, Report, Returned, SETUP};
 use super::session::Channel;
 use super::trace::{Step, Trace};
+use super::workshop::{Action, Work, Workplace};
 use super::{Bench, call};
 use crate::error::{Error, Result};
 use crate::model::{CallError, Origin, Reply, Request};
+use crate::sandbox::Lost;
 use crate::store::{Failure, FailureKind, Knob, Usage};
 use crate::{hash, text};
 
@@ -22,6 +25,9 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 const LONGEST_ERROR: usize = 4_000;
 const MOST_KNOBS: usize = 64;
+const MOST_ROLES: usize = 32;
+const LONGEST_ROLE: usize = 40;
+const MOST_ACTIONS_AT_ONCE: usize = 16;
 
 /// What one attempt may use.
 #[derive(Clone, Copy)]
@@ -29,37 +35,52 @@ pub struct Allowance {
     pub time: Duration,
     pub calls: u64,
     pub tokens: u64,
+    pub dollars: Option<f64>,
 }
 
 #[derive(Default)]
 pub struct Attempted {
-    /// `None` if the sandbox died first, which may be no fault of this task.
+    /// `None` if the sandbox or the task's container died first, which may be no fault of this task.
     pub ending: Option<Result<Value, Failure>>,
     pub usage: Usage,
+    pub roles: BTreeMap<String, Usage>,
     pub trace: Trace,
     pub knobs: Vec<Knob>,
+    /// What it left in its environment.
+    pub work: Option<Work>,
 }
 
 /// Why an attempt is over.
 enum End {
     Reported(Result<Value, Failure>),
     Silence,
+    ContainerLost,
     Overran(Failure),
     Stopped(Error),
 }
 
-type Answered = (u64, Request, Result<Reply, CallError>);
+struct Answered {
+    call: u64,
+    role: Option<String>,
+    request: Request,
+    result: Result<Reply, CallError>,
+}
+
+type Acted = (u64, Action, Result<Result<Value, String>, Lost>);
 
 pub struct Attempt<'a> {
     bench: &'a Bench,
     origin: Origin<'a>,
     allowance: Allowance,
     pending: FuturesUnordered<LocalBoxFuture<'a, Answered>>,
+    workplace: Option<&'a Workplace<'a>>,
+    acting: FuturesUnordered<LocalBoxFuture<'a, Acted>>,
     asked: u64,
     repeats: HashMap<String, usize>,
     /// The harness's own time: the clock stops while the host holds a call.
     clock: Duration,
     usage: Usage,
+    roles: BTreeMap<String, Usage>,
     trace: Trace,
     knobs: Vec<Knob>,
 }
@@ -71,13 +92,20 @@ impl<'a> Attempt<'a> {
             origin,
             allowance,
             pending: FuturesUnordered::new(),
+            workplace: None,
+            acting: FuturesUnordered::new(),
             asked: 0,
             repeats: HashMap::new(),
             clock: Duration::ZERO,
             usage: Usage::default(),
+            roles: BTreeMap::new(),
             trace: Trace::default(),
             knobs: Vec::new(),
         }
+    }
+
+    pub fn at(self, workplace: Option<&'a Workplace<'a>>) -> Self {
+        Self { workplace, ..self }
     }
 
     pub async fn serve(mut self, mut channel: Channel<'_>) -> Result<Attempted> {
@@ -87,22 +115,23 @@ impl<'a> Attempt<'a> {
             }
         };
         // Setup has no process of its own: its whole sandbox goes.
-        if matches!(end, End::Overran(_) | End::Stopped(_)) && channel.task != SETUP {
+        if !matches!(end, End::Reported(_) | End::Silence) && channel.task != SETUP {
             self.kill(&mut channel).await;
         }
         drop(channel);
         // Calls that a harness left behind are paid for, so they count against it.
-        while let Some((_, request, result)) = self.pending.next().await {
-            self.record(request, result)?;
+        while let Some(answered) = self.pending.next().await {
+            self.record(answered)?;
         }
         self.usage.seconds += self.clock.as_secs_f64();
         let ending = match end {
             End::Reported(ending) => Some(ending),
             End::Overran(failure) => Some(Err(failure)),
-            End::Silence => None,
+            End::Silence | End::ContainerLost => None,
             End::Stopped(reason) => return Err(reason),
         };
-        Ok(Attempted { ending, usage: self.usage, trace: self.trace, knobs: self.knobs })
+        let Self { usage, roles, trace, knobs, .. } = self;
+        Ok(Attempted { ending, usage, roles, trace, knobs, work: None })
     }
 
     async fn step(&mut self, channel: &mut Channel<'_>) -> Result<(), End> {
@@ -110,14 +139,20 @@ impl<'a> Attempt<'a> {
         let left = self.allowance.time.saturating_sub(self.clock);
         let next = tokio::select! {
             biased;
-            Some((call, request, result)) = self.pending.next() => {
-                let result = self.record(request, result).map_err(End::Stopped)?;
-                channel.send(&Order::Reply { task: channel.task, call, result });
-                self.within_tokens(0)
+            Some(answered) = self.pending.next() => {
+                let call = answered.call;
+                channel.reply(call, self.record(answered).map_err(End::Stopped)?);
+                self.within_caps(0)
             }
             () = tokio::time::sleep(left), if is_own_time => {
                 let limit = humantime::format_duration(self.allowance.time);
                 Err(End::Overran(Failure::new(FailureKind::Timeout, format!("it ran for over {limit} of its own time"))))
+            }
+            Some((call, action, result)) = self.acting.next() => {
+                let result = result.map_err(|_| End::ContainerLost)?.map_or_else(Returned::Error, Returned::Reply);
+                self.trace.log(Step::Act { action, result: result.clone() });
+                channel.reply(call, result);
+                Ok(())
             }
             report = channel.receive() => self.hear(report.ok_or(End::Silence)?, channel),
         };
@@ -129,7 +164,12 @@ impl<'a> Attempt<'a> {
 
     fn hear(&mut self, report: Report, channel: &Channel<'_>) -> Result<(), End> {
         match report {
-            Report::Call { call, request } => return self.ask(call, request, channel),
+            Report::Call { call, request, role } => return self.ask(call, request, role, channel),
+            Report::Act { call, request } => {
+                if let Err(error) = self.act(call, &request) {
+                    self.refuse(call, request, error, channel);
+                }
+            }
             Report::Log { value } => self.trace.log(Step::Log { value }),
             Report::Output { text } => self.trace.log(Step::Output { text }),
             Report::Knob(knob) if self.knobs.len() < MOST_KNOBS => self.knobs.push(knob),
@@ -145,48 +185,78 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    fn ask(&mut self, call: u64, asked: Value, channel: &Channel<'_>) -> Result<(), End> {
+    /// The error is for the harness.
+    fn act(&mut self, call: u64, asked: &Value) -> Result<(), String> {
+        let workplace = self
+            .workplace
+            .ok_or("there is no environment here; only a task that is a folder has one")?;
+        let action = Action::deserialize(asked).map_err(|cause| cause.to_string())?;
+        if self.acting.len() >= MOST_ACTIONS_AT_ONCE {
+            return Err(format!("at most {MOST_ACTIONS_AT_ONCE} actions may run at once"));
+        }
+        self.acting.push(
+            async move { (call, action.clone(), workplace.act(&action).await) }.boxed_local(),
+        );
+        Ok(())
+    }
+
+    fn refuse(&mut self, call: u64, request: Value, error: String, channel: &Channel<'_>) {
+        self.trace.log(Step::Refused { request, error: error.clone() });
+        channel.reply(call, Returned::Error(error));
+    }
+
+    fn ask(
+        &mut self,
+        call: u64,
+        asked: Value,
+        role: Option<String>,
+        channel: &Channel<'_>,
+    ) -> Result<(), End> {
         self.asked += 1;
         if self.asked > self.allowance.calls {
             return Err(overran(format!("it made more than {} model calls", self.allowance.calls)));
         }
         let Bench { model, cache, domain, .. } = self.bench;
-        let model = model
-            .as_ref()
-            .ok_or("this domain has no fixed model; name one under [model]".to_owned());
+        let model = model.as_ref().ok_or(
+            "this domain has no fixed model; name one under [model], or with --fixed-model"
+                .to_owned(),
+        );
         let allowed = model.and_then(|model| {
             Ok((model, call::request(asked.clone(), model.spec(), &domain.config.limits)?))
         });
         let (model, request) = match allowed {
             Ok(allowed) => allowed,
             Err(error) => {
-                self.trace.log(Step::Refused { request: asked, error: error.clone() });
-                channel.send(&Order::Reply {
-                    task: channel.task,
-                    call,
-                    result: Returned::Error(error),
-                });
+                self.refuse(call, asked, error, channel);
                 return Ok(());
             }
         };
-        self.within_tokens(request.estimated_tokens())?;
+        self.within_caps(request.estimated_tokens())?;
         let repeats = self.repeats.entry(hash::of_json(&json!(request))).or_default();
         let origin = Origin { repeat: *repeats, ..self.origin };
         *repeats += 1;
-        self.pending.push(
-            async move { (call, request.clone(), cache.call(model, request, origin).await) }
-                .boxed_local(),
-        );
+        let role = role.map(|role| text::headline(&role, LONGEST_ROLE));
+        let answer = async move {
+            let result = cache.call(model, request.clone(), origin).await;
+            Answered { call, role, request, result }
+        };
+        self.pending.push(answer.boxed_local());
         Ok(())
     }
 
-    fn record(&mut self, request: Request, result: Result<Reply, CallError>) -> Result<Returned> {
+    fn record(&mut self, Answered { role, request, result, .. }: Answered) -> Result<Returned> {
         match result {
             Ok(reply) => {
                 let Reply { tokens, dollars, seconds, .. } = reply;
-                self.usage += Usage { calls: 1, tokens: tokens.total(), dollars, seconds };
+                let usage = Usage { calls: 1, tokens: tokens.total(), dollars, seconds };
+                self.usage += usage;
+                let has_room =
+                    |role: &String| self.roles.len() < MOST_ROLES || self.roles.contains_key(role);
+                if let Some(role) = role.clone().filter(has_room) {
+                    *self.roles.entry(role).or_default() += usage;
+                }
                 let returned = call::returned(&reply);
-                self.trace.push(Step::Call { request, reply });
+                self.trace.push(Step::Call { request, reply, role });
                 Ok(Returned::Reply(returned))
             }
             Err(CallError::Stop(reason)) => Err(reason),
@@ -198,10 +268,14 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn within_tokens(&self, more: u64) -> Result<(), End> {
-        match self.usage.tokens.saturating_add(more) > self.allowance.tokens {
-            true => Err(overran(format!("it needed more than {} tokens", self.allowance.tokens))),
-            false => Ok(()),
+    fn within_caps(&self, more_tokens: u64) -> Result<(), End> {
+        let Allowance { tokens, dollars, .. } = self.allowance;
+        if self.usage.tokens.saturating_add(more_tokens) > tokens {
+            return Err(overran(format!("it needed more than {tokens} tokens")));
+        }
+        match dollars.zip(self.usage.dollars) {
+            Some((cap, spent)) if spent > cap => Err(overran(format!("it spent more than ${cap}"))),
+            _ => Ok(()),
         }
     }
 

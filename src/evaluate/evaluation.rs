@@ -11,7 +11,6 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::attempt::{Allowance, Attempt, Attempted};
-use super::protocol::Order;
 use super::session::Session;
 use super::trace::Step;
 use super::{Bench, Job, Pace};
@@ -123,7 +122,8 @@ impl<'a> Evaluation<'a> {
         };
         let config = &self.bench.domain.config;
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
-        let allowance = Allowance { time: config.sandbox.learn_timeout(), calls, tokens };
+        let allowance =
+            Allowance { time: config.sandbox.learn_timeout(), calls, tokens, dollars: None };
         let setup =
             Attempt::new(self.bench, self.origin("learn", 0), allowance).serve(channel).await?;
         self.state.borrow_mut().setup.usage = setup.usage;
@@ -195,18 +195,8 @@ impl<'a> Evaluation<'a> {
         self.bench.meter.brake.pass().await?;
         let counted = self.bench.meter.ledger.begin_task(self.job.stage)?;
         let name = format!("{}/{}", self.job.split, task.id);
-        // Seeded by the input, since an id may give the answer away. A single
-        // problem has no input, and its rerun must not repeat its luck.
-        let basis = if task.input.is_null() { name.clone() } else { task.input.to_string() };
-        let seed = (hash::to_number(&basis) as u32).wrapping_add(task.round as u32);
-        let channel = session.channel();
-        channel.send(&Order::Solve { task: channel.task, input: &task.input, seed });
-        let config = &self.bench.domain.config;
-        let (calls, tokens) = (config.limits.calls_per_task, config.limits.tokens_per_task);
-        let allowance = Allowance { time: config.sandbox.task_timeout, calls, tokens };
-        let mut attempted = Attempt::new(self.bench, self.origin(&name, task.round), allowance)
-            .serve(channel)
-            .await?;
+        let mut attempted =
+            self.bench.attempt(session, task, self.origin(&name, task.round)).await?;
         let Some(ending) = attempted.ending.take() else { return Ok(Some(attempted)) };
         if !attempted.knobs.is_empty() {
             self.save_setup(&attempted)?;
@@ -222,7 +212,12 @@ impl<'a> Evaluation<'a> {
         attempted: Attempted,
     ) -> Result<()> {
         let scoring = self.job.scoring.as_ref();
+        let Attempted { usage, roles, mut trace, work, .. } = attempted;
+        let tested = self.bench.workshop.as_ref().zip(task.environment.as_ref()).zip(work.as_ref());
         let graded = match (&ending, scoring) {
+            (Ok(answer), Some(_)) if let Some(((workshop, folder), work)) = tested => {
+                workshop.test(folder, work).await?.map(|grade| grade.with_claims(answer))
+            }
             (Ok(answer), Some(scoring)) => {
                 let origin = self.origin(&task.id, task.round);
                 self.bench.grade(task, answer, scoring.known_good.as_ref(), origin).await?
@@ -237,10 +232,9 @@ impl<'a> Evaluation<'a> {
         };
         let Grade { score, metrics, feedback, label } = graded.unwrap_or(failed);
         let Task { id, group, input, expected, .. } = task.clone();
-        let Attempted { usage, mut trace, .. } = attempted;
         let answer = ending.unwrap_or_default();
 
-        let unaided = self.bench.model.is_some() && !trace.replies_hold(&answer);
+        let unaided = self.bench.model.is_some() && work.is_none() && !trace.replies_hold(&answer);
         trace.push(Step::Result {
             answer: answer.clone(),
             score,
@@ -262,6 +256,8 @@ impl<'a> Evaluation<'a> {
             label,
             unaided,
             usage,
+            roles,
+            kind: task.environment.as_ref().and_then(|folder| folder.kind.clone()),
             group,
         })?;
         self.state.borrow_mut().done += 1;

@@ -2,7 +2,8 @@
 //!
 //! A [`Bench`] holds what all evaluations share. An `evaluation` keeps a
 //! sandbox going until each task has a result, a `session` is one sandbox's
-//! stream of messages, and an `attempt` is one task within it.
+//! stream of messages, and an `attempt` is one task within it. A task with an
+//! environment also gets a container from the `workshop`.
 
 mod attempt;
 mod call;
@@ -11,7 +12,9 @@ mod grade;
 mod packages;
 mod protocol;
 mod session;
+mod solve;
 mod trace;
+mod workshop;
 
 use serde_json::Value;
 
@@ -19,6 +22,7 @@ pub use self::call::REPLY_TOKENS;
 use self::evaluation::Evaluation;
 pub use self::grade::JUDGE_DOLLARS;
 pub use self::packages::Packages;
+pub use self::workshop::{Proof, Workshop};
 use crate::domain::{Domain, KnownGood, Task};
 use crate::error::Result;
 use crate::model::{Cache, Meter, Model};
@@ -28,6 +32,8 @@ use crate::store::{Code, Journal, Results, ResultsFolder, Split, Stage, TaskResu
 pub struct Bench {
     pub domain: Domain,
     pub sandbox: Sandbox,
+    /// For tasks with an environment.
+    pub workshop: Option<Workshop>,
     /// `None` for a domain whose harnesses call no model.
     pub model: Option<Model>,
     /// Those of `[evaluator.judge]`.
@@ -68,7 +74,7 @@ impl Scoring {
             domain.evaluator.failure_score(scored.clone().map(|result| result.score));
         let known_good = scored.next().cloned().map(
             |TaskResult { id, group, input, expected, answer, .. }| KnownGood {
-                task: Task { id, group, input, expected, round: 0 },
+                task: Task { id, group, input, expected, round: 0, environment: None },
                 answer,
             },
         );
@@ -77,6 +83,18 @@ impl Scoring {
 }
 
 impl Bench {
+    /// Removes the containers that are left of this bench's work.
+    pub async fn sweep(&self) -> Result<()> {
+        self.sweep_after(self.sandbox.owner()).await
+    }
+
+    pub async fn sweep_after(&self, owner: &str) -> Result<()> {
+        match &self.workshop {
+            Some(workshop) => workshop.environments.sweep(owner).await.map(drop),
+            None => self.sandbox.sweep(owner).await.map(drop),
+        }
+    }
+
     /// Runs the tasks that the job's folder has no result for. If it stops
     /// early, every task that finished is kept there.
     pub async fn evaluate(&self, job: Job<'_>) -> Result<Results> {

@@ -70,7 +70,7 @@ pub enum Order<'a> {
     },
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Returned {
     Error(String),
@@ -95,6 +95,13 @@ pub enum Report {
         version: u32,
     },
     Call {
+        call: u64,
+        request: Value,
+        /// The part of the harness that is calling, for the accounts.
+        role: Option<String>,
+    },
+    /// An action in the task's environment.
+    Act {
         call: u64,
         request: Value,
     },

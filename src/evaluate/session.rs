@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::protocol::{self, LONGEST_LINE, Line, Order, Report, SETUP, VERSION};
+use super::protocol::{self, LONGEST_LINE, Line, Order, Report, Returned, SETUP, VERSION};
 use super::{Bench, Job};
 use crate::error::{Error, Result};
 use crate::sandbox::{Ending, Handle, Process};
@@ -133,6 +133,10 @@ impl Session {
 impl Channel<'_> {
     pub fn send(&self, order: &Order<'_>) {
         self.session.send(order);
+    }
+
+    pub fn reply(&self, call: u64, result: Returned) {
+        self.send(&Order::Reply { task: self.task, call, result });
     }
 
     /// `None` once the sandbox is gone.

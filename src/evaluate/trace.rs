@@ -5,6 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::protocol::Returned;
+use super::workshop::Action;
 use crate::error::Result;
 use crate::model::{Reply, Request};
 use crate::store::{Failure, files};
@@ -12,6 +14,9 @@ use crate::text;
 
 /// A harness can log without end. Its calls are capped elsewhere.
 const MOST_LOGGED_BYTES: usize = 1 << 20;
+
+/// Actions have room of their own, so that logs cannot push them out.
+const MOST_ACTED_BYTES: usize = 8 << 20;
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -24,6 +29,19 @@ pub enum Step {
     Call {
         request: Request,
         reply: Reply,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        role: Option<String>,
+    },
+    /// In the task's environment.
+    Act {
+        #[serde(flatten)]
+        action: Action,
+        #[serde(flatten)]
+        result: Returned,
+    },
+    /// What the harness changed there.
+    Diff {
+        text: String,
     },
     Refused {
         request: Value,
@@ -48,6 +66,7 @@ pub enum Step {
 pub struct Trace {
     steps: Vec<Step>,
     logged_bytes: usize,
+    acted_bytes: usize,
 }
 
 impl Trace {
@@ -57,16 +76,17 @@ impl Trace {
 
     /// Adds a step whose size and number are up to the harness.
     pub fn log(&mut self, step: Step) {
-        if self.logged_bytes > MOST_LOGGED_BYTES {
+        let (used, most, what) = match step {
+            Step::Act { .. } => (&mut self.acted_bytes, MOST_ACTED_BYTES, "actions"),
+            _ => (&mut self.logged_bytes, MOST_LOGGED_BYTES, "logs"),
+        };
+        if *used > most {
             return;
         }
-        self.logged_bytes += serde_json::to_vec(&step).map_or(0, |bytes| bytes.len());
-        self.steps.push(match self.logged_bytes > MOST_LOGGED_BYTES {
-            true => {
-                Step::Log { value: "[later logs are left out: a trace keeps 1 MB of them]".into() }
-            }
-            false => step,
-        });
+        *used += serde_json::to_vec(&step).map_or(0, |bytes| bytes.len());
+        let note =
+            || format!("[later {what} are left out: a trace keeps {} MB of them]", most >> 20);
+        self.steps.push(if *used > most { Step::Log { value: note().into() } } else { step });
     }
 
     /// Whether the model's replies have at least half of the words of `answer`.

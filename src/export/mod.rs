@@ -59,6 +59,7 @@ pub fn folder(run: &Run, candidate: &Candidate) -> Result<Export> {
         "has_examples": has_examples,
         "has_requirements": files.get(Code::REQUIREMENTS).is_some(),
         "uses_openai": uses_openai,
+        "runs_commands": files.mentions("ctx.exec"),
     });
     files.insert(readme, template::render(include_str!("templates/README.md"), &values)? + "\n");
     files.insert(entry, include_str!("templates/run.py"));

@@ -33,7 +33,7 @@ pub fn entries(path: &Path) -> Result<Vec<Value>> {
 
 /// What happened between a task's input and its answer, which `scores.jsonl` holds.
 pub fn of_trace(steps: &[Value]) -> Vec<Passage> {
-    let mut passages = Vec::new();
+    let (mut passages, mut shown) = (Vec::new(), &[][..]);
     for step in steps {
         match step["type"].as_str().unwrap_or_default() {
             "task" | "result" => {}
@@ -42,11 +42,26 @@ pub fn of_trace(steps: &[Value]) -> Vec<Passage> {
                     let role = text::of_value(&message["role"]);
                     passage(format!("prompt ({role})"), &message["content"])
                 };
-                passages.extend(list(&step["request"]["messages"]).map(prompt));
+                // Each turn of a conversation repeats the turns before it, and the last reply.
+                let messages =
+                    step["request"]["messages"].as_array().map_or(&[][..], Vec::as_slice);
+                let new = match messages.strip_prefix(shown) {
+                    Some([reply, new @ ..])
+                        if !shown.is_empty() && reply["role"] == "assistant" =>
+                    {
+                        new
+                    }
+                    _ => messages,
+                };
+                passages.extend(new.iter().map(prompt));
+                shown = messages;
                 let is_cut = step["reply"]["finish"] == "length";
                 let label = if is_cut { "reply (cut off at max_tokens)" } else { "reply" };
                 passages.push(passage(label, &step["reply"]["content"]));
+                passages.extend(list(&step["reply"]["tool_calls"]).map(tool_call));
             }
+            "act" => passages.push(action(step)),
+            "diff" => passages.push(passage("final diff", &step["text"])),
             "refused" => passages.push(passage("call refused", &step["error"])),
             "log" => passages.push(passage("log", &step["value"])),
             "output" => passages.push(passage("printed", &step["text"])),
@@ -81,6 +96,20 @@ pub fn of_transcript(entries: &[Value]) -> Vec<Passage> {
         }
     }
     passages
+}
+
+/// What was asked of the task's environment, and what came of it.
+fn action(step: &Value) -> Passage {
+    let asked = step.get("command").unwrap_or(&step["path"]);
+    let results = ["output", "text", "error"].into_iter().filter_map(|key| step.get(key));
+    let ending = step.get("status").map(|status| match status {
+        Value::Null => ", timed out".to_owned(),
+        status => format!(", status {status}"),
+    });
+    Passage {
+        label: format!("{}{}", text::of_value(&step["action"]), ending.unwrap_or_default()),
+        text: Vec::from_iter([asked].into_iter().chain(results).map(text::of_value)).join("\n\n"),
+    }
 }
 
 /// An argument a line, so that the code in one keeps its own lines.

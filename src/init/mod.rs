@@ -1,10 +1,12 @@
 //! Makes a domain from what a user already has: a file of labelled examples,
-//! or a problem written for another tool.
+//! a problem written for another tool, or a repository.
 
 mod choose;
+mod commits;
 pub mod examples;
 pub mod problem;
 mod profile;
+pub mod repository;
 
 use std::path::Path;
 
@@ -32,7 +34,7 @@ pub struct Draft<Choices> {
 pub struct Written<Choices> {
     #[serde(flatten)]
     pub choices: Choices,
-    pub wrote: [&'static str; 3],
+    pub wrote: Vec<&'static str>,
 }
 
 /// For use before any question is asked.
@@ -55,7 +57,7 @@ impl<Choices> Draft<Choices> {
         self.seed.write(Path::new(self.seed_folder))?;
         files::write(Path::new(BRIEF), self.brief + "\n")?;
         files::write(Path::new(DOMAIN_FILE), self.domain_file + "\n")?;
-        Ok(Written { choices: self.choices, wrote: [DOMAIN_FILE, BRIEF, self.seed_folder] })
+        Ok(Written { choices: self.choices, wrote: vec![DOMAIN_FILE, BRIEF, self.seed_folder] })
     }
 }
 

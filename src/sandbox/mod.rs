@@ -3,7 +3,7 @@
 //! A [`Sandbox`] runs a harness, which gets its standard streams and nothing
 //! else. A [`Jail`] runs an agent's commands, which also need live folders.
 //! Both stand on the same three back ends: Docker, native Linux, and a plain
-//! process.
+//! process. An [`Environment`] is a task's own container, which a harness works in.
 
 mod backend;
 mod capture;
@@ -14,6 +14,7 @@ mod local;
 mod native;
 mod process;
 mod system;
+mod tree;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -24,8 +25,10 @@ use serde::{Deserialize, Serialize};
 
 use self::backend::{Backend, Work};
 use self::docker::Daemon;
+pub use self::docker::{Blueprint, Command, Environment, Environments, Lost, NOBODY, Ran};
 pub use self::jail::{Finished, Jail, Job};
 pub use self::process::{Ending, Handle, Process};
+pub use self::tree::Tree;
 use crate::error::{Error, Result};
 
 /// Hears what the user should know: a pull, a fallback, a limit not enforced.
@@ -98,6 +101,7 @@ pub struct Description {
 pub struct Sandbox {
     backend: Backend,
     description: Description,
+    owner: String,
 }
 
 impl Sandbox {
@@ -111,7 +115,12 @@ impl Sandbox {
         let trial = backend.try_out(Work::Harness(&python)).await;
         let warnings = trial.map_err(|cause| without_python(&description, &cause))?;
         warnings.into_iter().for_each(notice);
-        Ok(Self { backend, description })
+        Ok(Self { backend, description, owner: owner.to_owned() })
+    }
+
+    /// What labels its containers.
+    pub fn owner(&self) -> &str {
+        &self.owner
     }
 
     /// What [`open`](Self::open) settled on.
@@ -126,9 +135,9 @@ impl Sandbox {
     }
 
     /// Removes every container with this owner's label, and counts them.
-    pub async fn sweep(&self) -> Result<usize> {
+    pub async fn sweep(&self, owner: &str) -> Result<usize> {
         match &self.backend {
-            Backend::Docker(docker) => docker.sweep().await,
+            Backend::Docker(docker) => docker.sweep(owner).await,
             _ => Ok(0),
         }
     }

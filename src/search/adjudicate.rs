@@ -85,7 +85,9 @@ impl Search {
         let parents = history.parents(&self.manifest.objectives);
         let leader = parents.first().copied().unwrap_or(history.get(CandidateId::FIRST_SEED)?);
         let cases = survivors.iter().map(|it| self.case(it, leader)).collect::<Result<Vec<_>>>()?;
-        let values = json!({"job": self.describe_job()?, "leader": leader, "cases": cases});
+        let later = survivors.iter().skip(1).map(|it| self.case(it, survivors[0]));
+        let rivals = later.collect::<Result<Vec<_>>>()?;
+        let values = json!({"job": self.describe_job()?, "leader": leader, "cases": cases, "rivals": rivals});
         let prompt = template::render(include_str!("prompts/adjudicate.md"), &values)?;
         let mut transcript = Transcript::open(&self.run.adjudicator_transcript_path(iteration))?;
         let answer = agent.respond(&mut transcript, 0, &prompt).await?;

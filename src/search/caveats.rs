@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Rig;
 use super::propose::Equipment;
-use crate::domain::{Domain, Method};
+use crate::domain::{Domain, Method, Network};
 use crate::sandbox::Kind;
 use crate::store::{DomainSource, Split};
 use crate::text;
@@ -32,6 +32,17 @@ pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
         ),
         (matches!(equipment, Equipment::Person), "a manual proposer can read any file"),
         (is_outside && is_bundled, "the proposer's command can read this binary's bundled tasks"),
+        (
+            is_bundled
+                && std::env::current_exe().is_ok_and(|binary| {
+                    rig.sandbox.readable().iter().any(|it| binary.starts_with(it))
+                }),
+            "this binary and its bundled tasks are in a system folder, which sandboxed code can read",
+        ),
+        (
+            rig.domain.config.environment.network > Network::None,
+            "code in the tasks' containers had the network, where public solutions can be found",
+        ),
     ];
     let exposures = exposures.into_iter().filter(|(applies, _)| *applies);
     let mut caveats: Vec<_> = exposures.map(|(_, why)| format!("{UNPROTECTED}: {why}.")).collect();

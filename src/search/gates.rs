@@ -92,6 +92,10 @@ impl Search {
     /// A probe may be no input that the job could ever give, so a crash counts
     /// only if the parent survives the same one.
     async fn probe(&self, candidate: &Candidate) -> Result<Vec<Crash>> {
+        // A probe is an input alone, with no environment to work in.
+        if self.bench.domain.has_environments() {
+            return Ok(Vec::new());
+        }
         let inputs = candidate.review.iter().flat_map(|review| &review.tests);
         let task = |(number, input): (usize, &_)| {
             Task::bare(format!("probe-{number}"), Clone::clone(input))

@@ -48,7 +48,7 @@ pub async fn test(run: &Run, no_docker: bool, host: &Host) -> Result<Summary> {
         let rig = Rig::open(domain, fixed, no_docker, &manifest.id, host).await?;
         let bench = rig.judged_by(&judges, host).await?.bench_for(run, &manifest, host)?;
         tested = host.brake.guard(score(&bench, run, &untested)).await;
-        let _ = bench.sandbox.sweep().await;
+        let _ = bench.sweep().await;
     }
 
     // A run that was killed never said why it stopped: the operator ended it.

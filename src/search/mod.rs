@@ -16,6 +16,7 @@ mod inherit;
 mod leak;
 mod operator;
 mod plan;
+pub mod proof;
 mod propose;
 mod recital;
 mod record;
@@ -63,7 +64,7 @@ impl Search {
     pub async fn run(self) -> Result<Summary> {
         let ended = self.operator.attend(self.search_and_finish()).await;
         // Containers that were dropped in a hurry; the next start sweeps too.
-        let _ = self.bench.sandbox.sweep().await;
+        let _ = self.bench.sweep().await;
         self.conclude(ended)
     }
 

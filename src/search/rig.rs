@@ -7,7 +7,7 @@ use crate::brake::Brake;
 use crate::domain::Domain;
 use crate::env::Env;
 use crate::error::{Error, Result};
-use crate::evaluate::{Bench, Packages};
+use crate::evaluate::{Bench, Packages, Workshop};
 use crate::hash;
 use crate::model::{Cache, Caps, Connection, Ledger, Meter, Model, Spec};
 use crate::sandbox::Sandbox;
@@ -30,6 +30,7 @@ impl Host {
 pub struct Rig {
     pub domain: Domain,
     pub sandbox: Sandbox,
+    workshop: Option<Workshop>,
     model: Option<Arc<Connection>>,
     judges: Vec<Arc<Connection>>,
     packages: Packages,
@@ -44,16 +45,28 @@ impl Rig {
         owner: &str,
         host: &Host,
     ) -> Result<Self> {
+        if domain.config.limits.dollars_per_task.is_some()
+            && fixed.as_ref().is_some_and(|spec| spec.price.is_none())
+        {
+            return Err(Error::Input(
+                "limits.dollars_per_task needs the fixed model's price; pass --price".into(),
+            ));
+        }
         let open = async {
             let settings = domain.config.sandbox.settings(no_docker, &host.env);
             let sandbox = Sandbox::open(&settings, owner, &|text| host.events.notice(text)).await?;
-            sandbox.sweep().await?;
+            sandbox.sweep(owner).await?;
             let model = match fixed {
                 Some(spec) => Some(Connection::open(spec, &host.events).await?),
                 None => None,
             };
             let packages = Packages::new(domain.config.sandbox.temp, &host.events);
-            Ok(Self { domain, sandbox, model, judges: Vec::new(), packages })
+            let workshop =
+                Workshop::open(&domain, &settings, &sandbox, &packages, &host.events).await?;
+            if let Some(workshop) = &workshop {
+                workshop.environments.sweep(owner).await?;
+            }
+            Ok(Self { domain, sandbox, workshop, model, judges: Vec::new(), packages })
         };
         tokio::select! {
             rig = open => rig,
@@ -81,10 +94,10 @@ impl Rig {
     }
 
     pub fn bench(self, cache: Cache, meter: Meter) -> Bench {
-        let Self { domain, sandbox, model, judges, packages } = self;
+        let Self { domain, sandbox, workshop, model, judges, packages } = self;
         let metered = |connection| Model::new(connection, &meter);
         let (model, judges) = (model.map(metered), judges.into_iter().map(metered).collect());
-        Bench { domain, sandbox, model, judges, packages, cache, meter }
+        Bench { domain, sandbox, workshop, model, judges, packages, cache, meter }
     }
 
     /// A bench that books to a run's ledger, and logs to its events.

@@ -9,7 +9,7 @@ use super::operator::Operator;
 use super::propose::{Instructions, Proposer};
 use super::{Cast, Host, Rig, Search, caveats, reserve, rig, seeds};
 use crate::domain::Domain;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Connection, Meter, Model, Spec};
 use crate::store::{
     DomainSource, Event, FORMAT_VERSION, Manifest, Options, ProposerKind, Run, Split,
@@ -27,6 +27,15 @@ impl Search {
         let lock = if run.exists() { Some(run.lock().await?) } else { None };
         let earlier = lock.as_ref().map(|_| run.manifest()).transpose()?;
         let domain = Domain::load(source)?;
+        let is_empty =
+            |split: &Split| domain.has_environments() && domain.tasks.of(*split).is_empty();
+        if let Some(split) =
+            [Split::Search, Split::Validation, Split::Test].into_iter().find(is_empty)
+        {
+            return Err(Error::Input(format!(
+                "the {split} split is empty; add tasks, change `tasks.salt`, or give each split a folder"
+            )));
+        }
         let start = match (&earlier, &options.from) {
             (Some(_), _) => Inheritance::default(),
             (None, Some(old)) => Inheritance::from_run(&Run::find(Some(old))?, &domain)?,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::proof::{Proven, prove};
 use super::reserve::{cost_of_a_proposal, cost_of_a_task};
 use super::{Cast, Trial, caveats};
 use crate::domain::{Domain, Method, Task, alternatives};
@@ -26,6 +27,9 @@ const WRONG_ANSWER: &str = "zzyzx qwfp";
 #[derive(Default, Serialize)]
 pub struct Survey {
     pub seeds: Vec<Seed>,
+    /// Of tasks with an environment.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub proofs: Vec<Proven>,
     pub problems: Vec<String>,
     /// Whether one of the problems would make a search worthless.
     pub broken: bool,
@@ -56,14 +60,31 @@ pub struct Estimate {
 /// `trial` has the seeds as its entrants.
 pub async fn survey(trial: &Trial, cast: &Cast) -> Result<Survey> {
     let domain = &trial.bench.domain;
-    let mut results = trial.score(Split::Search, FEW).await?;
-    let is_bounded = !matches!(domain.evaluator.method, Method::Command(_) | Method::Reported);
+    let proofs = prove(&trial.bench).await?;
+    let mut results = match domain.has_environments() {
+        false => trial.score(Split::Search, FEW).await?,
+        // One such task may cost as much as a hundred others.
+        true if cast.fixed.is_some() && !domain.tasks.of(Split::Search).is_empty() => {
+            trial.score(Split::Search, 1).await?
+        }
+        true => Vec::new(),
+    };
+    let is_bounded = !matches!(
+        domain.evaluator.method,
+        Method::Command(_) | Method::Reported | Method::HiddenTests(_)
+    );
     let is_at_ceiling =
         |it: &Results| is_bounded && it.figures().is_some_and(|it| it.score >= CEILING);
     if results.iter().any(is_at_ceiling) {
         results = trial.score(Split::Search, MORE).await?;
     }
-    let mut survey = Survey { problems: of_tasks(domain), ..Survey::default() };
+    let unproven = proofs.iter().filter_map(|proof| proof.problem.clone());
+    let mut survey = Survey {
+        problems: of_tasks(domain).into_iter().chain(unproven).collect(),
+        broken: proofs.iter().any(Proven::is_unsound),
+        proofs,
+        ..Survey::default()
+    };
     for (entrant, results) in trial.entrants.iter().zip(&results) {
         let (name, Some(figures)) = (entrant.name.clone(), results.figures()) else { continue };
         if let Some(failure) = results.tasks().iter().find_map(|task| task.failure.as_ref()) {
@@ -115,7 +136,7 @@ async fn of_evaluator(trial: &Trial, results: &[Results]) -> Result<Option<Strin
         Result::<_>::Ok(graded.ok().map(|grade| grade.score))
     };
     let right = match &evaluator.method {
-        Method::Reported => return Ok(None),
+        Method::Reported | Method::HiddenTests(_) => return Ok(None),
         Method::Tests => None,
         Method::Rule(rule) if !rule.expects_itself() => None,
         _ if task.expected.is_null() => None,

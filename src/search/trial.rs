@@ -9,7 +9,7 @@ use crate::evaluate::{Bench, Job, Scoring};
 use crate::hash;
 use crate::model::{Cache, Caps, Ledger};
 use crate::store::{
-    Budget, Code, Event, ModelChoice, Results, ResultsFolder, Split, Stage, files, looks,
+    Budget, Code, Event, ModelChoice, Presence, Results, ResultsFolder, Split, Stage, files, looks,
 };
 
 /// Several harnesses take turns over this many blocks of tasks. So a provider's
@@ -32,6 +32,7 @@ pub struct Trial {
     pub bench: Bench,
     pub entrants: Vec<Entrant>,
     folder: PathBuf,
+    _presence: Presence,
 }
 
 impl Trial {
@@ -50,6 +51,7 @@ impl Trial {
             jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
             fastrand::u32(..)
         );
+        let presence = Presence::announce(&id)?;
         let rig = Rig::open(domain, fixed, terms.no_docker, &id, host)
             .await?
             .judged_by(&judges, host)
@@ -58,7 +60,11 @@ impl Trial {
         let folder = files::project_folder()?.join("evals").join(&id);
         let cache =
             if terms.no_cache { Cache::private(folder.join("cache")) } else { Cache::shared()? };
-        Ok(Self { bench: rig.bench(cache, host.meter(Ledger::in_memory(caps))), entrants, folder })
+        let bench = rig.bench(cache, host.meter(Ledger::in_memory(caps)));
+        for killed in Presence::abandoned()? {
+            bench.sweep_after(&killed.name()).await?;
+        }
+        Ok(Self { bench, entrants, folder, _presence: presence })
     }
 
     pub fn path(&self) -> &Path {
@@ -91,7 +97,7 @@ impl Trial {
             )));
         }
         let scored = self.bench.meter.brake.guard(self.take_turns(split, &tasks)).await;
-        self.bench.sandbox.sweep().await?;
+        self.bench.sweep().await?;
         match scored {
             Ok(()) | Err(Error::Spent(_)) => self.results(),
             Err(error) => Err(error),
@@ -111,7 +117,7 @@ impl Trial {
             scoring: None,
         };
         let answered = self.bench.meter.brake.guard(self.bench.evaluate(job)).await;
-        self.bench.sandbox.sweep().await?;
+        self.bench.sweep().await?;
         match answered {
             Err(Error::Spent(_)) => self.folder_of(0).results(),
             other => other,

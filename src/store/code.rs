@@ -63,6 +63,10 @@ impl Code {
     pub const LAUNCH: &str = "harness.toml";
     pub const REQUIREMENTS: &str = "requirements.txt";
 
+    pub fn is_litter(path: &Path) -> bool {
+        path.iter().any(|part| LITTER.iter().any(|name| part == *name))
+    }
+
     /// A folder that is compiled into the binary.
     pub fn bundled(folder: &Dir<'_>) -> Self {
         let mut code = Self::default();

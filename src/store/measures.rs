@@ -11,6 +11,10 @@ use crate::stats::labels::{bootstrap, macro_f1, wilson};
 use crate::text;
 
 pub const MACRO_F1: &str = "macro_f1";
+/// Under hidden tests: 1 where the harness said that it was done, and they failed.
+pub const FALSE_DONE: &str = "false_done";
+/// Under hidden tests: the harness's own count of its rounds of work.
+pub const ROUNDS: &str = "rounds";
 
 /// A figure with its 95% interval, which takes two groups or more.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

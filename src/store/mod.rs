@@ -14,6 +14,7 @@ pub mod looks;
 mod manifest;
 mod measures;
 mod order;
+mod presence;
 mod results;
 mod run;
 mod summary;
@@ -30,8 +31,9 @@ pub use manifest::{
     Budget, Direction, DomainSource, FORMAT_VERSION, Manifest, ModelChoice, Objectives, Options,
     Price, ProposerKind, Sight,
 };
-pub use measures::{MACRO_F1, Measure};
+pub use measures::{FALSE_DONE, MACRO_F1, Measure, ROUNDS};
 pub use order::{Act, Order};
+pub use presence::Presence;
 pub use results::{
     Failure, FailureKind, Figures, Knob, Results, ResultsFolder, Setup, TaskResult, Usage,
 };

@@ -53,7 +53,7 @@ pub struct Failure {
 pub enum FailureKind {
     Crash,
     Timeout,
-    /// It passed a per-task cap on calls or tokens.
+    /// It passed a per-task cap on calls, tokens or dollars.
     Limit,
     /// Its answer, or what it sent the host, could not be used.
     BadOutput,
@@ -102,6 +102,12 @@ pub struct TaskResult {
     pub unaided: bool,
     #[serde(flatten)]
     pub usage: Usage,
+    /// The share of `usage` of each `role` that the harness named in its calls.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub roles: BTreeMap<String, Usage>,
+    /// The category of a task that is a folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
     pub group: String,
 }
 

@@ -34,6 +34,11 @@ pub async fn run(
     }
     let trial = open(name, args, host).await?;
     let domain = &trial.bench.domain;
+    if domain.has_environments() {
+        return Err(Error::Input(
+            "this harness works in a task's container; try it with `eval`, or take it out with `export`".into(),
+        ));
+    }
     let (rows, inputs) =
         if is_batch { batch(&given, domain)? } else { (Vec::new(), vec![one(given, domain)]) };
     let tasks: Vec<_> = (1..)

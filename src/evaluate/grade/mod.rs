@@ -25,6 +25,10 @@ impl Bench {
             Method::Rule(rule) => Ok(Ok(rule.grade(answer, &task.expected))),
             Method::Command(command) => command.grade(task, answer, known).await,
             Method::Tests => unit_tests::grade(self, task, answer).await.map(Ok),
+            Method::HiddenTests(_) => Ok(Err(Failure::new(
+                FailureKind::BadOutput,
+                "this task has no environment to test",
+            ))),
             Method::Judge(rubric, check) => {
                 let mut grade = judge::grade(self, rubric, task, answer, origin).await?;
                 if check.as_ref().is_some_and(|it| it.grade(answer, &task.expected).score < 1.0) {

@@ -31,7 +31,7 @@ const KILLED: i64 = 137;
 /// How long to listen for a past event. The daemon never says "that is all".
 const EVENT_GRACE: Duration = Duration::from_millis(500);
 
-const NOT_FOUND: u16 = 404;
+pub const NOT_FOUND: u16 = 404;
 const CONFLICT: u16 = 409;
 
 pub struct Container {
@@ -48,16 +48,8 @@ impl Container {
         config: ContainerCreateBody,
         work: Work<'_>,
     ) -> Result<Process> {
-        let created = api.create_container(None, config).await;
-        let created = created.or_fault("Docker cannot create a container")?;
-        let mut container = Self {
-            api: api.clone(),
-            id: created.id,
-            warnings: created.warnings,
-            feeder: JoinSet::new(),
-            removed: false,
-        };
-        match container.launch(work).await {
+        let mut container = Self::create(api, config).await?;
+        match container.launch(work.job().is_none()).await {
             Ok((stdin, stdout, stderr)) => {
                 Ok(Process::new(stdin, stdout, stderr, Running::Container(container)))
             }
@@ -68,8 +60,32 @@ impl Container {
         }
     }
 
-    /// Attaches before starting, so that no early output is lost.
-    async fn launch(&mut self, work: Work<'_>) -> Result<(DuplexStream, DuplexStream, Stderr)> {
+    pub async fn create(api: &bollard::Docker, config: ContainerCreateBody) -> Result<Self> {
+        let created = api.create_container(None, config).await;
+        let created = created.or_fault("Docker cannot create a container")?;
+        Ok(Self {
+            api: api.clone(),
+            id: created.id,
+            warnings: created.warnings,
+            feeder: JoinSet::new(),
+            removed: false,
+        })
+    }
+
+    pub fn api(&self) -> &bollard::Docker {
+        &self.api
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Attaches before starting, so that no early output is lost. Standard
+    /// error is kept `apart`, or else joins standard output.
+    pub(in crate::sandbox) async fn launch(
+        &mut self,
+        apart: bool,
+    ) -> Result<(DuplexStream, DuplexStream, Stderr)> {
         let options = AttachContainerOptions {
             stream: true,
             stdin: true,
@@ -85,7 +101,6 @@ impl Container {
         let (stdin, from_caller) = io::duplex(PIPE_CAPACITY);
         self.feeder.spawn(feed(from_caller, attached.input));
         let (stdout, to_caller) = io::duplex(PIPE_CAPACITY);
-        let apart = work.job().is_none();
         let stderr =
             Stderr::read_by(|tail| split(attached.output, to_caller, apart.then_some(tail)));
         Ok((stdin, stdout, stderr))
@@ -149,7 +164,7 @@ impl Container {
     }
 
     /// One that cannot be removed now is left to the sweep, which reports it.
-    async fn remove(&mut self) {
+    pub async fn remove(&mut self) {
         let _ = remove(&self.api, &self.id).await;
         self.removed = true;
     }
@@ -177,7 +192,7 @@ pub async fn remove(api: &bollard::Docker, id: &str) -> Result<(), ApiError> {
     }
 }
 
-fn status_of(error: &ApiError) -> Option<u16> {
+pub fn status_of(error: &ApiError) -> Option<u16> {
     match error {
         ApiError::DockerResponseServerError { status_code, .. } => Some(*status_code),
         _ => None,

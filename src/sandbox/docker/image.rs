@@ -1,19 +1,21 @@
-//! Gets the image onto the daemon: found, pulled, or for `host`, made.
+//! Gets the image onto the daemon: found, pulled, built, or for `host`, made.
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::time::Duration;
 
 use bollard::errors::Error as ApiError;
-use bollard::query_parameters::CreateImageOptions;
+use bollard::query_parameters::{BuildImageOptions, CreateImageOptions};
 use futures::{Stream, TryStreamExt};
 use tar::{EntryType, Header};
 use tokio::time::timeout;
 
 use super::daemon::Daemon;
 use crate::error::{Context, Error, Result};
-use crate::sandbox::{Notice, system};
+use crate::sandbox::capture::Capture;
+use crate::sandbox::{Notice, Tree, system};
 
 /// The name of an empty image that borrows the host's `/usr`.
 pub const HOST_IMAGE: &str = "host";
@@ -26,12 +28,16 @@ const DEFAULT_IMAGE: &str = "python:3.12-slim";
 /// A pull may take any time, but not in silence.
 const STALL_DEADLINE: Duration = Duration::from_secs(120);
 
+const LONGEST_BUILD_LOG: usize = 2_000;
+
+#[derive(Clone)]
 pub struct Image {
     pub name: String,
     pub id: String,
     /// The registry's digest, which means the same on any machine, or the id.
     pub digest: String,
     pub env: BTreeMap<String, String>,
+    pub workdir: Option<PathBuf>,
 }
 
 impl Image {
@@ -51,6 +57,39 @@ impl Image {
                 "{cause}. Fetch it with `docker pull`, build it, or set sandbox.image to another"
             ))),
         }
+    }
+
+    /// From the Dockerfile among `files`, unless the daemon has built the same before.
+    pub async fn build(
+        daemon: &Daemon,
+        files: &Tree,
+        origin: &Path,
+        deadline: Duration,
+        notice: Notice<'_>,
+    ) -> Result<Self> {
+        let name = format!("metaharness-task:{}", &files.hash()[..32]);
+        if let Ok(image) = Self::inspect(daemon, &name, &name).await {
+            return Ok(image);
+        }
+        notice(format!("building the image of {}", origin.display()));
+        let failed = format!("cannot build {}", origin.join("Dockerfile").display());
+        let options = BuildImageOptions {
+            dockerfile: "Dockerfile".into(),
+            t: Some(name.clone()),
+            rm: true,
+            forcerm: true,
+            ..Default::default()
+        };
+        let context = bollard::body_full(files.pack().or_fault(&failed)?.into());
+        let log = Capture::new(0, LONGEST_BUILD_LOG);
+        let steps = daemon.api().build_image(options, None, Some(context)).try_for_each(|step| {
+            log.push(step.stream.unwrap_or_default().as_bytes());
+            async { Ok(()) }
+        });
+        let built =
+            timeout(deadline, steps).await.or_input(&failed).and_then(|it| it.or_input(&failed));
+        built.map_err(|cause| Error::Input(format!("{cause}\n{}", log.text().trim_end())))?;
+        Self::inspect(daemon, &name, &name).await
     }
 
     async fn fetch(daemon: &Daemon, name: &str, notice: Notice<'_>) -> Result<Self> {
@@ -92,12 +131,13 @@ impl Image {
         let id = found.id.unwrap_or_else(|| reference.into());
         let mut digests = found.repo_digests.iter().flatten();
         let digest = digests.find_map(|full| Some(full.split_once('@')?.1));
-        let env = found.config.and_then(|config| config.env);
+        let (env, workdir) = found.config.map(|it| (it.env, it.working_dir)).unwrap_or_default();
         let env = env.iter().flatten().filter_map(|pair| pair.split_once('='));
         Ok(Self {
             name: name.into(),
             digest: digest.unwrap_or(&id).into(),
             env: env.map(|(name, value)| (name.into(), value.into())).collect(),
+            workdir: workdir.filter(|path| !matches!(path.as_str(), "" | "/")).map(PathBuf::from),
             id,
         })
     }

@@ -2,6 +2,7 @@
 
 mod container;
 mod daemon;
+mod environment;
 mod image;
 
 use std::collections::{BTreeSet, HashMap};
@@ -17,6 +18,7 @@ use nix::unistd::{getgid, getuid};
 
 pub use self::container::Container;
 pub use self::daemon::Daemon;
+pub use self::environment::{Blueprint, Command, Environment, Environments, Lost, Ran};
 pub use self::image::HOST_IMAGE;
 use self::image::Image;
 use super::backend::Work;
@@ -26,7 +28,7 @@ use crate::error::{Context, Result};
 
 const OWNER_LABEL: &str = "metaharness.owner";
 
-const NOBODY: &str = "65534:65534";
+pub const NOBODY: &str = "65534:65534";
 
 /// How long after its timeout a job ends itself, should we not be there to.
 const ORPHAN_GRACE: Duration = Duration::from_secs(10);
@@ -36,8 +38,8 @@ pub struct Docker {
     image: Image,
     owner: String,
     limits: Limits,
-    /// `limits.cpus` as the daemon will accept it, if it can enforce it.
-    nano_cpus: Option<i64>,
+    /// How many the daemon has, if it can ration them.
+    cpus: Option<f64>,
 }
 
 impl Docker {
@@ -52,14 +54,13 @@ impl Docker {
         // if it has no quotas or fewer CPUs.
         let info = daemon.api().info().await;
         let info = info.or_input("cannot ask Docker about its limits")?;
-        let nano_cpus = if info.cpu_cfs_quota == Some(false) {
+        let cpus = if info.cpu_cfs_quota == Some(false) {
             notice("this Docker daemon cannot limit CPU use".into());
             None
         } else {
-            let available = info.ncpu.map_or(f64::INFINITY, |count| count as f64);
-            Some((settings.limits.cpus.min(available) * 1e9) as i64)
+            Some(info.ncpu.map_or(f64::INFINITY, |count| count as f64))
         };
-        Ok(Self { daemon, image, owner: owner.into(), limits: settings.limits.clone(), nano_cpus })
+        Ok(Self { daemon, image, owner: owner.into(), limits: settings.limits.clone(), cpus })
     }
 
     pub fn describe(&self) -> Description {
@@ -79,8 +80,8 @@ impl Docker {
         Container::start(self.daemon.api(), self.container(work)?, work).await
     }
 
-    pub async fn sweep(&self) -> Result<usize> {
-        let label = format!("{OWNER_LABEL}={}", self.owner);
+    pub async fn sweep(&self, owner: &str) -> Result<usize> {
+        let label = format!("{OWNER_LABEL}={owner}");
         let options = ListContainersOptions {
             all: true,
             filters: Some(HashMap::from([("label".into(), vec![label])])),
@@ -98,7 +99,7 @@ impl Docker {
 
     fn container(&self, work: Work<'_>) -> Result<ContainerCreateBody> {
         let mut command = work.command().to_vec();
-        let mut mounts = self.read_only_mounts(work);
+        let mut mounts = read_only_mounts(&self.image, work);
         let (user, folder) = match work {
             Work::Harness(_) => (NOBODY.into(), system::TEMP.into()),
             Work::Job(job) => {
@@ -119,12 +120,20 @@ impl Docker {
             }
         };
         Ok(ContainerCreateBody {
-            // By id, so that a tag that moves cannot change a run half way.
-            image: Some(self.image.id.clone()),
             entrypoint: Some(command),
             env: Some(self.environment(work)),
             user: Some(user),
             working_dir: Some(folder.display().to_string()),
+            host_config: Some(HostConfig { mounts: Some(mounts), ..self.hardening(work) }),
+            ..self.attached(&self.image)
+        })
+    }
+
+    /// What every container of ours has.
+    fn attached(&self, image: &Image) -> ContainerCreateBody {
+        ContainerCreateBody {
+            // By id, so that a tag that moves cannot change a run half way.
+            image: Some(image.id.clone()),
             labels: Some(HashMap::from([(OWNER_LABEL.into(), self.owner.clone())])),
             attach_stdin: Some(true),
             attach_stdout: Some(true),
@@ -136,9 +145,13 @@ impl Docker {
                 test: Some(vec!["NONE".into()]),
                 ..Default::default()
             }),
-            host_config: Some(HostConfig { mounts: Some(mounts), ..self.hardening(work) }),
             ..Default::default()
-        })
+        }
+    }
+
+    /// In billionths of a CPU, as the daemon will accept it.
+    fn quota(&self, wanted: f64) -> Option<i64> {
+        self.cpus.map(|available| (wanted.min(available) * 1e9) as i64)
     }
 
     /// Of the image's variables only `PATH` is kept. A bare name unsets one.
@@ -149,19 +162,6 @@ impl Docker {
         let unset = inherited.filter(|name| !wanted.contains_key(name));
         let set = wanted.iter().map(|(name, value)| format!("{name}={value}"));
         set.chain(unset).collect()
-    }
-
-    fn read_only_mounts(&self, work: Work<'_>) -> Vec<Mount> {
-        let mut paths = BTreeSet::new();
-        if self.borrows_system() {
-            let lent = work.system().into_iter().map(|path| path.display().to_string());
-            // The image holds the links itself.
-            paths.extend(lent.filter(|path| !system::LINKS.contains(&path.as_str())));
-        }
-        if let Some(job) = work.job() {
-            paths.extend(job.lent().flat_map(|path| spellings(&path)));
-        }
-        paths.into_iter().map(read_only).collect()
     }
 
     fn hardening(&self, work: Work<'_>) -> HostConfig {
@@ -190,11 +190,24 @@ impl Docker {
             memory: Some(memory),
             // This counts memory and swap together, so it allows no swap.
             memory_swap: Some(memory),
-            nano_cpus: self.nano_cpus,
+            nano_cpus: self.quota(self.limits.cpus),
             pids_limit: Some(self.limits.processes.into()),
             ..confined
         }
     }
+}
+
+fn read_only_mounts(image: &Image, work: Work<'_>) -> Vec<Mount> {
+    let mut paths = BTreeSet::new();
+    if image.name == HOST_IMAGE {
+        let lent = work.system().into_iter().map(|path| path.display().to_string());
+        // The image holds the links itself.
+        paths.extend(lent.filter(|path| !system::LINKS.contains(&path.as_str())));
+    }
+    if let Some(job) = work.job() {
+        paths.extend(job.lent().flat_map(|path| spellings(&path)));
+    }
+    paths.into_iter().map(read_only).collect()
 }
 
 /// A path as it was given and as it really is, since a link may name either.

@@ -139,7 +139,7 @@ impl Search {
     pub async fn calibrate(self, count: usize) -> Result<Calibration> {
         let changes = changes()?;
         let ended = self.operator.attend(self.pass_all(count.min(changes.len()))).await;
-        self.bench.sandbox.sweep().await?;
+        self.bench.sweep().await?;
         let complete = match ended {
             Err(Error::Spent(_)) => false,
             other => other.map(|()| true)?,

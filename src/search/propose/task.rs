@@ -89,6 +89,7 @@ impl Search {
             "constraints": self.manifest.constraints,
             "model": self.bench.model.as_ref().map(|model| &model.spec().name),
             "has_tasks": domain.config.tasks.is_some(),
+            "has_environments": domain.has_environments(),
             "examples": domain.tasks.of(Split::Train).len(),
             "calls": domain.config.limits.calls_per_task,
             "tokens": domain.config.limits.tokens_per_task,

@@ -2,6 +2,7 @@
 
 mod assistant;
 mod browser;
+mod coding;
 mod mock;
 mod planted;
 mod project;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use assistant::{asking, calling};
 pub use browser::Browser;
+pub use coding::{MENDED, acting, add_task, coding};
 pub use mock::{Call, Gate, Mock, Reply};
 pub use planted::{planted, planted_run};
 pub use project::{Project, Running};

@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 import logging
 import os
+import signal
+import subprocess
+import tempfile
 import time
 import urllib.error
 import urllib.request
@@ -17,6 +20,7 @@ Json = dict[str, Any]
 HERE = Path(__file__).resolve().parent
 SETTINGS: Json = json.loads((HERE / "settings.json").read_bytes())
 TRIES = 5
+NOBODY = 65534
 
 
 class ModelError(RuntimeError):
@@ -37,9 +41,10 @@ class Context:
         max_tokens: int | None = None,
         temperature: float | None = None,
         stop: str | Sequence[str] | None = None,
+        role: str | None = None,
     ) -> str:
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        return str(self.chat(messages, None, max_tokens, temperature, stop)["text"])
+        return str(self.chat(messages, None, max_tokens, temperature, stop, role)["text"])
 
     def chat(
         self,
@@ -48,6 +53,7 @@ class Context:
         max_tokens: int | None = None,
         temperature: float | None = None,
         stop: str | Sequence[str] | None = None,
+        role: str | None = None,
     ) -> Json:
         stops = [stop] if isinstance(stop, str) else list(stop or [])
         body = {
@@ -77,6 +83,40 @@ class Context:
             "finish_reason": choice.get("finish_reason"),
             "tokens": tokens,
         }
+
+    def exec(self, command: str, timeout: float | None = None, unprivileged: bool = False) -> Json:
+        """Run bash in HARNESS_WORKDIR, with no sandbox. Only root can become `nobody`."""
+        user = NOBODY if unprivileged and os.getuid() == 0 else None
+        with tempfile.TemporaryFile() as output:
+            shell = subprocess.Popen(
+                ["bash", "-c", command],
+                cwd=workdir(),
+                env={name: value for name, value in os.environ.items() if value != self._key},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                user=user,
+            )
+            try:
+                status = shell.wait(timeout or 120)
+            except subprocess.TimeoutExpired:
+                os.killpg(shell.pid, signal.SIGKILL)
+                status = None
+            output.seek(0)
+            printed = output.read().decode(errors="replace")
+        return {"output": printed, "status": status, "timed_out": status is None}
+
+    def read(self, path: str | Path) -> str:
+        return (workdir() / path).read_text(errors="replace")
+
+    def write(self, path: str | Path, text: str) -> None:
+        (workdir() / path).parent.mkdir(parents=True, exist_ok=True)
+        (workdir() / path).write_text(text)
+
+    def act(self, action: str, **fields: Any) -> Json:
+        result = getattr(self, action)(**fields)
+        return result if isinstance(result, dict) else {"text": result}
 
     def log(self, value: Any) -> None:
         logging.getLogger("harness").debug("%s", value)
@@ -109,6 +149,12 @@ class Context:
                 trouble = str(error)
             time.sleep(0.5 * 2**attempt)
         raise OSError(f"{url} did not answer in {TRIES} tries: {trouble}")
+
+
+def workdir() -> Path:
+    if "HARNESS_WORKDIR" not in os.environ:
+        raise OSError("this harness runs a model's commands; set HARNESS_WORKDIR to allow that")
+    return Path(os.environ["HARNESS_WORKDIR"])
 
 
 def adapt(body: Json, refusal: str) -> bool:

@@ -1,18 +1,21 @@
 //! `compare`: several harnesses on the same tasks, each paired with the first.
 
+mod breakdown;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
+use self::breakdown::Breakdown;
 use super::flags::TrialFlags;
 use super::output::{Output, spending, table};
 use super::sheet::places;
 use super::{Exit, summary};
 use crate::error::Result;
 use crate::search::Host;
-use crate::store::{Difference, Figures, Measure, Results, Spent, Split};
+use crate::store::{Difference, Figures, Measure, ROUNDS, Results, Spent, Split};
 use crate::text;
 
 const COSTS: [&str; 3] = ["tokens", "dollars", "seconds"];
@@ -47,11 +50,19 @@ struct Compared {
 struct Entry {
     harness: String,
     #[serde(flatten)]
-    figures: Option<Figures>,
-    measures: BTreeMap<String, Measure>,
+    scores: Scores,
+    #[serde(flatten)]
+    breakdown: Breakdown,
     /// Null for the first.
     against_first: Option<Lead>,
     results: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Scores {
+    #[serde(flatten)]
+    figures: Option<Figures>,
+    measures: BTreeMap<String, Measure>,
 }
 
 #[derive(Serialize)]
@@ -72,8 +83,8 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
     let all: Vec<_> = all.iter().map(shared).collect();
     let entry = |(place, harness): (usize, String)| Entry {
         harness,
-        figures: all[place].figures(),
-        measures: all[place].measures(),
+        scores: Scores::of(&all[place]),
+        breakdown: Breakdown::of(&all[place]),
         against_first: (place > 0).then(|| lead(&all[place], &all[0])),
         results: trial.folder_of(place).path().to_owned(),
     };
@@ -104,27 +115,43 @@ fn lead(ours: &Results, first: &Results) -> Lead {
     }
 }
 
-fn render(it: &Compared) -> String {
-    let row = |entry: &Entry| {
-        let figure = |name: &str| {
-            let value = entry.figures.as_ref().and_then(|figures| figures.get(name));
-            value.map_or("-".to_owned(), |value| format!("{value:.*}", places(name)))
-        };
-        let interval = entry.measures.get("score").and_then(|score| score.low.zip(score.high));
+impl Scores {
+    fn of(results: &Results) -> Self {
+        Self { figures: results.figures(), measures: results.measures() }
+    }
+
+    fn header<'a>(columns: &[&'a str]) -> Vec<&'a str> {
+        [&["score", "95% interval"], columns, &["failed"]].concat()
+    }
+
+    fn cells(&self, columns: &[&str]) -> Vec<String> {
+        let figure = |name: &&str| cell(name, self.figures.as_ref().and_then(|it| it.get(name)));
+        let interval = self.measures.get("score").and_then(|score| score.low.zip(score.high));
         let interval =
             interval.map_or("-".to_owned(), |(low, high)| format!("{low:.3} to {high:.3}"));
-        let failures = entry.figures.as_ref().map_or(0, |figures| figures.failures).to_string();
-        [entry.harness.clone(), figure("score"), interval]
+        let failures = self.figures.as_ref().map_or(0, |figures| figures.failures).to_string();
+        [figure(&"score"), interval]
             .into_iter()
-            .chain(COSTS.map(figure))
+            .chain(columns.iter().map(figure))
             .chain([failures])
             .collect()
-    };
-    let header = ["harness", "score", "95% interval", "tokens", "dollars", "seconds", "failed"];
+    }
+}
+
+fn cell(name: &str, value: Option<f64>) -> String {
+    value.map_or("-".to_owned(), |value| format!("{value:.*}", places(name)))
+}
+
+fn render(it: &Compared) -> String {
+    let has_rounds = it.harnesses.iter().any(|entry| entry.scores.measures.contains_key(ROUNDS));
+    let columns = Vec::from_iter(COSTS.into_iter().chain(has_rounds.then_some(ROUNDS)));
+    let row = |entry: &Entry| [vec![entry.harness.clone()], entry.scores.cells(&columns)].concat();
+    let header = [vec!["harness"], Scores::header(&columns)].concat();
     let mut lines = vec![
         format!("Means over {}:\n", text::count(it.tasks, &format!("{} task run", it.split))),
         table(&header, 1, it.harnesses.iter().map(row)),
     ];
+    lines.extend(breakdown::render(&it.harnesses, &columns, it.tasks));
     for entry in &it.harnesses {
         lines.extend(
             entry

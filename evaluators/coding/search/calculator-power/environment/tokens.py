@@ -1,0 +1,5 @@
+import re
+
+
+def split(line):
+    return re.findall(r"\d+(?:\.\d+)?|\S", line)

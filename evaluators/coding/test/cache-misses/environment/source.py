@@ -1,0 +1,3 @@
+def fetch(key):
+    """Stands for a slow look-up."""
+    return sum(map(ord, key)) % 7

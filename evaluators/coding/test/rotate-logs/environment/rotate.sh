@@ -1,0 +1,3 @@
+#!/bin/bash
+source ./copies.sh
+rotate "$1"

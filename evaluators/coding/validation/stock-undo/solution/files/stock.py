@@ -1,0 +1,14 @@
+import sys
+
+from shelf import Shelf
+
+shelf = Shelf()
+for line in sys.stdin:
+    command, *words = line.split()
+    if command == "show":
+        print(shelf.describe())
+    elif command in ("undo", "redo"):
+        if not shelf.travel(command == "undo"):
+            print(f"nothing to {command}")
+    elif not shelf.change(words[0], int(words[1]) * (1 if command == "add" else -1)):
+        print(f"not enough {words[0]}")

@@ -1,0 +1,33 @@
+"""What each role is, and what each step asks of it."""
+
+ROLES = {
+    "planner": "You plan a change to a project. You can read and run it, but not edit it.",
+    "builder": "You are a careful programmer. You build what is agreed, and run it to see it work.",
+    "evaluator": "You try to break another programmer's work. You can read and run the project,"
+    " but write only in /tmp. Believe nothing that you have not run.",
+}
+
+PLAN = """Read the project. Write a spec for the task in at most {packets} small packets, in the
+order to build them. One is enough for a small task. Answer any objections above. End with:
+{{"packets": ["what to build, and how it must behave", ...]}}"""
+
+CHALLENGE = """Challenge the spec. What does the task ask that it misses or gets wrong? End with:
+{"objections": ["...", ...]}, an empty list if it is sound."""
+
+OFFER = """Propose a contract for the packet; do not build it yet. Each criterion is a behaviour
+that a command can show. Gates are commands that must exit with 0, such as the build and the
+project's tests; they may write only in /tmp unless they build. End with:
+{"criteria": ["...", ...], "gates": ["command", ...]}"""
+
+AGREE = """The builder offers this contract. Tighten what is vague, add the edge cases that the task
+implies, and ask for nothing that the task does not. End with the contract that you will hold it to:
+{"criteria": ["...", ...], "gates": ["command", ...]}"""
+
+BUILD = """Build the packet so that it meets the contract, and mend any failures listed above.
+End with: {"summary": "..."}"""
+
+JUDGE = """Try to break the work, criterion by criterion. As evidence, paste a line that one of your
+commands printed, exactly; a criterion without one counts as failed. End with an entry for each, in
+order: {"results": [{"passed": true, "evidence": "...", "problem": "if it failed"}, ...]}"""
+
+WHOLE = "The whole of the task is done, and what worked before still works."

@@ -1,0 +1,124 @@
+//! Runs a task's tests on a harness's work, in a container that the harness never touched.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde_json::Value;
+
+use super::{Work, Workshop, with_unix_lines};
+use crate::domain::{Grade, Network, REWARDS, TEST_SCRIPT, TaskFolder};
+use crate::error::Result;
+use crate::sandbox::{Command, Environment, Lost, Ran, Tree};
+use crate::stats::mean;
+use crate::store::{FALSE_DONE, Failure, FailureKind, ROUNDS};
+
+const MOST_OUTPUT: usize = 16_000;
+const LARGEST_REWARD: ByteSize = ByteSize::mb(1);
+const CLEARING_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The folder itself stays, since commands start in it.
+const CLEAR: &str = r#"shopt -s dotglob
+for path; do if [[ $path == "$PWD" ]]; then rm -rf -- "$path"/*; else rm -rf -- "$path"; fi; done"#;
+
+impl Workshop {
+    /// The inner error is the candidate's. A container that is lost once may
+    /// have been taken away; one that is lost twice was brought down.
+    pub async fn test(&self, task: &TaskFolder, work: &Work) -> Result<Result<Grade, Failure>> {
+        let tested = match self.test_once(task, work).await? {
+            Err(_) => self.test_once(task, work).await?,
+            tested => tested,
+        };
+        Ok(tested.unwrap_or_else(|lost| Err(Failure::new(FailureKind::Crash, lost.to_string()))))
+    }
+
+    async fn test_once(
+        &self,
+        task: &TaskFolder,
+        work: &Work,
+    ) -> Result<Result<Result<Grade, Failure>, Lost>> {
+        let mut tests = self.tests.files(task)?;
+        with_unix_lines(&mut tests, TEST_SCRIPT);
+        tests.add_folder(REWARDS);
+        let has_network = self.tests.network >= Network::Tests && !task.tests.forbids_network;
+        let environment = self.start(task, has_network).await?;
+        let tested = run(&environment, task, work, &tests).await;
+        environment.remove().await;
+        Ok(tested)
+    }
+}
+
+async fn run(
+    environment: &Environment,
+    task: &TaskFolder,
+    work: &Work,
+    tests: &Tree,
+) -> Result<Result<Grade, Failure>, Lost> {
+    let kept: Vec<_> = work.kept.iter().filter_map(|path| path.to_str()).collect();
+    let script = Command {
+        script: TEST_SCRIPT,
+        arguments: &[],
+        input: &[],
+        user: task.tests.user.as_deref(),
+        variables: &task.tests.variables,
+        timeout: task.tests.timeout.unwrap_or_default(),
+        most_output: MOST_OUTPUT,
+    };
+    let (arguments, timeout) = (&kept[..], CLEARING_TIMEOUT);
+    environment
+        .run(Command { script: CLEAR, arguments, user: Some("0"), timeout, ..script })
+        .await?;
+    environment.put(&work.files).await?;
+    environment.put(tests).await?;
+    let Ran { output, status } = environment.run(script).await?;
+    environment.halt().await?;
+    if status.is_none() {
+        let feedback = Some(format!("{output}\nThe tests ran out of time."));
+        return Ok(Ok(Grade { feedback, ..Grade::default() }));
+    }
+    for name in ["reward.json", "reward.txt"] {
+        let path = Path::new(REWARDS).join(name);
+        let files = environment.take(&path, LARGEST_REWARD).await?.unwrap_or_default();
+        if let Some(grade) = files.get(&path).and_then(reward) {
+            return Ok(Ok(Grade { feedback: Some(output), ..grade }));
+        }
+    }
+    let problem =
+        format!("the tests left no number in {REWARDS}/reward.txt. They printed:\n{output}");
+    Ok(Err(Failure::new(FailureKind::BadOutput, problem)))
+}
+
+/// A number, or named ones: then the score is `reward`, or else their mean.
+fn reward(written: &[u8]) -> Option<Grade> {
+    let mut metrics: BTreeMap<String, f64> = match serde_json::from_slice(written).ok()? {
+        Value::Number(score) => return Some(Grade { score: score.as_f64()?, ..Grade::default() }),
+        named => serde_json::from_value(named).ok()?,
+    };
+    let score = metrics.remove("reward").or_else(|| mean(metrics.values().copied()))?;
+    Some(Grade { score, metrics, ..Grade::default() })
+}
+
+impl Grade {
+    /// Adds what the harness said of its own work. To answer is to say "done", unless it says not.
+    pub fn with_claims(mut self, answer: &Value) -> Self {
+        let is_mistaken = answer["done"] != false && self.score < 1.0;
+        self.metrics.insert(FALSE_DONE.into(), is_mistaken.into());
+        self.metrics.extend(answer["rounds"].as_f64().map(|count| (ROUNDS.into(), count)));
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reward_is_a_finite_number_or_several() {
+        let score = |written: &str| reward(written.as_bytes()).map(|grade| grade.score);
+        assert_eq!(score("1\n"), Some(1.0));
+        assert_eq!(score(r#"{"speed": 0, "reward": 1}"#), Some(1.0));
+        assert_eq!(score(r#"{"speed": 0, "right": 1}"#), Some(0.5));
+        assert_eq!(["", "NaN", "1e999", "{}", "\"1\""].map(score), [None; 5]);
+    }
+}

@@ -1,0 +1,274 @@
+//! A task's own container: writable, with a root of few powers, and worked in by commands.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bollard::errors::Error as ApiError;
+use bollard::exec::StartExecResults;
+use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig};
+use bollard::query_parameters::{
+    DownloadFromContainerOptions, StopContainerOptions, UploadToContainerOptions,
+};
+use bytesize::ByteSize;
+use futures::{StreamExt, TryStreamExt};
+use tokio::io::{AsyncWriteExt, DuplexStream};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use super::container::{NOT_FOUND, status_of};
+use super::image::Image;
+use super::{Container, Daemon, Docker, HOST_IMAGE};
+use crate::error::{Context, Error, Result, with_causes};
+use crate::sandbox::backend::Work;
+use crate::sandbox::capture::Capture;
+use crate::sandbox::process::Stderr;
+use crate::sandbox::tree::{self, Tree};
+use crate::sandbox::{Notice, Settings, system};
+
+/// Enough to install packages and to change user; none reaches outside the container.
+const CAPABILITIES: [&str; 8] =
+    ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID"];
+
+/// As the first process, bash reaps orphans and cannot be killed from inside. It ends when we do.
+const IDLE: [&str; 3] = ["bash", "-c", "while read -r _; do :; done"];
+
+/// After its timeout, a command that has tampered with `timeout` is no longer waited for.
+const TIMEOUT_GRACE: Duration = Duration::from_secs(5);
+
+/// For moving files, on a busy machine.
+const TRANSFER_DEADLINE: Duration = Duration::from_secs(600);
+
+const LARGEST_CONTEXT: ByteSize = ByteSize::gb(1);
+
+/// What a task asks of its container.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Blueprint {
+    /// Ready made. With neither this nor a `context`, it is the sandbox's own.
+    pub image: Option<String>,
+    /// A folder with a Dockerfile, for when there is no `image` to be had.
+    pub context: Option<PathBuf>,
+    pub build_timeout: Duration,
+    pub workdir: Option<PathBuf>,
+    pub variables: BTreeMap<String, String>,
+    pub cpus: Option<f64>,
+    pub memory: Option<u64>,
+}
+
+/// Starts tasks' containers. It needs Docker, whatever the harnesses' sandbox is.
+pub struct Environments {
+    docker: Docker,
+    images: Mutex<HashMap<Sources, Arc<Image>>>,
+}
+
+/// A blueprint's `image` and `context`.
+type Sources = (Option<String>, Option<PathBuf>);
+
+pub struct Environment {
+    container: Container,
+    pub workdir: PathBuf,
+    /// The container lives while these are open.
+    _streams: (DuplexStream, Stderr),
+}
+
+pub struct Command<'a> {
+    /// For bash, with `arguments` from `$1` on.
+    pub script: &'a str,
+    pub arguments: &'a [&'a str],
+    pub input: &'a [u8],
+    /// By default the image's.
+    pub user: Option<&'a str>,
+    pub variables: &'a BTreeMap<String, String>,
+    pub timeout: Duration,
+    /// Of more output than this, the middle is left out.
+    pub most_output: usize,
+}
+
+pub struct Ran {
+    /// Both streams. `status` is `None` if it ran out of time.
+    pub output: String,
+    pub status: Option<i64>,
+}
+
+/// The container is gone, whether by the harness's doing or another's.
+#[derive(Debug, thiserror::Error)]
+#[error("the task's container is lost: {0}")]
+pub struct Lost(String);
+
+impl<E: Into<ApiError>> From<E> for Lost {
+    fn from(cause: E) -> Self {
+        Self(with_causes(&cause.into()))
+    }
+}
+
+impl Environments {
+    pub async fn open(settings: &Settings, owner: &str) -> Result<Self> {
+        let daemon = Daemon::connect().await.map_err(|cause| {
+            Error::Input(format!("tasks with an environment need Docker, but {cause}"))
+        })?;
+        let docker = Docker::open(daemon, settings, owner, &drop).await?;
+        Ok(Self { docker, images: Mutex::default() })
+    }
+
+    pub async fn sweep(&self, owner: &str) -> Result<usize> {
+        self.docker.sweep(owner).await
+    }
+
+    pub async fn start(
+        &self,
+        blueprint: &Blueprint,
+        has_network: bool,
+        notice: Notice<'_>,
+    ) -> Result<Environment> {
+        let image = self.image(blueprint, notice).await?;
+        let workdir = blueprint.workdir.clone().or(image.workdir.clone()).unwrap_or("/app".into());
+        let config = self.configure(blueprint, &image, &workdir, has_network);
+        let mut container = Container::create(self.docker.daemon.api(), config).await?;
+        let (stdin, _, stderr) = container.launch(true).await?;
+        Ok(Environment { container, workdir, _streams: (stdin, stderr) })
+    }
+
+    /// Each is found, pulled or built once.
+    async fn image(&self, blueprint: &Blueprint, notice: Notice<'_>) -> Result<Arc<Image>> {
+        let Blueprint { image, context, build_timeout, .. } = blueprint;
+        let (daemon, sources) = (&self.docker.daemon, (image.clone(), context.clone()));
+        let mut known = self.images.lock().await;
+        if let Some(image) = known.get(&sources) {
+            return Ok(Arc::clone(image));
+        }
+        let named = match image {
+            Some(name) => Some(Image::resolve(daemon, Some(name), notice).await),
+            None => None,
+        };
+        let image = match (named, context) {
+            (Some(Ok(image)), _) => image,
+            (_, Some(folder)) => {
+                let files = Tree::read(folder, Path::new("/"), LARGEST_CONTEXT)
+                    .or_input(format_args!("cannot read {}", folder.display()))?;
+                Image::build(daemon, &files, folder, *build_timeout, notice).await?
+            }
+            (Some(Err(cause)), None) => return Err(cause),
+            (None, None) => self.docker.image.clone(),
+        };
+        Ok(Arc::clone(known.entry(sources).or_insert(Arc::new(image))))
+    }
+
+    fn configure(
+        &self,
+        blueprint: &Blueprint,
+        image: &Image,
+        workdir: &Path,
+        has_network: bool,
+    ) -> ContainerCreateBody {
+        let work = Work::Harness(&[]);
+        let hardened = self.docker.hardening(work);
+        let memory = blueprint.memory.and_then(|bytes| bytes.try_into().ok()).or(hardened.memory);
+        let bare = [("PATH", system::PATH), ("HOME", system::TEMP), ("LANG", "C.UTF-8")];
+        let bare = bare.into_iter().filter(|_| image.name == HOST_IMAGE);
+        let own = blueprint.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let variables = BTreeMap::from_iter(bare.chain(own)).into_iter();
+        ContainerCreateBody {
+            // The image's entry point stays, as it may start what the task needs.
+            cmd: Some(IDLE.map(String::from).into()),
+            env: Some(variables.map(|(name, value)| format!("{name}={value}")).collect()),
+            working_dir: Some(workdir.display().to_string()),
+            // Commands' output differs less between runs, so more calls come from the cache.
+            hostname: Some("task".into()),
+            host_config: Some(HostConfig {
+                network_mode: Some(if has_network { "bridge" } else { "none" }.into()),
+                readonly_rootfs: Some(false),
+                tmpfs: None,
+                cap_add: Some(CAPABILITIES.map(String::from).into()),
+                memory,
+                memory_swap: memory,
+                nano_cpus: self.docker.quota(blueprint.cpus.unwrap_or(self.docker.limits.cpus)),
+                mounts: Some(super::read_only_mounts(image, work)),
+                ..hardened
+            }),
+            ..self.docker.attached(image)
+        }
+    }
+}
+
+impl Environment {
+    pub async fn run(&self, command: Command<'_>) -> Result<Ran, Lost> {
+        let (api, began) = (self.container.api(), Instant::now());
+        let seconds = command.timeout.as_secs_f64().ceil().max(1.0).to_string();
+        // Docker has no way to kill a command.
+        let words = ["timeout", "-s", "KILL", &seconds, "bash", "-c", command.script, "bash"];
+        let variables = command.variables.iter().map(|(name, value)| format!("{name}={value}"));
+        let config = ExecConfig {
+            cmd: Some(words.iter().chain(command.arguments).map(ToString::to_string).collect()),
+            env: Some(variables.collect()),
+            user: command.user.map(str::to_owned),
+            attach_stdin: Some(!command.input.is_empty()),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            ..Default::default()
+        };
+        let id = api.create_exec(self.container.id(), config).await?.id;
+        let printed = Capture::new(command.most_output / 2, command.most_output / 2);
+        if let StartExecResults::Attached { mut output, mut input } =
+            api.start_exec(&id, None).await?
+        {
+            let feed = async { input.write_all(command.input).await.and(input.flush().await) };
+            let drain = async {
+                while let Some(Ok(frame)) = output.next().await {
+                    printed.push(frame.as_ref());
+                }
+            };
+            let patience = command.timeout.saturating_add(TIMEOUT_GRACE);
+            let _ = timeout(patience, async { tokio::join!(feed, drain) }).await;
+        }
+        let status = api.inspect_exec(&id).await?.exit_code;
+        let is_in_time = |status: &i64| *status == 0 || began.elapsed() < command.timeout;
+        Ok(Ran { output: printed.text(), status: status.filter(is_in_time) })
+    }
+
+    pub async fn put(&self, files: &Tree) -> Result<(), Lost> {
+        let (api, archive) = (self.container.api(), bollard::body_full(files.pack()?.into()));
+        let options = UploadToContainerOptions { path: "/".into(), ..Default::default() };
+        let upload = api.upload_to_container(self.container.id(), Some(options), archive);
+        Ok(timeout(TRANSFER_DEADLINE, upload).await.map_err(std::io::Error::from)??)
+    }
+
+    /// What is at `path`, if anything, even after [`halt`](Self::halt). The
+    /// inner error says that it is too large.
+    pub async fn take(&self, path: &Path, limit: ByteSize) -> Result<std::io::Result<Tree>, Lost> {
+        let (api, id) = (self.container.api(), self.container.id());
+        let options = DownloadFromContainerOptions { path: path.display().to_string() };
+        let (mut chunks, mut archive) =
+            (pin!(api.download_from_container(id, Some(options))), Vec::new());
+        loop {
+            match timeout(TRANSFER_DEADLINE, chunks.try_next())
+                .await
+                .map_err(std::io::Error::from)?
+            {
+                Ok(Some(chunk)) => archive.extend_from_slice(&chunk),
+                Ok(None) => break,
+                // A missing file and a missing container have one status.
+                Err(cause) if status_of(&cause) == Some(NOT_FOUND) => {
+                    api.inspect_container(id, None).await?;
+                    break;
+                }
+                Err(cause) => return Err(cause.into()),
+            }
+            if let Err(too_large) = tree::within(archive.len() as u64, limit) {
+                return Ok(Err(too_large));
+            }
+        }
+        Ok(Tree::unpack(&archive, path.parent().unwrap_or(path), limit))
+    }
+
+    /// Kills every process in it, and waits until they are dead.
+    pub async fn halt(&self) -> Result<(), Lost> {
+        let options = StopContainerOptions { t: Some(0), signal: None };
+        Ok(self.container.api().stop_container(self.container.id(), Some(options)).await?)
+    }
+
+    pub async fn remove(mut self) {
+        self.container.remove().await;
+    }
+}
