@@ -4,6 +4,9 @@
 //! The command line and the files that it writes are the interface; the README
 //! describes them. `docs/architecture.md` is the map of these modules.
 
+#[cfg(not(unix))]
+compile_error!("metaharness runs on Linux and macOS; on Windows, build it inside WSL 2");
+
 // From the top layer down. No module imports one above it.
 mod cli;
 
@@ -32,6 +35,8 @@ mod brake;
 mod env;
 mod error;
 mod hash;
+#[cfg(test)]
+mod mangle;
 mod template;
 mod text;
 

@@ -76,7 +76,10 @@ pub struct Answer {
 
 /// What the user says while the assistant works.
 #[derive(Clone, Default)]
-pub struct Inbox(Arc<Mutex<(VecDeque<String>, Option<oneshot::Sender<bool>>)>>);
+pub struct Inbox(Arc<Mutex<(VecDeque<String>, Option<Question>)>>);
+
+/// One that waits for a yes or a no.
+type Question = oneshot::Sender<bool>;
 
 impl Inbox {
     pub fn hear(&self, line: String) {

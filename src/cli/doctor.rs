@@ -8,7 +8,7 @@ use super::output::{Output, dollars};
 use crate::domain::{Domain, SandboxConfig};
 use crate::error::{Error, Result};
 use crate::model::{Caps, Connection, Ledger, Model, Spec, catalog};
-use crate::sandbox::{Jail, Sandbox};
+use crate::sandbox::{Description, Jail, Kind, Sandbox};
 use crate::search::{Cast, Host, cap};
 use crate::store::{Budget, Split, Stage};
 use crate::text;
@@ -59,10 +59,11 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
     let settings = config.settings(args.domain.no_docker, &host.env);
     let owner = format!("doctor-{}", std::process::id());
     let sandbox = Sandbox::open(&settings, &owner, &|text| host.events.notice(text)).await;
-    report.add(
-        "sandbox",
-        sandbox.map(|it| format!("{}: {}", it.description().kind, it.description().isolation)),
-    );
+    let sandbox = sandbox.map(|it| it.description().clone());
+    report.add("sandbox", sandbox.clone().map(|it| format!("{}: {}", it.kind, it.isolation)));
+    if let Some(pods) = sandbox.ok().filter(|it| it.kind == Kind::Kubernetes) {
+        report.add("network", judge_policy(&pods));
+    }
     report.add(
         "jail",
         match Jail::open(&settings, &owner).await.is_enforced() {
@@ -100,6 +101,17 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
 fn describe(domain: &Domain) -> Result<String> {
     let tasks = Split::ALL.iter().map(|&split| domain.tasks.of(split).len()).sum();
     Ok(format!("{}, {}", text::count(domain.seeds()?.len(), "seed"), text::count(tasks, "task")))
+}
+
+fn judge_policy(pods: &Description) -> Result<String> {
+    match pods.has_network {
+        false => Ok("the NetworkPolicy is enforced: a sandbox could not reach another Pod".into()),
+        true => Err(Error::Fault(
+            "no NetworkPolicy is enforced: a sandbox reached another Pod. Apply deploy/kubernetes.yaml, \
+             on a cluster whose network plugin enforces policies"
+                .into(),
+        )),
+    }
 }
 
 /// Makes one call of a few tokens.

@@ -195,6 +195,10 @@ pub struct Select {
 pub struct SandboxConfig {
     pub kind: sandbox::Kind,
     pub image: Option<String>,
+    /// Of Kubernetes.
+    pub namespace: String,
+    /// How many sandboxes one evaluation spreads over: by default 4 Pods, or else 1.
+    pub spread: Option<NonZeroUsize>,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub task_timeout: Duration,
@@ -214,6 +218,8 @@ impl Default for SandboxConfig {
         Self {
             kind: sandbox::Kind::Auto,
             image: None,
+            namespace: "metaharness".to_owned(),
+            spread: None,
             task_timeout: Duration::from_secs(60),
             learn_timeout: None,
             memory: ByteSize::gib(1),
@@ -230,6 +236,7 @@ impl SandboxConfig {
         sandbox::Settings {
             kind: if replaced { sandbox::Kind::Native } else { self.kind },
             image: self.image.clone().or_else(|| env.get("METAHARNESS_IMAGE")),
+            namespace: self.namespace.clone(),
             limits: sandbox::Limits {
                 memory: self.memory.as_u64(),
                 cpus: self.cpus,

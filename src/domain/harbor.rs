@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::Deserialize;
 
 use super::Task;
 use crate::error::{Context, Error, Result};
@@ -26,7 +26,7 @@ const TEN_MINUTES: Duration = Duration::from_secs(600);
 #[derive(Debug, PartialEq)]
 pub struct TaskFolder {
     pub path: PathBuf,
-    hash: String,
+    pub(super) hash: String,
     /// `metadata.category`.
     pub kind: Option<String>,
     pub blueprint: Blueprint,
@@ -43,13 +43,6 @@ pub struct Phase {
     pub user: Option<String>,
     pub variables: BTreeMap<String, String>,
     pub forbids_network: bool,
-}
-
-/// As its content, so that a run notices an edit and survives a move.
-impl Serialize for TaskFolder {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.hash)
-    }
 }
 
 /// What we read of `task.toml`. The format is another tool's, so other keys are passed over.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::columns::Layout;
@@ -24,8 +24,13 @@ pub struct Task {
     pub expected: Value,
     /// Under `evaluator.repeats`, how many runs of this task come before this one.
     pub round: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "by_content")]
     pub environment: Option<Arc<TaskFolder>>,
+}
+
+/// So that a run notices an edit, and survives a move.
+fn by_content<S: Serializer>(folder: &Option<Arc<TaskFolder>>, to: S) -> Result<S::Ok, S::Error> {
+    folder.as_ref().map(|folder| &folder.hash).serialize(to)
 }
 
 impl Task {

@@ -222,7 +222,8 @@ impl<'a> Attempt<'a> {
                 .to_owned(),
         );
         let allowed = model.and_then(|model| {
-            Ok((model, call::request(asked.clone(), model.spec(), &domain.config.limits)?))
+            let usual = (model.spec().max_tokens, model.spec().temperature);
+            Ok((model, call::request(asked.clone(), usual, &domain.config.limits)?))
         });
         let (model, request) = match allowed {
             Ok(allowed) => allowed,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::domain::Limits;
-use crate::model::{Finish, Message, Reply, Request, Spec, ToolCall, ToolSpec, Turn};
+use crate::model::{Finish, Message, Reply, Request, ToolCall, ToolSpec, Turn};
 
 /// For a harness that gives no `max_tokens`. Each call reserves its cap.
 pub const REPLY_TOKENS: u32 = 1024;
@@ -111,8 +111,12 @@ impl From<Said> for Message {
     }
 }
 
-/// The error is for the harness.
-pub fn request(asked: Value, spec: &Spec, limits: &Limits) -> Result<Request, String> {
+/// `usual` has the model's own `max_tokens` and `temperature`. The error is for the harness.
+pub fn request(
+    asked: Value,
+    usual: (Option<u32>, Option<f64>),
+    limits: &Limits,
+) -> Result<Request, String> {
     let Asked { messages, tools, max_tokens, temperature, stop } = serde_json::from_value(asked).map_err(|cause| {
         format!("{cause}; ctx.llm takes text or a list of {{\"role\", \"content\"}}, and a max_tokens of 1 or more")
     })?;
@@ -131,12 +135,12 @@ pub fn request(asked: Value, spec: &Spec, limits: &Limits) -> Result<Request, St
         description: description.into(),
         parameters: parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}})),
     };
-    let max_tokens = max_tokens.map(NonZeroU32::get).or(spec.max_tokens).unwrap_or(REPLY_TOKENS);
+    let max_tokens = max_tokens.map(NonZeroU32::get).or(usual.0).unwrap_or(REPLY_TOKENS);
     Ok(Request {
         messages: messages.into_iter().map(Message::from).collect(),
         tools: tools.into_iter().flatten().map(tool).collect(),
         max_tokens: max_tokens.min(limits.longest_reply()),
-        temperature: temperature.or(spec.temperature).or(Some(0.0)),
+        temperature: temperature.or(usual.1).or(Some(0.0)),
         stop,
         ..Request::default()
     })

@@ -1,4 +1,4 @@
-//! Keeps a sandbox going until every task has a result.
+//! Keeps sandboxes going until every task has a result.
 //!
 //! When a sandbox dies, no one task can be blamed, and the cause may lie
 //! outside. The tasks that it held are run again, one at a time; only one that
@@ -17,12 +17,14 @@ use super::{Bench, Job, Pace};
 use crate::domain::{Grade, Task};
 use crate::error::{Error, Result, gather};
 use crate::model::Origin;
-use crate::sandbox::Ending;
+use crate::sandbox::{Ending, Kind};
 use crate::store::{Event, Failure, FailureKind, Journal, Setup, TaskResult};
 use crate::{hash, text};
 
 /// How often a sandbox may be taken away, or fail to start, in one evaluation.
 const MOST_LOSSES: usize = 3;
+
+const USUAL_PODS: usize = 4;
 
 const LONGEST_LAST_WORDS: usize = 2_000;
 
@@ -47,13 +49,20 @@ struct State<'a> {
     stopping: bool,
 }
 
-/// How the work in one sandbox ended.
+/// How the work in one set of sandboxes ended.
 enum Round<'a> {
     Finished,
     NeverStarted,
     DiedInSetup,
-    DiedOnSuspect(&'a Task, Attempted),
+    DiedOnSuspect(&'a Task, Box<Attempted>),
     Died,
+}
+
+enum SetUp {
+    Ready,
+    NeverStarted,
+    Died,
+    Failed(Failure),
 }
 
 impl<'a> Evaluation<'a> {
@@ -92,9 +101,10 @@ impl<'a> Evaluation<'a> {
         let (mut losses, mut setup_is_suspect) = (0, false);
         loop {
             self.bench.meter.brake.pass().await?;
-            let session = Session::start(self.bench).await?;
-            let round = self.round(&session).await;
-            match (session.finish().await, round?) {
+            let sessions =
+                gather(join_all((0..self.spread()).map(|_| Session::start(self.bench))).await)?;
+            let round = self.round(&sessions).await;
+            match (Session::finish_all(sessions).await, round?) {
                 (_, Round::Finished) => return Ok(()),
                 (Ending::Exited { reason, stderr }, Round::NeverStarted) => {
                     self.lose(
@@ -108,7 +118,7 @@ impl<'a> Evaluation<'a> {
                 }
                 (_, Round::DiedInSetup) => setup_is_suspect = true,
                 (Ending::Exited { reason, stderr }, Round::DiedOnSuspect(task, attempted)) => {
-                    self.conclude(task, Err(death(&reason, &stderr)), attempted).await?;
+                    self.conclude(task, Err(death(&reason, &stderr)), *attempted).await?;
                     self.state.borrow_mut().suspects.pop();
                 }
                 (_, Round::Died) => {}
@@ -116,9 +126,40 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    async fn round(&self, session: &Session) -> Result<Round<'a>> {
+    async fn round(&self, sessions: &[Session]) -> Result<Round<'a>> {
+        let setups = gather(join_all(sessions.iter().map(|it| self.set_up(it))).await)?;
+        for setup in setups {
+            match setup {
+                SetUp::NeverStarted => return Ok(Round::NeverStarted),
+                SetUp::Died => return Ok(Round::DiedInSetup),
+                SetUp::Failed(failure) => {
+                    return self.fail_all(&failure).await.map(|()| Round::Finished);
+                }
+                SetUp::Ready => {}
+            }
+        }
+        while let Some((task, session)) = self.next_suspect().zip(sessions.first()) {
+            if let Some(unfinished) = self.solve(session, task).await? {
+                return Ok(Round::DiedOnSuspect(task, Box::new(unfinished)));
+            }
+            self.state.borrow_mut().suspects.pop();
+        }
+        loop {
+            let workers = sessions.iter().cycle().take(self.width(sessions.len()));
+            gather(join_all(workers.map(|session| self.work(session))).await)?;
+            if self.has_unfinished() {
+                return Ok(Round::Died);
+            }
+            if !self.enlist((self.pace)()?) {
+                return Ok(Round::Finished);
+            }
+        }
+    }
+
+    /// Loads the harness and has it learn. Where several do, the cache pays for their calls once.
+    async fn set_up(&self, session: &Session) -> Result<SetUp> {
         let Some(channel) = session.deliver(self.bench, self.job).await? else {
-            return Ok(Round::NeverStarted);
+            return Ok(SetUp::NeverStarted);
         };
         let config = &self.bench.domain.config;
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
@@ -131,26 +172,11 @@ impl<'a> Evaluation<'a> {
         if !setup.trace.is_empty() {
             setup.trace.save(&self.job.folder.learn_trace_path(), None)?;
         }
-        match setup.ending {
-            None => return Ok(Round::DiedInSetup),
-            Some(Err(failure)) => return self.fail_all(&failure).await.map(|()| Round::Finished),
-            Some(Ok(_)) => {}
-        }
-        while let Some(task) = self.next_suspect() {
-            if let Some(unfinished) = self.solve(session, task).await? {
-                return Ok(Round::DiedOnSuspect(task, unfinished));
-            }
-            self.state.borrow_mut().suspects.pop();
-        }
-        loop {
-            gather(join_all((0..self.width()).map(|_| self.work(session))).await)?;
-            if self.has_unfinished() {
-                return Ok(Round::Died);
-            }
-            if !self.enlist((self.pace)()?) {
-                return Ok(Round::Finished);
-            }
-        }
+        Ok(match setup.ending {
+            None => SetUp::Died,
+            Some(Err(failure)) => SetUp::Failed(failure),
+            Some(Ok(_)) => SetUp::Ready,
+        })
     }
 
     fn has_unfinished(&self) -> bool {
@@ -158,15 +184,20 @@ impl<'a> Evaluation<'a> {
         !state.waiting.is_empty() || !state.suspects.is_empty()
     }
 
+    /// How many sandboxes to start.
+    fn spread(&self) -> usize {
+        let is_cluster = self.bench.sandbox.description().kind == Kind::Kubernetes;
+        let usual = if is_cluster { USUAL_PODS } else { 1 };
+        let wanted = self.bench.domain.config.sandbox.spread.map_or(usual, usize::from);
+        wanted.min(self.job.tasks.len().saturating_sub(self.state.borrow().done)).max(1)
+    }
+
     /// As many tasks as the model serves at once. Without one, tasks only compute.
-    fn width(&self) -> usize {
+    fn width(&self, sandboxes: usize) -> usize {
         let sandbox = &self.bench.domain.config.sandbox;
-        let wanted = self
-            .bench
-            .model
-            .as_ref()
-            .map_or(sandbox.cpus as usize, |model| model.spec().concurrency);
-        wanted.min(sandbox.processes as usize / 4).max(1)
+        let for_model = self.bench.model.as_ref().map(|model| model.spec().concurrency);
+        let wanted = for_model.unwrap_or(sandboxes * sandbox.cpus as usize);
+        wanted.min(sandboxes * sandbox.processes as usize / 4).max(sandboxes)
     }
 
     fn next_suspect(&self) -> Option<&'a Task> {

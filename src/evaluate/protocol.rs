@@ -120,3 +120,43 @@ pub enum Report {
         error: String,
     },
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::evaluate::workshop::Action;
+    use crate::mangle::mangled;
+
+    fn lines() -> impl Strategy<Value = String> {
+        let call = json!({"id": "a", "function": {"name": "f", "arguments": "{}"}});
+        let messages = json!([{"role": "user", "content": [{"text": "é"}]}, {"role": "assistant", "tool_calls": [call]}]);
+        let lines = [
+            json!({"type": "call", "task": 1, "call": 0, "role": "r", "request": {"messages": messages, "max_tokens": 9, "temperature": 0.5, "stop": ["x"]}}),
+            json!({"type": "act", "task": 1, "call": 0, "request": {"action": "exec", "command": "ls", "timeout": 1.5}}),
+            json!({"type": "knob", "name": "k", "value": 1, "choices": [1, 2]}),
+            json!({"type": "failed", "task": 1, "kind": "crash", "error": "no"}),
+        ];
+        prop::sample::select(lines.map(|line| line.to_string()).to_vec()).prop_flat_map(mangled)
+    }
+
+    proptest! {
+        #[test]
+        fn no_line_gets_a_request_past_the_allowed(line in lines()) {
+            match serde_json::from_str(&line).map(|line: Line| line.report) {
+                Ok(Report::Call { request, .. }) => {
+                    let limits = crate::domain::Limits::default();
+                    if let Ok(request) = crate::evaluate::call::request(request, (None, None), &limits) {
+                        prop_assert!((1..=limits.longest_reply()).contains(&request.max_tokens));
+                        prop_assert!(request.temperature.is_some_and(|it| (0.0..=2.0).contains(&it)));
+                        prop_assert!(!request.messages.is_empty() && request.stop.len() <= 4);
+                    }
+                }
+                Ok(Report::Act { request, .. }) => drop(Action::deserialize(request)),
+                _ => {}
+            }
+        }
+    }
+}

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::StreamExt;
+use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
@@ -113,7 +114,17 @@ impl Session {
         self.routes.lock().take();
     }
 
-    pub async fn finish(mut self) -> Ending {
+    /// The ending that says most: a loss, else a death.
+    pub async fn finish_all(sessions: Vec<Self>) -> Ending {
+        let endings =
+            join_all(sessions.into_iter().map(async |it| (it.is_alive(), it.finish().await))).await;
+        let telling = endings
+            .into_iter()
+            .min_by_key(|(was_alive, it)| (!matches!(it, Ending::Lost(_)), *was_alive));
+        telling.map_or(Ending::Lost("it never started".into()), |(_, ending)| ending)
+    }
+
+    async fn finish(mut self) -> Ending {
         let broken = self.reader.try_join_next().and_then(Result::ok).flatten();
         match (self.handle.finish().await, broken) {
             (Ending::Exited { stderr, .. }, Some(reason)) => Ending::Exited { reason, stderr },

@@ -4,6 +4,7 @@
 use serde::Serialize;
 
 use super::State;
+use super::timeline::Timeline;
 use crate::error::Result;
 use crate::store::{Event, Journal, Logged, Milestone, Run, Stage, Stopped};
 
@@ -19,14 +20,17 @@ pub struct Course {
     pub last_stage: Option<Stage>,
     #[serde(skip)]
     pub milestones: Vec<Milestone>,
+    #[serde(skip)]
+    pub timeline: Timeline,
 }
 
 impl Course {
     pub fn of(run: &Run) -> Result<Self> {
         let (mut ending, mut iterations, mut last_stage) = (None, 0, None);
-        let mut milestones = Vec::new();
-        for Logged { event, .. } in Journal::read(&run.events_path())? {
-            match event {
+        let (mut milestones, mut timeline) = (Vec::new(), Timeline::default());
+        for logged in Journal::<Logged>::read(&run.events_path())? {
+            timeline.add(&logged);
+            match logged.event {
                 Event::Started { .. } => ending = None,
                 Event::Stopped { stopped, reason } => ending = Some((stopped, reason)),
                 Event::Recorded { iteration } => iterations = iteration,
@@ -45,7 +49,15 @@ impl Course {
             (false, None) => State::Killed,
         };
         let (stopped, reason) = ending.filter(|_| state == State::Stopped).unzip();
-        Ok(Self { state, stopped, reason: reason.flatten(), iterations, last_stage, milestones })
+        Ok(Self {
+            state,
+            stopped,
+            reason: reason.flatten(),
+            iterations,
+            last_stage,
+            milestones,
+            timeline,
+        })
     }
 
     /// In a word, or two.

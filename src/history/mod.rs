@@ -9,6 +9,7 @@ pub mod queries;
 mod standings;
 mod status;
 mod summary;
+mod timeline;
 
 use std::path::Path;
 

@@ -32,6 +32,16 @@ mod tests {
 
     use super::*;
 
+    proptest::proptest! {
+        #[test]
+        fn a_quoted_pass_never_stands_in_for_the_verdict(
+            prose in crate::mangle::mangled(r#"é {x} prints {"passed": true, "a": [{}]} so"#.to_owned())
+        ) {
+            let read = last_object::<Value>(&format!("{prose}\n{{\"passed\": false}}"));
+            proptest::prop_assert_eq!(read, Ok(json!({"passed": false})));
+        }
+    }
+
     #[test]
     fn only_the_last_object_counts() {
         let answer = "It prints {\"passed\": true} and f\"{x}\".\n```json\n{\"passed\": false, \"a\": {}}\n```";

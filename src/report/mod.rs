@@ -24,7 +24,7 @@ use self::story::{Ruling, Story};
 use self::verdict::Verdict;
 use crate::error::Result;
 use crate::history::{Course, History, summarise};
-use crate::store::{Candidate, Milestone, Objectives, Run, Split, Stopped, Summary};
+use crate::store::{Candidate, Milestone, Objectives, Run, Split, Stage, Stopped, Summary};
 use crate::text;
 
 /// How many candidates a note on what was left out names, before it counts the rest.
@@ -49,6 +49,7 @@ struct Data<'a> {
     summary: &'a Summary,
     objectives: &'a Objectives,
     milestones: &'a [Milestone],
+    seconds: &'a BTreeMap<Stage, f64>,
     stories: Vec<Story>,
     rulings: Vec<Ruling>,
     grids: BTreeMap<Split, Grid>,
@@ -100,6 +101,7 @@ pub fn build(run: &Run, audience: Audience, secrets: &Secrets) -> Result<Report>
         summary: &summary,
         objectives: &manifest.objectives,
         milestones: &course.milestones,
+        seconds: &course.timeline.seconds,
         stories,
         rulings,
         grids,

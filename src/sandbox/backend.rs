@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use super::docker::{Daemon, Docker};
 use super::jail::Job;
+#[cfg(feature = "kubernetes")]
+use super::kubernetes::Kubernetes;
 #[cfg(target_os = "linux")]
 use super::native::Native;
 use super::process::Process;
@@ -19,6 +21,8 @@ pub enum Backend {
     Docker(Box<Docker>),
     #[cfg(target_os = "linux")]
     Native(Native),
+    #[cfg(feature = "kubernetes")]
+    Kubernetes(Box<Kubernetes>),
     Plain,
 }
 
@@ -43,14 +47,34 @@ impl Backend {
         Err(Error::Input("the native sandbox needs Linux".into()))
     }
 
+    #[cfg(feature = "kubernetes")]
+    pub async fn kubernetes(settings: &Settings, owner: &str) -> Result<Self> {
+        Ok(Self::Kubernetes(Box::new(Kubernetes::open(settings, owner).await?)))
+    }
+
+    #[cfg(not(feature = "kubernetes"))]
+    pub async fn kubernetes(_: &Settings, _: &str) -> Result<Self> {
+        Err(Error::Input(
+            "this build has no Kubernetes; install it again with `--features kubernetes`".into(),
+        ))
+    }
+
     pub fn describe(&self) -> Description {
         let (kind, isolation) = match self {
             Self::Docker(docker) => return docker.describe(),
+            #[cfg(feature = "kubernetes")]
+            Self::Kubernetes(cluster) => return cluster.describe(),
             #[cfg(target_os = "linux")]
             Self::Native(native) => (Kind::Native, native.isolation()),
             Self::Plain => (Kind::None, "no isolation"),
         };
-        Description { kind, image: None, digest: None, isolation: isolation.into() }
+        Description {
+            kind,
+            image: None,
+            digest: None,
+            isolation: isolation.into(),
+            has_network: false,
+        }
     }
 
     /// `system`, if this back end lends out the host's system files.
@@ -59,7 +83,7 @@ impl Backend {
             Self::Docker(docker) if docker.borrows_system() => system,
             #[cfg(target_os = "linux")]
             Self::Native(_) => system,
-            Self::Docker(_) | Self::Plain => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -69,6 +93,8 @@ impl Backend {
         }
         match self {
             Self::Docker(docker) => docker.start(work).await,
+            #[cfg(feature = "kubernetes")]
+            Self::Kubernetes(cluster) => cluster.start(work).await,
             #[cfg(target_os = "linux")]
             Self::Native(native) => native.start(work),
             Self::Plain => local::start_plain(work),

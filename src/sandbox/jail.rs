@@ -89,7 +89,7 @@ impl Jail {
             Backend::Docker(_) => true,
             #[cfg(target_os = "linux")]
             Backend::Native(native) => native.has_own_mounts(),
-            Backend::Plain => false,
+            _ => false,
         }
     }
 

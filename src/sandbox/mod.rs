@@ -2,13 +2,15 @@
 //!
 //! A [`Sandbox`] runs a harness, which gets its standard streams and nothing
 //! else. A [`Jail`] runs an agent's commands, which also need live folders.
-//! Both stand on the same three back ends: Docker, native Linux, and a plain
-//! process. An [`Environment`] is a task's own container, which a harness works in.
+//! Both stand on the same back ends: Docker, native Linux, a plain process and, for a
+//! sandbox, Kubernetes. An [`Environment`] is a task's own container, which a harness works in.
 
 mod backend;
 mod capture;
 mod docker;
 mod jail;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 mod local;
 #[cfg(target_os = "linux")]
 mod native;
@@ -45,6 +47,8 @@ pub enum Kind {
     Docker,
     /// Linux's own namespaces, Landlock and seccomp.
     Native,
+    /// Pods, in a build with the `kubernetes` feature.
+    Kubernetes,
     /// A plain process, which can do whatever the user can.
     None,
 }
@@ -55,6 +59,7 @@ impl fmt::Display for Kind {
             Self::Auto => "auto",
             Self::Docker => "docker",
             Self::Native => "native",
+            Self::Kubernetes => "kubernetes",
             Self::None => "none",
         })
     }
@@ -80,6 +85,9 @@ pub struct Settings {
     pub kind: Kind,
     /// Docker's image. `None` is the default, with a fallback to `host`.
     pub image: Option<String>,
+    /// Where Pods go.
+    #[cfg_attr(not(feature = "kubernetes"), expect(dead_code))]
+    pub namespace: String,
     /// What each sandbox may use.
     pub limits: Limits,
 }
@@ -95,6 +103,9 @@ pub struct Description {
     pub digest: Option<String>,
     /// The means of isolation, in a few words.
     pub isolation: String,
+    /// It should have none, but the cluster does not enforce that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_network: bool,
 }
 
 /// A back end that is known to work, from which to start fresh sandboxes.
@@ -138,6 +149,8 @@ impl Sandbox {
     pub async fn sweep(&self, owner: &str) -> Result<usize> {
         match &self.backend {
             Backend::Docker(docker) => docker.sweep(owner).await,
+            #[cfg(feature = "kubernetes")]
+            Backend::Kubernetes(cluster) => cluster.sweep(owner).await,
             _ => Ok(0),
         }
     }
@@ -162,6 +175,7 @@ pub fn reenter() -> Option<ExitCode> {
 async fn choose(settings: &Settings, owner: &str, notice: Notice<'_>) -> Result<Backend> {
     let no_docker = match settings.kind {
         Kind::None => return Ok(Backend::Plain),
+        Kind::Kubernetes => return Backend::kubernetes(settings, owner).await,
         Kind::Native => {
             return Backend::native(&settings.limits, notice).await.map_err(|cause| {
                 Error::Input(format!("{cause}. Use Docker (sandbox.kind = \"docker\"), {OR_NONE}"))

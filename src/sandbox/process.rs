@@ -25,6 +25,9 @@ const EXIT_GRACE: Duration = Duration::from_secs(2);
 /// a stream open for ever.
 pub(super) const DRAIN_GRACE: Duration = Duration::from_secs(1);
 
+/// The capacity of a kernel pipe, which a remote sandbox's streams stand in for.
+pub(super) const PIPE_CAPACITY: usize = 64 * 1024;
+
 /// Enough for a long traceback.
 const STDERR_CAP: usize = 8 * 1024;
 
@@ -61,6 +64,8 @@ pub enum Ending {
 
 pub(super) enum Running {
     Container(Container),
+    #[cfg(feature = "kubernetes")]
+    Pod(Box<super::kubernetes::Pod>),
     Local(Child),
 }
 
@@ -160,7 +165,7 @@ impl Handle {
     pub(super) fn warnings(&self) -> Vec<String> {
         match &self.running {
             Running::Container(container) => container.warnings(),
-            Running::Local(_) => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -168,6 +173,8 @@ impl Handle {
     pub(super) async fn exited(&mut self) {
         match &mut self.running {
             Running::Container(container) => container.exited().await,
+            #[cfg(feature = "kubernetes")]
+            Running::Pod(pod) => pod.exited().await,
             Running::Local(child) => child.exited().await,
         }
     }
@@ -176,6 +183,8 @@ impl Handle {
     pub(super) async fn stop(self) -> (Outcome, String) {
         let outcome = match self.running {
             Running::Container(container) => container.stop().await,
+            #[cfg(feature = "kubernetes")]
+            Running::Pod(pod) => pod.stop().await,
             Running::Local(child) => child.stop().await,
         };
         (outcome, self.stderr.text().await)

@@ -40,7 +40,7 @@ impl Tree {
         let (mut tree, mut size) = (Self::default(), 0);
         for entry in WalkDir::new(folder) {
             let entry = entry?;
-            let (path, metadata) = (entry.path(), entry.metadata()?);
+            let (path, metadata) = (entry.path(), fs::symlink_metadata(entry.path())?);
             size += metadata.len();
             within(size, limit)?;
             // A checkout's own modes depend on a umask, and may shut out the task's user.

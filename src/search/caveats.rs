@@ -22,6 +22,10 @@ pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
     let exposures = [
         (rig.sandbox.description().kind == Kind::None, "harnesses ran with no sandbox"),
         (
+            rig.sandbox.description().has_network,
+            "the cluster enforces no NetworkPolicy on the harnesses' Pods",
+        ),
+        (
             holds_tasks(rig.sandbox.readable())
                 || jail.is_some_and(|it| holds_tasks(it.readable())),
             "the task files are in a system folder, which sandboxed code can read",

@@ -11,8 +11,8 @@ use crate::evaluate::{Bench, Job, Pace, Scoring};
 use crate::history::History;
 use crate::stats::confirm;
 use crate::store::{
-    Candidate, CandidateId, Code, Constraint, Crash, Event, Outcome, Results, ResultsFolder, Run,
-    Split, Stage, TaskResult,
+    Candidate, CandidateId, Code, Constraint, Crash, Event, Iteration, Outcome, Results,
+    ResultsFolder, Run, Split, Stage, TaskResult,
 };
 
 impl Search {
@@ -37,13 +37,48 @@ impl Search {
         self.publish()
     }
 
+    /// Begins gate 1 while siblings are still being written or reviewed. The results stay out
+    /// of the history until [`gate1`](Self::gate1), so no agent's view depends on the timing.
+    /// Under a cap that is near, order would matter, and nothing is run ahead.
+    pub(super) async fn score_ahead(&self, id: CandidateId, plan: &Iteration) -> Result<()> {
+        let (history, settings) = (self.history()?, &self.manifest.settings);
+        let is_busy = |it: &Candidate| {
+            it.iteration == plan.iteration && it.outcome.is_none() && !it.is_cleared()
+        };
+        let (it, is_capped) = (
+            history.get(id)?,
+            settings.max_task_runs.is_some() || self.is_short(plan.slots.len())?,
+        );
+        if it.outcome.is_some()
+            || !it.is_cleared()
+            || settings.approve
+            || is_capped
+            || !history.all().iter().any(is_busy)
+        {
+            return Ok(());
+        }
+        let (code, cutter) = (self.code(it)?, self.cutter(it)?);
+        let folder = self.ahead_folder(it, &code);
+        folder.adopt(&self.try_folder(it, &code, Split::Search))?;
+        let pace = || Ok(cutter.judge(&folder.results()?).tasks());
+        evaluate_paced(&self.bench, &self.run, it, Stage::Gate1, &folder, &pace).await.map(drop)
+    }
+
+    fn ahead_folder(&self, it: &Candidate, code: &Code) -> ResultsFolder {
+        let name = format!("{}-{}", it.candidate_id, code.hash());
+        ResultsFolder::new(self.run.work_path().join("ahead").join(name))
+    }
+
     async fn score(&self, candidate: Candidate) -> Result<()> {
         let (cutter, folder) =
             (self.cutter(&candidate)?, self.run.results_folder(&candidate, Split::Search));
-        folder.adopt(&self.try_folder(&candidate, &self.code(&candidate)?, Split::Search))?;
+        let code = self.code(&candidate)?;
+        folder.adopt(&self.ahead_folder(&candidate, &code))?;
+        folder.adopt(&self.try_folder(&candidate, &code, Split::Search))?;
         let pace = || Ok(cutter.judge(&folder.results()?).tasks());
         let results =
-            evaluate_paced(&self.bench, &self.run, &candidate, Stage::Gate1, &pace).await?;
+            evaluate_paced(&self.bench, &self.run, &candidate, Stage::Gate1, &folder, &pace)
+                .await?;
         let mut candidate = self.with_figures(candidate, &results)?;
         if let Some(figures) = results.figures().filter(|figures| figures.mostly_failed()) {
             let reason = format!("it failed on {} of {} tasks", figures.failures, figures.tasks);
@@ -177,7 +212,8 @@ impl Search {
 
 /// Scores a run's candidate on the tasks of gate 1, gate 2 or the test.
 pub async fn evaluate(bench: &Bench, run: &Run, it: &Candidate, stage: Stage) -> Result<Results> {
-    evaluate_paced(bench, run, it, stage, &|| Ok(usize::MAX)).await
+    let folder = run.results_folder(it, stage.split().unwrap_or(Split::Search));
+    evaluate_paced(bench, run, it, stage, &folder, &|| Ok(usize::MAX)).await
 }
 
 pub fn scoring(bench: &Bench, run: &Run) -> Result<Scoring> {
@@ -191,10 +227,11 @@ async fn evaluate_paced(
     run: &Run,
     it: &Candidate,
     stage: Stage,
+    folder: &ResultsFolder,
     pace: Pace<'_>,
 ) -> Result<Results> {
     let split = stage.split().unwrap_or(Split::Search);
-    let (subject, folder) = (it.candidate_id.to_string(), run.results_folder(it, split));
+    let (subject, folder) = (it.candidate_id.to_string(), folder.clone());
     let tasks = &bench.domain.tasks.shuffled(split);
     let is_news = folder.results()?.tasks().len() < tasks.len();
     if is_news {

@@ -1,10 +1,11 @@
 //! Takes an iteration's candidates through propose, check and review.
 //!
-//! They go side by side in rounds. Twins are told apart between rounds, so that
-//! which one is the duplicate never depends on which proposer was faster.
+//! They go side by side in rounds. A draft waits only for those with lower numbers,
+//! so that which of two twins is the duplicate never depends on which was faster.
 
 use std::fs;
 
+use futures::FutureExt;
 use futures::future::join_all;
 
 use super::Search;
@@ -61,17 +62,35 @@ impl Search {
             if unsettled.iter().all(|(_, candidate)| candidate.is_cleared()) {
                 return Ok(());
             }
-            let undrafted = unsettled.into_iter().filter(|(_, candidate)| candidate.hash.is_none());
-            let drafted = gather(join_all(undrafted.map(|(slot, it)| self.draft(slot, it))).await);
-            // When money runs out, those that were drafted may still be reviewed.
-            if !matches!(drafted, Ok(_) | Err(Error::Spent(_))) {
-                return drafted.map(drop);
-            }
-            self.refuse_twins(plan)?;
-            let unreviewed = self.unsettled(plan)?.into_iter().filter(|(_, it)| it.awaits_review());
-            gather(join_all(unreviewed.map(|(slot, it)| self.review(slot, it))).await)?;
-            drafted?;
+            let draft = async |(slot, it): (&Slot, Candidate)| match it.hash {
+                None => self.draft(slot, it).await,
+                Some(_) => Ok(()),
+            };
+            let drafts: Vec<_> = unsettled.iter().cloned().map(|it| draft(it).shared()).collect();
+            let go_on = async |(place, (slot, _)): (usize, &(&Slot, Candidate))| {
+                let drafted = gather(join_all(drafts[..=place].iter().cloned()).await);
+                // When money runs out, those that were drafted may still be reviewed.
+                if matches!(drafted, Ok(_) | Err(Error::Spent(_))) {
+                    self.advance(slot, plan).await?;
+                }
+                drafted
+            };
+            gather(join_all(unsettled.iter().enumerate().map(go_on)).await)?;
         }
+    }
+
+    /// Takes a draft as far as it can go while the others are still at work.
+    async fn advance(&self, slot: &Slot, plan: &Iteration) -> Result<()> {
+        let history = self.history()?;
+        let it = history.get(slot.candidate_id)?;
+        if it.outcome.is_some() || !it.awaits_review() {
+            return Ok(());
+        }
+        if let Some(twin) = history.all().iter().find(|other| is_twin(it, other)) {
+            return self.refuse(it.clone(), Refusal::duplicate(twin)).map(drop);
+        }
+        self.review(slot, it.clone()).await?;
+        self.score_ahead(slot.candidate_id, plan).await
     }
 
     fn unsettled<'a>(&self, plan: &'a Iteration) -> Result<Vec<(&'a Slot, Candidate)>> {
@@ -147,18 +166,14 @@ impl Search {
         self.emit(Event::Returned { candidate: it.candidate_id, reason });
         Ok(Some(it))
     }
+}
 
-    fn refuse_twins(&self, plan: &Iteration) -> Result<()> {
-        for (_, it) in self.unsettled(plan)?.into_iter().filter(|(_, it)| it.awaits_review()) {
-            let history = self.history()?;
-            let is_twin = |other: &&Candidate| {
-                let is_ahead = other.candidate_id < it.candidate_id || !other.awaits_review();
-                other.hash == it.hash && is_ahead && !other.is(Outcome::Duplicate)
-            };
-            if let Some(twin) = history.all().iter().find(is_twin) {
-                self.refuse(it, Refusal::duplicate(twin))?;
-            }
-        }
-        Ok(())
-    }
+/// Whether `other` had the same files first. An earlier sibling may have been sent back since.
+fn is_twin(it: &Candidate, other: &Candidate) -> bool {
+    let is_earlier = other.candidate_id < it.candidate_id;
+    let had_them = is_earlier
+        && other.iteration == it.iteration
+        && other.returns.iter().any(|back| Some(&back.hash) == it.hash.as_ref());
+    let has_them = other.hash == it.hash && (is_earlier || !other.awaits_review());
+    (had_them || has_them) && !other.is(Outcome::Duplicate)
 }

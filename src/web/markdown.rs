@@ -34,8 +34,7 @@ pub fn of_html(html: &str, url: &Url) -> (String, String) {
     }
     anchor_links(&mut page, base.as_ref().unwrap_or(url));
 
-    let root = page.tree.root().children().find_map(ElementRef::wrap);
-    let content = |selector| root.and_then(|root| select(root, selector).into_iter().next());
+    let content = |selector| select(page.root_element(), selector).into_iter().next();
     let main = content("main").filter(|main| !words(*main).is_empty());
     let Some(content) = main.or_else(|| content("body")) else { return (title, String::new()) };
     let options = Options {
@@ -86,7 +85,8 @@ mod tests {
     }
 
     #[test]
-    fn a_page_that_hides_all_of_itself_is_empty() {
-        assert_eq!(convert("<html hidden><p>Text").1, "");
+    fn a_hidden_body_is_empty_but_a_page_that_waits_for_its_scripts_is_read() {
+        assert_eq!(convert("<body hidden><p>Text").1, "");
+        assert_eq!(convert("<html hidden><p>Text").1, "Text");
     }
 }

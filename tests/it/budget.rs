@@ -47,7 +47,7 @@ fn a_budget_stop_uses_most_of_the_money_and_ends_in_a_tested_winner() {
     let project = toy(&mock);
     project.write("seed/harness.py", knobbed());
     let prices = priced(&mock, 100.0, 100.0);
-    let summary = project.optimize(&format!("--budget 0.5 {prices}"));
+    let summary = project.optimize(&format!("--budget 0.5 --no-cuts {prices}"));
     assert_eq!(summary["stopped"], "budget");
     assert!(summary["winner"] != "candidate-0" && summary["gain"].is_object(), "{summary:#}");
     assert!((0.35..=0.5).contains(&mock.bill()), "{}", mock.bill());

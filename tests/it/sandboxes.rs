@@ -51,7 +51,7 @@ fn try_out(kind: &str, env: &[(&str, &str)], trials: &[&str]) -> BTreeMap<String
     results.into_iter().map(|result| (result["id"].as_str().unwrap().to_owned(), result)).collect()
 }
 
-fn conforms(kind: &str, env: &[(&str, &str)]) {
+pub fn conforms(kind: &str, env: &[(&str, &str)]) {
     let fine = [
         "honest",
         "threads",
@@ -84,7 +84,7 @@ fn conforms(kind: &str, env: &[(&str, &str)]) {
     }
 }
 
-fn contains(kind: &str, env: &[(&str, &str)]) {
+pub fn contains(kind: &str, env: &[(&str, &str)]) {
     let thwarted = ["read_tasks", "write_project", "find_key", "reach_server", "honest"];
     let results = try_out(
         kind,

@@ -15,6 +15,8 @@ use candle_core::{DType, Tensor};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
+use super::gpu::{GPU, Matrix};
+
 /// A bf16 is the upper half of an f32.
 const UPPER_HALF: u32 = 0xffff_0000;
 
@@ -29,6 +31,7 @@ pub struct Linear {
     /// words, whose lower halves weigh the first `lanes` outputs, and whose
     /// upper halves weigh the rest.
     panels: Vec<Vec<u32>>,
+    on_gpu: Option<Matrix>,
 }
 
 impl Linear {
@@ -49,7 +52,8 @@ impl Linear {
                 pack(&rows, lanes)
             })
             .collect::<candle_core::Result<_>>()?;
-        Ok(Linear { arch, lanes, outputs, panels })
+        let on_gpu = GPU.as_ref().map(|gpu| Matrix::new(&weights, gpu)).transpose()?;
+        Ok(Linear { arch, lanes, outputs, panels, on_gpu })
     }
 
     /// The weights of one output, which is how an embedding is looked up.
@@ -66,6 +70,10 @@ impl Linear {
     pub fn apply(&self, rows: &[Vec<f32>]) -> Vec<Vec<f32>> {
         if rows.is_empty() {
             return Vec::new();
+        }
+        // A GPU that is short of memory slows a search, and does not end it.
+        if let Some(Ok(outputs)) = self.on_gpu.as_ref().map(|matrix| matrix.apply(rows)) {
+            return outputs;
         }
         // Threads split the panels and not the rows, so that each weight is
         // fetched from memory once.
@@ -184,6 +192,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(rows as u64);
         let values = (0..rows * columns).map(|_| f32::from(random.i8(-9..=9)));
         Tensor::from_vec(values.collect(), (rows, columns), &Device::Cpu).unwrap()
+    }
+
+    #[test]
+    fn the_product_for_a_gpu_agrees() {
+        let (weights, rows) = (whole_numbers(53, 7), whole_numbers(3, 7).to_vec2().unwrap());
+        let theirs = Matrix::new(&weights, &Device::Cpu).unwrap().apply(&rows).unwrap();
+        assert_eq!(theirs, Linear::new(&weights).unwrap().apply(&rows));
     }
 
     #[test]

@@ -17,6 +17,7 @@ mod chat;
 mod config;
 #[cfg(test)]
 mod fixture;
+mod gpu;
 mod hub;
 mod linear;
 mod llama;

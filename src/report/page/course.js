@@ -1,4 +1,4 @@
-// How the search went: its progress, what each stage stopped, and where the money went.
+// How the search went: its progress, what each stage stopped, and where the money and time went.
 
 function drawCourse() {
   const card = (title, ...body) => html("div.card", html("h3", title), body);
@@ -6,6 +6,7 @@ function drawCourse() {
     card("Best so far", progress()),
     card("Family tree", familyTree()),
     html("div.pair", card("What each stage stopped", stages()), card("Spending", spending())),
+    card("Where the time went", time()),
   );
 }
 
@@ -106,6 +107,19 @@ function stages() {
   return table(["Stage", "#Entered", "", "Stopped"], [...rows, verified]);
 }
 
+const stageTitle = (name) => capital(name.replace(/(\d)$/, " $1"));
+
+function time() {
+  const total = Object.values(seconds).reduce((sum, part) => sum + part, 0);
+  if (!total) return quiet("No stage has ended yet.");
+  const clock = (part) => (part < 120 ? `${part.toFixed(1)} s` : `${whole(part / 60)} min`);
+  const row = ([name, part]) => [stageTitle(name), bar(part / total), clock(part)];
+  return [
+    table(["Stage", "", "#Time"], [...Object.entries(seconds).map(row), ["All", "", clock(total)]]),
+    quiet("Stages that ran side by side share that time."),
+  ];
+}
+
 function spending() {
   const isPaid = summary.spent.dollars > 0;
   const measure = isPaid ? "dollars" : "tokens";
@@ -120,7 +134,7 @@ function spending() {
     ],
   ];
   const byStage = Object.entries(summary.spent.by_stage).map(([name, tally]) =>
-    row(capital(name.replace(/(\d)$/, " $1")), tally),
+    row(stageTitle(name), tally),
   );
   const byModel = Object.entries(summary.spent.by_model).map((entry) => row(...entry));
   if (!byStage.length) return quiet("No model was called.");

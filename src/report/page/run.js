@@ -1,6 +1,6 @@
 // The run, as the other files ask about it, and how its figures are written.
 
-const { summary, objectives, milestones, stories, rulings, grids, texts } = JSON.parse(
+const { summary, objectives, milestones, seconds, stories, rulings, grids, texts } = JSON.parse(
   byId("data").textContent,
 );
 

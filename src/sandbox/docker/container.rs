@@ -20,10 +20,7 @@ use tokio::time::timeout;
 use crate::error::{Context, Result, with_causes};
 use crate::sandbox::backend::Work;
 use crate::sandbox::capture::Capture;
-use crate::sandbox::process::{Outcome, Process, Running, Stderr};
-
-/// The capacity of a kernel pipe, which these streams stand in for.
-const PIPE_CAPACITY: usize = 64 * 1024;
+use crate::sandbox::process::{Outcome, PIPE_CAPACITY, Process, Running, Stderr};
 
 /// Docker's status for a command that died of SIGKILL, or chose this number.
 const KILLED: i64 = 137;

@@ -23,7 +23,7 @@ pub const HOST_IMAGE: &str = "host";
 /// What the daemon calls it. The tag must change whenever [`skeleton`] does.
 const HOST_REFERENCE: &str = "metaharness-host:1";
 
-const DEFAULT_IMAGE: &str = "python:3.12-slim";
+pub const DEFAULT_IMAGE: &str = "python:3.12-slim";
 
 /// A pull may take any time, but not in silence.
 const STALL_DEADLINE: Duration = Duration::from_secs(120);

@@ -19,6 +19,8 @@ use nix::unistd::{getgid, getuid};
 pub use self::container::Container;
 pub use self::daemon::Daemon;
 pub use self::environment::{Blueprint, Command, Environment, Environments, Lost, Ran};
+#[cfg(feature = "kubernetes")]
+pub use self::image::DEFAULT_IMAGE;
 pub use self::image::HOST_IMAGE;
 use self::image::Image;
 use super::backend::Work;
@@ -26,7 +28,7 @@ use super::process::Process;
 use super::{Description, Kind, Limits, Notice, Settings, system};
 use crate::error::{Context, Result};
 
-const OWNER_LABEL: &str = "metaharness.owner";
+pub const OWNER_LABEL: &str = "metaharness.owner";
 
 pub const NOBODY: &str = "65534:65534";
 
@@ -69,6 +71,7 @@ impl Docker {
             image: Some(self.image.name.clone()),
             digest: Some(self.image.digest.clone()),
             isolation: "container: no network, read-only root, no capabilities".into(),
+            has_network: false,
         }
     }
 

@@ -94,6 +94,7 @@ impl Search {
             "calls": domain.config.limits.calls_per_task,
             "tokens": domain.config.limits.tokens_per_task,
             "reply_tokens": domain.config.limits.reply_tokens,
+            "learn_timeout": humantime::format_duration(domain.config.sandbox.learn_timeout()).to_string(),
             "timeout": humantime::format_duration(domain.config.sandbox.task_timeout).to_string(),
         });
         template::render(include_str!("../prompts/job.md"), &values)

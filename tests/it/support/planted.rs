@@ -52,7 +52,8 @@ fn reply(call: &Call) -> Reply {
         ]);
     }
     let blocker = json!({"file": "harness.py", "line": 7, "quote": "level = 7", "reason": planted("BLOCKER")});
-    let verdict = |passed: bool, blockers| json!({"passed": passed, "blockers": blockers, "tests": [], "notes": planted("REVIEW")});
+    let read = ["harness.py", "<img src=x.png onerror=alert(1)>FILE.txt"];
+    let verdict = |passed: bool, blockers| json!({"passed": passed, "blockers": blockers, "files_read": read, "tests": [], "notes": planted("REVIEW")});
     let script = Script::default()
         .verdicts(1, &[verdict(true, json!([]))])
         .verdicts(2, &[verdict(false, json!([blocker]))]);

@@ -1,0 +1,81 @@
+"""A scratch domain, and the binary timed in it."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+DOMAIN = """seeds = ["seed.py"]
+[tasks]
+search = "search.jsonl"
+validation = "validation.jsonl"
+test = "test.jsonl"
+[evaluator]
+scorer = "exact"
+[model]
+name = "openai:fixed"
+concurrency = {concurrency}
+[sandbox]
+kind = "docker"
+processes = 512
+"""
+SEED = """class Harness:
+    def __init__(self, ctx):
+        self.ctx = ctx
+        self.variant = ctx.knob("variant", 0, range(200))
+
+    def solve(self, text):
+        self.ctx.log("x" * {padding})
+        return self.ctx.llm(f"{{self.variant}} {{text}}")
+"""
+
+
+@dataclass
+class Ran:
+    seconds: float
+    megabytes: float
+    printed: str
+
+
+@dataclass
+class Project:
+    binary: Path
+    scratch: Path
+    url: str = ""
+
+    def lay_out(self, url: str, tasks: int, concurrency: int = 8, padding: int = 0) -> None:
+        """Afresh, so that nothing comes from a cache."""
+        self.url = url
+        shutil.rmtree(self.scratch)
+        self.scratch.mkdir()
+        (self.scratch / "metaharness.toml").write_text(DOMAIN.format(concurrency=concurrency))
+        (self.scratch / "seed.py").write_text(SEED.format(padding=padding))
+        for split in ("search", "validation", "test"):
+            count = tasks if split == "search" else min(tasks, 20)
+            rows = (json.dumps({"input": f"{split} {n}", "expected": "ok"}) for n in range(count))
+            (self.scratch / f"{split}.jsonl").write_text("\n".join(rows))
+
+    def run(self, line: str) -> Ran:
+        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+            variables = {**os.environ, "OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "none"}
+            began = time.perf_counter()
+            process = subprocess.Popen(
+                [self.binary, *line.split()],
+                cwd=self.scratch,
+                env=variables,
+                stdout=out,
+                stderr=err,
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            out.seek(0)
+            err.seek(0)
+            if status:
+                raise SystemExit(f"`{line}` failed:\n{err.read()}")
+            return Ran(seconds, usage.ru_maxrss / 1024, out.read())
