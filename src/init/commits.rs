@@ -46,7 +46,7 @@ impl Repository {
         for id in
             self.ask(&["rev-list", "--no-merges", "--min-parents=1", MOST_READ, "HEAD"])?.lines()
         {
-            let listed = self.ask(&["diff-tree", "-rz", "--no-commit-id", "--name-status", id])?;
+            let listed = self.ask(&["diff-tree", "-r", "-z", "--no-commit-id", "--name-status", id])?;
             let fields: Vec<_> = listed.split('\0').collect();
             let change = |pair: &[&str]| {
                 Some(Change { path: pair[1].into(), status: pair[0].chars().next()? })
@@ -71,7 +71,7 @@ impl Repository {
     /// All but `task.toml`. The environment is the parent's files, with no history.
     pub fn lay_out(&self, commit: &Commit, task: &Path) -> Result<()> {
         self.check_out(&format!("{}^", commit.id), None, &task.join("environment"))?;
-        let all = self.ask(&["ls-tree", "-rz", "--full-tree", "--name-only", &commit.id])?;
+        let all = self.ask(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", &commit.id])?;
         let tests = all.split_terminator('\0').filter(|path| is_for_tests(path));
         self.check_out(&commit.id, Some(tests.collect()), &task.join("tests/files"))?;
         files::write(&task.join("tests/run.txt"), lines(commit.tests()))?;

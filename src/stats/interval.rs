@@ -56,7 +56,8 @@ impl Estimate {
     /// agrees with a sign test: it takes six groups to exclude zero.
     fn unanimous_interval(&self) -> (f64, f64) {
         let missed = 1.0 - TAIL.powf(1.0 / self.groups as f64);
-        let cautious = self.mean * (1.0 - 2.0 * missed);
+        // Adding zero takes the sign off a negative zero.
+        let cautious = self.mean * (1.0 - 2.0 * missed) + 0.0;
         (cautious.min(self.mean), cautious.max(self.mean))
     }
 }

@@ -19,6 +19,7 @@ Json = dict[str, Any]
 
 HERE = Path(__file__).resolve().parent
 SETTINGS: Json = json.loads((HERE / "settings.json").read_bytes())
+STARTED_IN = Path.cwd()
 TRIES = 5
 NOBODY = 65534
 
@@ -154,7 +155,7 @@ class Context:
 def workdir() -> Path:
     if "HARNESS_WORKDIR" not in os.environ:
         raise OSError("this harness runs a model's commands; set HARNESS_WORKDIR to allow that")
-    return Path(os.environ["HARNESS_WORKDIR"])
+    return STARTED_IN / os.environ["HARNESS_WORKDIR"]
 
 
 def adapt(body: Json, refusal: str) -> bool:

@@ -1,0 +1,7 @@
+class Harness:
+    def __init__(self, ctx):
+        self.ctx = ctx
+
+    def solve(self, text):
+        level = 3
+        return self.ctx.llm(f"level {level}: {text}", max_tokens=16)
