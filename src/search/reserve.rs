@@ -39,7 +39,11 @@ impl Search {
         let cost = self.cost_of(Some(candidate.candidate_id))?;
         let hold = self.hold_for(cost)?;
         let done = self.results(candidate, Split::Validation)?.tasks().len() as f64;
-        let needed = cost * (self.size(Split::Validation) - done) + hold.test_dollars;
+        let to_run = self.size(Split::Validation) - done;
+        if ledger.task_runs_left().is_some_and(|left| (left as f64) < to_run) {
+            return Ok(false);
+        }
+        let needed = cost * to_run + hold.test_dollars;
         if ledger.left().is_some_and(|left| left < needed) {
             self.bench.meter.events.warn(format!(
                 "the budget cannot cover gate 2 and a test for {}; resume with a higher --budget to give it both",

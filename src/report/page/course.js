@@ -5,8 +5,15 @@ function drawCourse() {
   byId("course").append(
     card("Best so far", progress()),
     card("Family tree", familyTree()),
-    html("div.pair", card("What each stage stopped", stages()), card("Spending", spending())),
-    card("Where the time went", time()),
+    html(
+      "div.pair",
+      html(
+        "div.column",
+        card("What each stage stopped", stages()),
+        card("Where the time went", time()),
+      ),
+      card("Spending", spending()),
+    ),
   );
 }
 
