@@ -46,7 +46,8 @@ impl Repository {
         for id in
             self.ask(&["rev-list", "--no-merges", "--min-parents=1", MOST_READ, "HEAD"])?.lines()
         {
-            let listed = self.ask(&["diff-tree", "-r", "-z", "--no-commit-id", "--name-status", id])?;
+            let listed =
+                self.ask(&["diff-tree", "-r", "-z", "--no-commit-id", "--name-status", id])?;
             let fields: Vec<_> = listed.split('\0').collect();
             let change = |pair: &[&str]| {
                 Some(Change { path: pair[1].into(), status: pair[0].chars().next()? })

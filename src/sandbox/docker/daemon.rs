@@ -18,6 +18,9 @@ const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
 /// A daemon that is starting or asleep accepts a connection and says nothing.
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 
+/// What `bollard` allows a request on its other kinds of connection.
+const REQUEST_SECONDS: u64 = 120;
+
 pub struct Daemon {
     api: bollard::Docker,
     host: String,
@@ -25,9 +28,17 @@ pub struct Daemon {
 
 impl Daemon {
     pub async fn connect() -> Result<Self> {
-        let host = host()?;
+        let Endpoint { host, certificates } = Endpoint::chosen()?;
         let silent = format!("no Docker daemon answers at {host}");
-        let api = bollard::Docker::connect_with_host(&host).or_input(&silent)?;
+        let api = match certificates {
+            Some(folder) => {
+                let [key, cert, ca] = ["key.pem", "cert.pem", "ca.pem"].map(|it| folder.join(it));
+                let version = bollard::API_DEFAULT_VERSION;
+                bollard::Docker::connect_with_ssl(&host, &key, &cert, &ca, REQUEST_SECONDS, version)
+            }
+            None => bollard::Docker::connect_with_host(&host),
+        };
+        let api = api.or_input(&silent)?;
         let answer = timeout(CONNECT_DEADLINE, api.negotiate_version()).await;
         let api = answer.or_input(&silent)?.map_err(|error| {
             // The outer layers only name the HTTP library.
@@ -50,27 +61,43 @@ impl Daemon {
     }
 }
 
-fn host() -> Result<String> {
-    if let Some(host) = variable("DOCKER_HOST") {
-        return Ok(host);
-    }
-    let config = variable("DOCKER_CONFIG").map(PathBuf::from);
-    match config.or_else(|| Some(env::home_dir()?.join(".docker"))) {
-        Some(config) => context_host(&config, variable("DOCKER_CONTEXT")),
-        None => Ok(DEFAULT_HOST.into()),
-    }
+#[derive(Debug, PartialEq)]
+struct Endpoint {
+    host: String,
+    /// A context's own. With none, `bollard` obeys `DOCKER_TLS_VERIFY` and `DOCKER_CERT_PATH`.
+    certificates: Option<PathBuf>,
 }
 
-/// The address of the `chosen` context, or else of the current one.
-fn context_host(config: &Path, chosen: Option<String>) -> Result<String> {
-    let name = chosen.or_else(|| text_at(&config.join("config.json"), "/currentContext"));
-    let Some(name) = name.filter(|name| !matches!(name.as_str(), "" | "default")) else {
-        return Ok(DEFAULT_HOST.into());
-    };
-    let folder = config.join("contexts/meta").join(hex::encode(Sha256::digest(&name)));
-    text_at(&folder.join("meta.json"), "/Endpoints/docker/Host").ok_or_else(|| {
-        Error::Input(format!("the Docker context \"{name}\" is not in {}", config.display()))
-    })
+impl Endpoint {
+    fn at(host: impl Into<String>) -> Self {
+        Self { host: host.into(), certificates: None }
+    }
+
+    fn chosen() -> Result<Self> {
+        if let Some(host) = variable("DOCKER_HOST") {
+            return Ok(Self::at(host));
+        }
+        let config = variable("DOCKER_CONFIG").map(PathBuf::from);
+        match config.or_else(|| Some(env::home_dir()?.join(".docker"))) {
+            Some(config) => Self::of_context(&config, variable("DOCKER_CONTEXT")),
+            None => Ok(Self::at(DEFAULT_HOST)),
+        }
+    }
+
+    /// That of the `chosen` context, or else of the current one.
+    fn of_context(config: &Path, chosen: Option<String>) -> Result<Self> {
+        let name = chosen.or_else(|| text_at(&config.join("config.json"), "/currentContext"));
+        let Some(name) = name.filter(|name| !matches!(name.as_str(), "" | "default")) else {
+            return Ok(Self::at(DEFAULT_HOST));
+        };
+        let id = hex::encode(Sha256::digest(&name));
+        let meta = config.join(format!("contexts/meta/{id}/meta.json"));
+        let host = text_at(&meta, "/Endpoints/docker/Host").ok_or_else(|| {
+            Error::Input(format!("the Docker context \"{name}\" is not in {}", config.display()))
+        })?;
+        let certificates = config.join(format!("contexts/tls/{id}/docker"));
+        Ok(Self { host, certificates: certificates.is_dir().then_some(certificates) })
+    }
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -90,8 +117,8 @@ mod tests {
     fn a_chosen_context_wins_over_the_current_one() {
         let config = tempfile::tempdir().unwrap();
         let config = config.path();
-        let host = |chosen: Option<&str>| context_host(config, chosen.map(String::from));
-        assert_eq!(host(None), Ok(DEFAULT_HOST.into()));
+        let host = |chosen: Option<&str>| Endpoint::of_context(config, chosen.map(String::from));
+        assert_eq!(host(None), Ok(Endpoint::at(DEFAULT_HOST)));
 
         let folder = config.join("contexts/meta").join(hex::encode(Sha256::digest("vm")));
         fs::create_dir_all(&folder).unwrap();
@@ -99,8 +126,12 @@ mod tests {
         fs::write(folder.join("meta.json"), meta).unwrap();
         fs::write(config.join("config.json"), r#"{"currentContext": "vm"}"#).unwrap();
 
-        assert_eq!(host(None), Ok("unix:///vm.sock".into()));
-        assert_eq!(host(Some("default")), Ok(DEFAULT_HOST.into()));
+        assert_eq!(host(None), Ok(Endpoint::at("unix:///vm.sock")));
+        assert_eq!(host(Some("default")), Ok(Endpoint::at(DEFAULT_HOST)));
         assert!(matches!(host(Some("absent")), Err(Error::Input(_))));
+
+        let tls = config.join("contexts/tls").join(folder.file_name().unwrap()).join("docker");
+        fs::create_dir_all(&tls).unwrap();
+        assert_eq!(host(None).unwrap().certificates, Some(tls));
     }
 }
