@@ -72,6 +72,8 @@ struct Section {
     cpus: Option<f64>,
     memory_mb: Option<u64>,
     memory: Option<String>,
+    /// Our own key: a Dockerfile in `environment/` is one of the files to work on.
+    files_only: bool,
     #[serde(flatten)]
     others: toml::Table,
 }
@@ -133,10 +135,11 @@ impl Written {
         let Self { agent, verifier, environment, solution, .. } = self;
         let sections = [agent, verifier, environment, solution];
         let has = |name: &str| folder.join(name).exists();
-        let is_compose = ["yaml", "yml"].map(|it| format!("environment/docker-compose.{it}"));
+        let is_compose =
+            ["yaml", "yml"].iter().any(|it| has(&format!("environment/docker-compose.{it}")));
         let os = environment.others.get("os").and_then(toml::Value::as_str);
         let features = [
-            (is_compose.iter().any(|name| has(name)), "several containers (docker-compose)"),
+            (is_compose && !environment.files_only, "several containers (docker-compose)"),
             (!self.steps.is_empty(), "several steps"),
             (os.is_some_and(|os| !os.eq_ignore_ascii_case("linux")), "an os other than Linux"),
             (environment.sets("gpus") || environment.sets("tpu"), "GPUs and TPUs"),
@@ -163,7 +166,8 @@ impl Written {
     fn into_folder(self, path: PathBuf) -> Result<TaskFolder> {
         let Self { metadata, agent, verifier, environment, solution, artifacts, .. } = self;
         let files = Tree::read(&path, Path::new("/"), LARGEST_TASK).or_input("cannot read it")?;
-        let context = Some(path.join("environment")).filter(|it| it.join("Dockerfile").exists());
+        let context = Some(path.join("environment"))
+            .filter(|it| !environment.files_only && it.join("Dockerfile").exists());
         // Harbor's "2G" is binary.
         let sized = environment.memory.as_ref().map(|size| format!("{size}iB").parse::<ByteSize>());
         let sized = sized.transpose().map_err(|_| {

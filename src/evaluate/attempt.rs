@@ -120,7 +120,8 @@ impl<'a> Attempt<'a> {
         }
         drop(channel);
         // Calls that a harness left behind are paid for, so they count against it.
-        while let Some(answered) = self.pending.next().await {
+        // All are awaited, even if one stops the run: the others' replies go into the cache.
+        for answered in self.pending.by_ref().collect::<Vec<_>>().await {
             self.record(answered)?;
         }
         self.usage.seconds += self.clock.as_secs_f64();

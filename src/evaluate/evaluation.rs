@@ -104,6 +104,8 @@ impl<'a> Evaluation<'a> {
             let sessions =
                 gather(join_all((0..self.spread()).map(|_| Session::start(self.bench))).await)?;
             let round = self.round(&sessions).await;
+            // Only two deaths in a row are the harness's own.
+            setup_is_suspect &= !matches!(round, Ok(Round::Died | Round::DiedOnSuspect(..)));
             match (Session::finish_all(sessions).await, round?) {
                 (_, Round::Finished) => return Ok(()),
                 (Ending::Exited { reason, stderr }, Round::NeverStarted) => {

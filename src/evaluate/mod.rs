@@ -89,10 +89,10 @@ impl Bench {
     }
 
     pub async fn sweep_after(&self, owner: &str) -> Result<()> {
-        match &self.workshop {
-            Some(workshop) => workshop.environments.sweep(owner).await.map(drop),
-            None => self.sandbox.sweep(owner).await.map(drop),
+        if let Some(workshop) = &self.workshop {
+            workshop.environments.sweep(owner).await?;
         }
+        self.sandbox.sweep(owner).await.map(drop)
     }
 
     /// Runs the tasks that the job's folder has no result for. If it stops

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use bytesize::ByteSize;
 use tokio::io::AsyncReadExt;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::error::{Context, Error, Result};
 use crate::sandbox::Sandbox;
@@ -19,13 +19,15 @@ use crate::{hash, text};
 const VERSION: &str = "v1";
 
 /// Prints pip's flags for the sandbox's own Python, which may not be the host's.
-const TARGET: &str = include_str!("../../docker/target.py");
+pub const TARGET: &str = include_str!("../../docker/target.py");
 
 pub struct Packages {
     /// They go into the sandbox's temporary space.
     limit: ByteSize,
     events: Events,
-    loaded: Mutex<HashMap<Vec<u8>, Arc<Code>>>,
+    /// By the hash of the requirements and pip's flags.
+    loaded: Mutex<HashMap<String, Arc<Code>>>,
+    sandbox_target: OnceCell<String>,
 }
 
 impl Packages {
@@ -34,28 +36,33 @@ impl Packages {
             limit: ByteSize(temp.as_u64() / 2),
             events: events.clone(),
             loaded: Mutex::default(),
+            sandbox_target: OnceCell::new(),
         }
     }
 
-    /// The files that `harness` needs, installing them if no earlier call or run did.
+    /// The files that `harness` needs.
     pub async fn of(&self, harness: &Code, sandbox: &Sandbox) -> Result<Arc<Code>> {
         let Some(wanted) = harness.get(Code::REQUIREMENTS) else { return Ok(Arc::default()) };
+        self.fitting(wanted, self.sandbox_target.get_or_try_init(|| target(sandbox)).await?).await
+    }
+
+    /// For the Python that printed `target`. They are installed if no earlier call or run did so.
+    pub async fn fitting(&self, wanted: &[u8], target: &str) -> Result<Arc<Code>> {
+        let name = hash::of_bytes([wanted, target.as_bytes()].concat());
         let mut loaded = self.loaded.lock().await;
-        if let Some(packages) = loaded.get(wanted) {
+        if let Some(packages) = loaded.get(&name) {
             return Ok(Arc::clone(packages));
         }
-        let target = target(sandbox).await?;
-        let name = hash::of_bytes([wanted, target.as_bytes()].concat());
-        let folder = files::project_folder()?.join("packages").join(VERSION).join(name);
+        let folder = files::project_folder()?.join("packages").join(VERSION).join(&name);
         if !folder.exists() {
             self.events.notice(format!("Installing {}, once.", Code::REQUIREMENTS));
-            install(wanted, &target, &folder).await?;
+            install(wanted, target, &folder).await?;
         }
         let packages = Code::read(&folder, self.limit).or_input(format_args!(
             "raise sandbox.temp, of which {} may take half",
             Code::REQUIREMENTS
         ))?;
-        Ok(Arc::clone(loaded.entry(wanted.to_vec()).or_insert(Arc::new(packages))))
+        Ok(Arc::clone(loaded.entry(name).or_insert(Arc::new(packages))))
     }
 }
 

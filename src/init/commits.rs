@@ -15,6 +15,7 @@ const MOST_READ: &str = "--max-count=2000";
 const MOST_CHANGED: usize = 20;
 
 const TEST_FOLDERS: [&str; 4] = ["test", "tests", "spec", "__tests__"];
+const PYTEST_SETTINGS: [&str; 4] = ["pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
 const PROSE: [&str; 3] = ["md", "rst", "txt"];
 
 /// The repository's own folder, `.git`.
@@ -73,7 +74,9 @@ impl Repository {
     pub fn lay_out(&self, commit: &Commit, task: &Path) -> Result<()> {
         self.check_out(&format!("{}^", commit.id), None, &task.join("environment"))?;
         let all = self.ask(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", &commit.id])?;
-        let tests = all.split_terminator('\0').filter(|path| is_for_tests(path));
+        let tests = all
+            .split_terminator('\0')
+            .filter(|path| is_for_tests(path) || PYTEST_SETTINGS.contains(path));
         self.check_out(&commit.id, Some(tests.collect()), &task.join("tests/files"))?;
         files::write(&task.join("tests/run.txt"), lines(commit.tests()))?;
 

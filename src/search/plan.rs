@@ -4,6 +4,7 @@
 
 use super::Search;
 use super::propose::{Proposer, tuner};
+use super::reserve::Afforded;
 use crate::error::Result;
 use crate::history::History;
 use crate::store::{Candidate, CandidateId, Iteration, Outcome, Sight, Slot, Split};
@@ -43,11 +44,11 @@ impl Search {
             return Ok(Err(stalled));
         }
         let (history, settings) = (self.history()?, &self.manifest.settings);
-        let (count, tries) = self.afford_an_iteration()?;
+        let Afforded { proposals, polish, tries } = self.afford_an_iteration()?;
         let mut ids =
             (history.all().last().map_or(0, |last| last.candidate_id.0 + 1)..).map(CandidateId);
         let slots = match self.proposer {
-            Proposer::Tuner => match tuner::plan(self, &history, ids.take(count))? {
+            Proposer::Tuner => match tuner::plan(self, &history, ids.take(proposals))? {
                 Ok(slots) => slots,
                 Err(exhausted) => return Ok(Err(exhausted)),
             },
@@ -59,11 +60,9 @@ impl Search {
                     tries,
                     knobs: None,
                 };
-                let aims = self.aims(&history, iteration, count)?;
+                let aims = self.aims(&history, iteration, proposals)?;
                 let mut slots: Vec<_> = aims.into_iter().zip(ids.by_ref()).map(slot).collect();
-                slots.extend(
-                    tuner::plan(self, &history, ids.take(settings.polish))?.unwrap_or_default(),
-                );
+                slots.extend(tuner::plan(self, &history, ids.take(polish))?.unwrap_or_default());
                 slots
             }
         };

@@ -21,6 +21,15 @@ const PROPOSAL: (f64, f64) = (150_000.0, 6_000.0);
 const REVIEW: (f64, f64) = (20_000.0, 1_000.0);
 const TASK_BESIDE_INPUT: (f64, f64) = (200.0, 30.0);
 
+/// How many candidates an iteration can pay to score.
+pub struct Afforded {
+    pub proposals: usize,
+    /// The tuner's, beside an agent's.
+    pub polish: usize,
+    /// For each proposal.
+    pub tries: usize,
+}
+
 impl Search {
     /// For a challenger that costs what the winner so far does.
     pub(super) fn hold_back(&self) -> Result<Hold> {
@@ -55,18 +64,19 @@ impl Search {
         Ok(true)
     }
 
-    /// How many candidates to propose, and how many tries to give each. A
-    /// proposal that could never be scored is not worth paying for.
-    pub(super) fn afford_an_iteration(&self) -> Result<(usize, usize)> {
+    /// A proposal that could never be scored is not worth paying for.
+    pub(super) fn afford_an_iteration(&self) -> Result<Afforded> {
         let (settings, (dollars, task_runs)) = (&self.manifest.settings, self.gate1_room()?);
         if dollars < 1.0 || task_runs < 1.0 {
             return Err(Error::Spent(if dollars < 1.0 { Cap::Dollars } else { Cap::TaskRuns }));
         }
-        let count = settings.candidates.min(task_runs as usize);
-        let spare =
-            (dollars.min(task_runs) / count as f64 - 1.0) * (self.size(Split::Search) + CHECKS);
+        let room = dollars.min(task_runs);
+        let proposals = settings.candidates.min(room as usize);
+        let polish = settings.polish.min(room as usize - proposals);
+        let spare = (room - (proposals + polish) as f64) * (self.size(Split::Search) + CHECKS);
         let tries = settings.tries.unwrap_or(self.bench.domain.config.proposer.tries);
-        Ok((count, tries.min((spare + ROUNDING) as usize)))
+        let tries = tries.min((spare / proposals as f64 + ROUNDING) as usize);
+        Ok(Afforded { proposals, polish, tries })
     }
 
     /// Whether a cap might stop gate 1 for this many candidates, who may cost

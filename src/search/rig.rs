@@ -61,8 +61,7 @@ impl Rig {
                 None => None,
             };
             let packages = Packages::new(domain.config.sandbox.temp, &host.events);
-            let workshop =
-                Workshop::open(&domain, &settings, &sandbox, &packages, &host.events).await?;
+            let workshop = Workshop::open(&domain, &settings, &sandbox, &host.events).await?;
             if let Some(workshop) = &workshop {
                 workshop.environments.sweep(owner).await?;
             }

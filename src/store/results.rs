@@ -270,6 +270,9 @@ impl ResultsFolder {
             let trace = files::read(&other.trace_path(&task.id))?;
             files::write(&self.trace_path(&task.id), trace.unwrap_or_default())?;
         }
+        if let Some(learning) = files::read(&other.learn_trace_path())? {
+            files::write(&self.learn_trace_path(), learning)?;
+        }
         self.save_setup(&other.setup()?)?;
         files::write_lines(&self.scores_path(), theirs.tasks())
     }

@@ -69,3 +69,33 @@ fn an_error_is_never_cached() {
     mended.open();
     assert_eq!(eval(&project, "")["failures"], 0);
 }
+
+#[test]
+fn a_reply_in_flight_is_kept_when_other_calls_stop_the_run() {
+    let (mended, slow) = (Gate::default(), Gate::default());
+    let seen = mended.clone();
+    let mock = Mock::start(move |call| {
+        if call.mentions("slow") {
+            slow.open();
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        } else if !seen.is_open() {
+            slow.pass();
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            return Reply::error(401, "bad key");
+        }
+        Reply::text("fine")
+    });
+    let project = toy(&mock);
+    project.write("search.jsonl", r#"{"input": "one", "expected": "fine"}"#);
+    project.write(
+        "seed/harness.py",
+        "from concurrent.futures import ThreadPoolExecutor
+class Harness:
+    def __init__(self, ctx): self.ctx = ctx
+    def solve(self, text): return list(ThreadPoolExecutor(3).map(self.ctx.llm, ['slow', 'a', 'b']))[0]",
+    );
+    assert_ne!(project.run("eval seed").status, Some(0));
+    mended.open();
+    assert_eq!(eval(&project, "")["score"], 1.0);
+    assert_eq!(mock.calls().iter().filter(|call| call.mentions("slow")).count(), 1);
+}

@@ -20,6 +20,7 @@ fn only_commits_whose_tests_fail_before_and_pass_after_are_kept() {
     let project = Project::empty();
     let check = |sum: &str| format!("[[ $(bash add.sh 2 3) == {sum} ]]");
     commit(&project, "Begin", &[("add.sh", "echo 0"), (".gitattributes", "tests export-ignore")]);
+    commit(&project, "Ship", &[("Dockerfile", "FROM absent"), ("docker-compose.yml", "")]);
     commit(&project, "Fix adding", &[("add.sh", MENDED), ("tests/test_a b.sh", &check("5"))]);
     commit(&project, "Tidy", &[("other.sh", "LATER-WORK"), ("tests/test_same.sh", &check("5"))]);
     commit(&project, "Break", &[("other.sh", "x"), ("tests/test_wrong.sh", &check("6"))]);

@@ -91,10 +91,12 @@ async fn run(
 
 /// A number, or named ones: then the score is `reward`, or else their mean.
 fn reward(written: &[u8]) -> Option<Grade> {
-    let mut metrics: BTreeMap<String, f64> = match serde_json::from_slice(written).ok()? {
-        Value::Number(score) => return Some(Grade { score: score.as_f64()?, ..Grade::default() }),
-        named => serde_json::from_value(named).ok()?,
-    };
+    let written = String::from_utf8_lossy(written);
+    // Not as JSON: `bc` prints three quarters as `.75`.
+    if let Ok(score) = written.trim().parse::<f64>() {
+        return score.is_finite().then(|| Grade { score, ..Grade::default() });
+    }
+    let mut metrics: BTreeMap<String, f64> = serde_json::from_str(&written).ok()?;
     let score = metrics.remove("reward").or_else(|| mean(metrics.values().copied()))?;
     Some(Grade { score, metrics, ..Grade::default() })
 }
@@ -116,7 +118,7 @@ mod tests {
     #[test]
     fn a_reward_is_a_finite_number_or_several() {
         let score = |written: &str| reward(written.as_bytes()).map(|grade| grade.score);
-        assert_eq!(score("1\n"), Some(1.0));
+        assert_eq!(["1\n", ".75"].map(score), [Some(1.0), Some(0.75)]);
         assert_eq!(score(r#"{"speed": 0, "reward": 1}"#), Some(1.0));
         assert_eq!(score(r#"{"speed": 0, "right": 1}"#), Some(0.5));
         assert_eq!(["", "NaN", "1e999", "{}", "\"1\""].map(score), [None; 5]);

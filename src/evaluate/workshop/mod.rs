@@ -8,6 +8,7 @@ mod actions;
 mod hidden_tests;
 mod work;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,19 +16,22 @@ use bytesize::ByteSize;
 
 pub use self::actions::Action;
 pub use self::work::{Work, Workplace};
-use super::Packages;
+use super::packages::{Packages, TARGET};
 use crate::domain::{Domain, Grade, HiddenTests, Method, TaskFolder};
-use crate::error::{Context, Result};
-use crate::sandbox::{Environment, Environments, Sandbox, Settings, Tree};
-use crate::store::{Code, Events, Failure};
+use crate::error::{Context, Error, Result};
+use crate::sandbox::{Command, Environment, Environments, Ran, Sandbox, Settings, Tree};
+use crate::store::{Events, Failure, Split};
 
 /// Where `environment.requirements` are, in each container.
 const PACKAGES: &str = "/opt/packages";
 
+const ASKING_TIMEOUT: Duration = Duration::from_secs(60);
+const LONGEST_TARGET: usize = 10_000;
+
 pub struct Workshop {
     pub environments: Environments,
     tests: HiddenTests,
-    packages: Option<Tree>,
+    packages: Packages,
     /// The most that a task's kept paths may hold.
     largest_work: ByteSize,
     /// For a task that gives no timeout of its own.
@@ -48,25 +52,22 @@ impl Workshop {
         domain: &Domain,
         settings: &Settings,
         sandbox: &Sandbox,
-        packages: &Packages,
         events: &Events,
     ) -> Result<Option<Self>> {
         let Method::HiddenTests(tests) = &domain.evaluator.method else { return Ok(None) };
-        let mut workshop = Self {
+        let workshop = Self {
             environments: Environments::open(settings, sandbox.owner()).await?,
             tests: tests.clone(),
-            packages: None,
+            packages: Packages::new(domain.config.sandbox.temp, events),
             largest_work: domain.config.sandbox.temp,
             usual_timeout: domain.config.sandbox.task_timeout,
             events: events.clone(),
         };
-        if let Some(requirements) = &tests.requirements {
-            let mut wanting = Code::default();
-            wanting.insert(Code::REQUIREMENTS, requirements.as_str());
-            let tree = workshop.packages.insert(Tree::default());
-            for (name, file) in packages.of(&wanting, sandbox).await?.files() {
-                tree.add_file(Path::new(PACKAGES).join(name), file.bytes.clone());
-            }
+        // Requirements that cannot be installed are refused before there is a run.
+        let tasks = [Split::Search, Split::Validation].map(|split| domain.tasks.of(split));
+        let first = tasks.into_iter().flatten().find_map(|task| task.environment.as_ref());
+        if let Some(task) = first.filter(|_| tests.requirements.is_some()) {
+            workshop.start(task, false).await?.remove().await;
         }
         Ok(Some(workshop))
     }
@@ -101,15 +102,43 @@ impl Workshop {
     /// A fresh container, with the domain's packages in it.
     async fn start(&self, task: &TaskFolder, has_network: bool) -> Result<Environment> {
         let (mut blueprint, events) = (task.blueprint.clone(), &self.events);
-        if self.packages.is_some() {
+        if self.tests.requirements.is_some() {
             blueprint.variables.entry("PYTHONPATH".into()).or_insert(PACKAGES.into());
         }
         let notice = |text| events.notice(text);
         let environment = self.environments.start(&blueprint, has_network, &notice).await?;
-        if let Some(packages) = &self.packages {
-            environment.put(packages).await.or_fault("cannot install a task's packages")?;
+        if let Some(requirements) = &self.tests.requirements {
+            self.install(requirements, task, &environment).await?;
         }
         Ok(environment)
+    }
+
+    /// Wheels must suit the Python of the task's image, which may not be the sandbox's.
+    async fn install(
+        &self,
+        wanted: &str,
+        task: &TaskFolder,
+        environment: &Environment,
+    ) -> Result<()> {
+        let failed = format!("cannot install environment.requirements for {}", task.path.display());
+        let asking = Command {
+            script: r#"python3 -I -c "$1" 2> /dev/null"#,
+            arguments: &[TARGET],
+            input: &[],
+            user: None,
+            variables: &BTreeMap::new(),
+            timeout: ASKING_TIMEOUT,
+            most_output: LONGEST_TARGET,
+        };
+        let Ran { output, status: Some(0) } = environment.run(asking).await.or_fault(&failed)?
+        else {
+            return Err(Error::Input(format!("{failed}: its image has no working python3")));
+        };
+        let mut tree = Tree::default();
+        for (name, file) in self.packages.fitting(wanted.as_bytes(), &output).await?.files() {
+            tree.add_file(Path::new(PACKAGES).join(name), file.bytes.clone());
+        }
+        environment.put(&tree).await.or_fault(&failed)
     }
 }
 

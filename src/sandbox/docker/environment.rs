@@ -262,10 +262,15 @@ impl Environment {
         Ok(Tree::unpack(&archive, path.parent().unwrap_or(path), limit))
     }
 
-    /// Kills every process in it, and waits until they are dead.
+    /// Kills every process in it, and waits until they are dead. One that has
+    /// stopped already was cut short, so what it left is no result.
     pub async fn halt(&self) -> Result<(), Lost> {
+        let (api, id) = (self.container.api(), self.container.id());
+        if api.inspect_container(id, None).await?.state.and_then(|it| it.running) != Some(true) {
+            return Err(Lost("it stopped too soon".into()));
+        }
         let options = StopContainerOptions { t: Some(0), signal: None };
-        Ok(self.container.api().stop_container(self.container.id(), Some(options)).await?)
+        Ok(api.stop_container(id, Some(options)).await?)
     }
 
     pub async fn remove(mut self) {
