@@ -31,6 +31,8 @@ pub struct View {
     pub status: u16,
     /// `None` if no element matches the selector.
     pub text: Option<String>,
+    /// The window's width in pixels.
+    pub window: u32,
     /// The pixels by which the page is wider than its window.
     pub overflow: u32,
     pub is_loaded: bool,

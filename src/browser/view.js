@@ -10,6 +10,7 @@
     title: document.title.toWellFormed(),
     status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
     text: matches.length ? text.slice(0, 1000000).toWellFormed() : null,
+    window: root?.clientWidth ?? innerWidth,
     overflow: root ? Math.max(0, root.scrollWidth - root.clientWidth) : 0,
     is_loaded: document.readyState === "complete",
   };

@@ -166,6 +166,8 @@ fn the_browser_checks_a_site_and_reaches_nothing_else() {
         ("browser_open", json!({"url": "index.html"}), "Hello from a script"),
         ("browser_assert", json!({"text": "hello FROM"}), "Passed"),
         ("browser_assert", json!({"text": "Unseen"}), "is not visible"),
+        ("browser_assert", json!({"text": "Hello", "selector": "body"}), "visible in `body`"),
+        ("browser_open", json!({"url": "index.html", "width": 375}), "375 pixels wide"),
         ("browser_screenshot", json!({"path": "shot.png"}), "Saved shot.png"),
         ("browser_screenshot", json!({"path": "../shot.png"}), "Error"),
         ("browser_open", json!({"url": other.origin()}), "Error"),

@@ -159,12 +159,13 @@ impl BrowserTools<'_> {
             return Err(ToolError::new("`text` is empty, so there is nothing to check."));
         }
         self.open_if_named(asked.url).await?;
+        let within = asked.selector.as_ref().map(|it| format!(" in `{it}`")).unwrap_or_default();
         let deadline = Instant::now() + ASSERT_PATIENCE;
         loop {
             let view = self.browser.view(selector).await?;
             let is_visible = view.text.as_ref().is_some_and(|text| plain(text).contains(&wanted));
-            let finding =
-                format!("{:?} is {}visible", asked.text, if is_visible { "" } else { "not " });
+            let not = if is_visible { "" } else { "not " };
+            let finding = format!("{:?} is {not}visible{within}", asked.text);
             match view.text {
                 Some(_) if is_visible != asked.absent => return Ok(format!("Passed: {finding}.")),
                 _ if Instant::now() < deadline => sleep(POLL).await,
@@ -206,8 +207,8 @@ fn describe(view: &View, room: usize) -> String {
     let mut facts = vec![format!("Opened, with HTTP status {}.", view.status)];
     facts.extend((!view.is_loaded).then(|| "It is still loading.".to_owned()));
     facts.push(match view.overflow {
-        0 => "It fits the window's width.".to_owned(),
-        pixels => format!("It is {pixels} pixels wider than the window."),
+        0 => format!("It fits the window, which is {} pixels wide.", view.window),
+        pixels => format!("It is {pixels} pixels wider than the window of {}.", view.window),
     });
     facts.push(format!("{} in the console.", text::count(view.problems.len(), "error")));
     let errors: String =
