@@ -35,6 +35,7 @@ struct Open {
     url: String,
     /// The window's width in pixels: 1280 by default; 375 for a phone.
     width: Option<u32>,
+    /// Its height: 800 by default.
     height: Option<u32>,
     /// The folder that a file's links from `/` start at. By default, your own.
     root: Option<String>,
