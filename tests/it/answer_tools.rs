@@ -185,7 +185,9 @@ fn the_browser_checks_a_site_and_reaches_nothing_else() {
         project.write("bad.js", "let = = 1");
         project
     });
-    ["lost.html", "bad.js:1"].iter().for_each(|text| assert_has(mock.results().last().unwrap(), text));
+    ["lost.html", "bad.js:1"]
+        .iter()
+        .for_each(|text| assert_has(mock.results().last().unwrap(), text));
     assert!(std::fs::read(project.path("shot.png")).unwrap().starts_with(b"\x89PNG"));
     assert_eq!(other.count(), 0);
 }
