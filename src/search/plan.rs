@@ -24,7 +24,7 @@ enum Aim {
 impl Aim {
     fn wording(self) -> String {
         match self {
-            Self::Best => "Raise the best score, by removing the cause of the most lost points.".to_owned(),
+            Self::Best => "Raise the best score, by removing the cause of the most lost points. If none are lost, keep the score and better the other objectives.".to_owned(),
             Self::Fresh => "Make a fresh design, on a mechanism that no candidate has tried. Keep of your parent only what serves it.".to_owned(),
             Self::Cheap => "Get the best candidate's score, or near it, with the other objectives far better than it has them.".to_owned(),
             Self::Complement { wins, best } => format!(

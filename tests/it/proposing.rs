@@ -72,7 +72,7 @@ fn tries_leave_room_for_both_gates() {
     let summary = toy(&mock).optimize("--model openai:agent --max-task-runs 90 --no-test");
     let tasks = tasks_of_proposers(&mock);
     assert_eq!((tasks.len(), &summary["winner"]), (1, &json!("candidate-1")));
-    assert_has(&tasks[0], "you may use 4 of the task runs");
+    assert_has(&tasks[0], "you may spend 4 task runs");
 }
 
 #[test]
