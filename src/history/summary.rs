@@ -43,7 +43,7 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
         gain: winners
             .as_ref()
             .zip(baselines)
-            .and_then(|(ours, theirs)| gain(ours, &theirs, &manifest)),
+            .and_then(|(ours, theirs)| gain(ours, &theirs, winner == baseline, &manifest)),
         measures: winners.as_ref().map(Results::measures).unwrap_or_default(),
         caveats: manifest.caveats.iter().cloned().chain(standings.unmet()).chain(web).collect(),
         candidates: standings.all,
@@ -54,17 +54,22 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
     })
 }
 
-fn gain(winner: &Results, baseline: &Results, manifest: &Manifest) -> Option<Gain> {
+fn gain(winner: &Results, baseline: &Results, is_same: bool, manifest: &Manifest) -> Option<Gain> {
+    let lead = winner.lead_over(baseline, |task| Some(task.score))?;
+    // A harness ties with itself for certain.
+    let difference = |name: &str| match is_same && name == "score" {
+        true => Some(lead.into()),
+        false => winner.difference(baseline, name),
+    };
     let names = manifest.objectives.keys().map(String::as_str).chain([MACRO_F1]);
-    let objectives: BTreeMap<_, _> = names
-        .filter_map(|name| Some((name.to_owned(), winner.difference(baseline, name)?)))
-        .collect();
-    let score = winner.lead_over(baseline, |task| Some(task.score))?;
+    let objectives: BTreeMap<_, _> =
+        names.filter_map(|name| Some((name.to_owned(), difference(name)?))).collect();
+    let score = difference("score")?;
     Some(Gain {
-        score: score.into(),
-        shown: score.interval().is_some_and(|(low, _)| low > 0.0),
+        score,
+        shown: score.low.is_some_and(|low| low > 0.0),
         objectives,
         tasks: winner.tasks().len(),
-        groups: score.groups,
+        groups: lead.groups,
     })
 }

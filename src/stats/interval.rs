@@ -55,10 +55,19 @@ impl Estimate {
     /// groups that could go the opposite way and still have been missed, which
     /// agrees with a sign test: it takes six groups to exclude zero.
     fn unanimous_interval(&self) -> (f64, f64) {
-        let missed = 1.0 - TAIL.powf(1.0 / self.groups as f64);
         // Adding zero takes the sign off a negative zero.
-        let cautious = self.mean * (1.0 - 2.0 * missed) + 0.0;
+        let cautious = self.mean * (1.0 - 2.0 * self.missed()) + 0.0;
         (cautious.min(self.mean), cautious.max(self.mean))
+    }
+
+    /// The largest share of groups that could differ from the rest, with none of them drawn.
+    pub fn missed(&self) -> f64 {
+        1.0 - TAIL.powf(1.0 / self.groups as f64)
+    }
+
+    /// Of differences: there are several groups, and each comes to nothing.
+    pub fn is_tie(&self) -> bool {
+        self.mean.abs() < ROUNDING && self.error.is_some_and(|error| error < ROUNDING)
     }
 }
 

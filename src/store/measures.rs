@@ -88,7 +88,14 @@ impl Results {
     /// Ours minus `other`'s, on the tasks that both ran.
     pub fn difference(&self, other: &Self, name: &str) -> Option<Difference> {
         if name != MACRO_F1 || self.macro_f1().is_none() {
-            return self.lead_over(other, |task| task.figure(name)).map(Difference::from);
+            let lead = self.lead_over(other, |task| task.figure(name))?;
+            if name == "score" && lead.is_tie() {
+                // A tie on these tasks does not show that the two would tie on all others.
+                let span = self.tasks().iter().map(|task| task.score.abs()).fold(1.0, f64::max);
+                let reach = lead.missed() * span;
+                return Some(Difference { delta: 0.0, low: Some(-reach), high: Some(reach) });
+            }
+            return Some(lead.into());
         }
         let paired =
             self.pairs(other).map(|(ours, theirs)| (ours, [ours.labels(), theirs.labels()]));

@@ -28,6 +28,14 @@ fn each_harness_is_paired_with_the_first() {
 }
 
 #[test]
+fn a_tie_on_twenty_tasks_does_not_rule_out_a_difference() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.write("twin.py", harness(2));
+    project.run("compare seed twin.py").exits(0).prints("-0.168 to +0.168");
+}
+
+#[test]
 fn a_run_s_candidates_can_be_named() {
     let mock = Script::default().serve();
     let project = toy(&mock);

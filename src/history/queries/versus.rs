@@ -22,7 +22,7 @@ impl<'a> Versus<'a> {
             ours.pairs(theirs).partition(|pair| gap(pair).abs() < ROUNDING);
         decided.sort_by(|one, other| gap(other).abs().total_cmp(&gap(one).abs()));
         let (wins, losses) = decided.into_iter().partition(|pair| gap(pair) > 0.0);
-        let lead = ours.lead_over(theirs, |task| Some(task.score)).map(Difference::from);
+        let lead = ours.difference(theirs, "score");
         Self { wins, losses, ties: ties.len(), lead }
     }
 
