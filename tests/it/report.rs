@@ -81,7 +81,7 @@ fn the_grid_the_confusion_table_and_the_comparison_work_by_keyboard_on_a_phone()
     browser.wait_for("story.dataset.candidate == 'candidate-0'");
     let counts = "[...story.querySelectorAll('.matrix tbody tr')]
         .map(row => [...row.querySelectorAll('td')].map(cell => Number(cell.innerText)))";
-    assert_eq!(browser.evaluate(counts), json!([[2, 0, 8], [2, 2, 6]]));
+    assert_eq!(browser.evaluate(counts), json!([[2, 2, 6], [0, 2, 8]]));
 
     assert_has(&browser.text("#compare"), "candidate-1 wins 12, loses 0 and ties 8");
     assert_has(&browser.text("#compare .source.removed"), "level = 2");

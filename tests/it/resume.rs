@@ -119,16 +119,17 @@ fn the_second_ctrl_c_does_not_wait() {
 
 #[test]
 fn a_second_process_is_refused_and_torn_lines_are_survived() {
-    let (mock, gate) = held_at("level 3: SEARCH-ITEM 21");
+    let (mock, gate) = held_at("level 3: SEARCH-ITEM 210");
     let project = toy(&mock);
     let running = project.spawn(&format!("optimize --run r {SEARCH}"));
     gate.await_arrival();
+    let candidate = project.candidate_folder(1);
+    let scores = format!("{candidate}/scores.jsonl");
+    wait_until("another task is scored", || project.path(&scores).exists());
     project.run("optimize --resume r").exits(2).says("in use by another process");
     project.run("optimize --run r").exits(2).says("--resume r");
     running.kill();
     gate.open();
-    let candidate = project.candidate_folder(1);
-    let scores = format!("{candidate}/scores.jsonl");
     for name in [
         "runs/r/events.jsonl",
         "runs/r/ledger.jsonl",

@@ -46,5 +46,5 @@ class Harness:
             ran = self.ctx.exec(json.loads(arguments)["command"], timeout=60)
         except (ValueError, LookupError, TypeError, OSError) as error:
             return f"Give the tool one `command`: {error!r}"
-        ending = "timed out" if ran["timed_out"] else f"exit status {ran['status']}"
+        ending = "timed out at 60 s" if ran["timed_out"] else f"exit status {ran['status']}"
         return f"{ran['output'][-self.output_limit :]}\n[{ending}]"

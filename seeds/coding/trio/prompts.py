@@ -8,7 +8,7 @@ ROLES = {
 }
 
 PLAN = """Read the project. Write a spec for the task in at most {packets} small packets, in the
-order to build them. One is enough for a small task. Answer any objections above. End with:
+order to build them. One is enough for a small task. Answer objections, if any. End with:
 {{"packets": ["what to build, and how it must behave", ...]}}"""
 
 CHALLENGE = """Challenge the spec. What does the task ask that it misses or gets wrong? End with:
@@ -16,7 +16,7 @@ CHALLENGE = """Challenge the spec. What does the task ask that it misses or gets
 
 OFFER = """Propose a contract for the packet; do not build it yet. Each criterion is a behaviour
 that a command can show. Gates are commands that must exit with 0, such as the build and the
-project's tests; they may write only in /tmp unless they build. End with:
+project's tests. Apart from a build, they must leave the project unchanged. End with:
 {"criteria": ["...", ...], "gates": ["command", ...]}"""
 
 AGREE = """The builder offers this contract. Tighten what is vague, add the edge cases that the task

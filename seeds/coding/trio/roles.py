@@ -44,7 +44,7 @@ class Role:
             ran = self.ctx.exec(command, timeout=60, unprivileged=not self.may_edit)
         except OSError as error:
             return False, str(error)
-        status = "timed out" if ran["timed_out"] else f"status {ran['status']}"
+        status = "timed out at 60 s" if ran["timed_out"] else f"exit status {ran['status']}"
         self.seen.append(f"{ran['output'][-8000:]}\n[{status}]")
         return ran["status"] == 0, self.seen[-1]
 
