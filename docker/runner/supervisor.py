@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import gc
 import json
 import os
 import random
@@ -89,6 +90,7 @@ class Supervisor:
     def serve(self) -> None:
         # What `learn` started, a server perhaps, is there for all the tasks.
         self.residents = processes.children()
+        gc.freeze()  # or each task's collector would touch, and so copy, all that was learnt
         self.exits = os.pipe()
         for descriptor in self.exits:
             os.set_blocking(descriptor, False)
