@@ -54,9 +54,13 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
     if args.patch {
         files::write(&to, export::patch(&run, &candidate)?)?;
     } else {
-        let Export { files, entry } = export::folder(&run, &candidate)?;
+        let Export { files, entry, needs_server } = export::folder(&run, &candidate)?;
         files.write(&to)?;
         said += &format!(" Try it: python3 {} \"an input\"", to.join(entry).display());
+        if needs_server {
+            said += " --base-url URL --model NAME\n\
+                     The folder does not hold the model: serve it with Ollama or llama.cpp first.";
+        }
     }
     output.print(&json!({"run": run.name(), "candidate_id": id, "path": to}), |_| said)
 }

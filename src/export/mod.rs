@@ -16,6 +16,8 @@ pub struct Export {
     pub files: Code,
     /// The script that runs it.
     pub entry: &'static str,
+    /// Its model ran inside metaharness, so the folder has no address to call.
+    pub needs_server: bool,
 }
 
 pub fn folder(run: &Run, candidate: &Candidate) -> Result<Export> {
@@ -47,7 +49,9 @@ pub fn folder(run: &Run, candidate: &Candidate) -> Result<Export> {
     let (entry, readme) = (free("run.py", "run_exported.py"), free("README.md", "EXPORTED.md"));
     let standings = Standings::recall(run, &manifest, &History::load(run)?)?;
     let summary = run.summary()?;
+    let needs_server = settings["base_url"].is_null() && !settings["model"].is_null();
     let values = json!({
+        "needs_server": needs_server,
         "run": run.name(),
         "candidate": candidate,
         "standing": standings.all.iter().find(|it| it.candidate_id == candidate.candidate_id),
@@ -64,7 +68,7 @@ pub fn folder(run: &Run, candidate: &Candidate) -> Result<Export> {
     files.insert(readme, template::render(include_str!("templates/README.md"), &values)? + "\n");
     files.insert(entry, include_str!("templates/run.py"));
     files.extend(ours.within(PACKAGE));
-    Ok(Export { files, entry })
+    Ok(Export { files, entry, needs_server })
 }
 
 /// The changes from the seed that `candidate` descends from.

@@ -50,6 +50,10 @@ fn f1_of<'a>(labels: impl IntoIterator<Item = &'a Labels>) -> Option<f64> {
     macro_f1(labels.into_iter().map(|(expected, given)| (expected.as_str(), given.as_str())))
 }
 
+fn within_unit((low, high): (f64, f64)) -> (f64, f64) {
+    (low.max(0.0), high.min(1.0))
+}
+
 impl Results {
     /// `None` unless the `label` scorer scored these.
     pub(super) fn macro_f1(&self) -> Option<f64> {
@@ -69,10 +73,7 @@ impl Results {
             let labels: Vec<_> = self.tasks().iter().map(TaskResult::labels).collect();
             let grouped = self.tasks().iter().map(|task| task.group.as_str()).zip(&labels);
             let interval = bootstrap(grouped, |drawn| f1_of(drawn.iter().copied()));
-            return Some(Measure::new(
-                value,
-                interval.map(|(low, high)| (low.max(0.0), high.min(1.0))),
-            ));
+            return Some(Measure::new(value, interval.map(within_unit)));
         }
         let values =
             self.tasks().iter().filter_map(|it| Some((it.group.as_str(), it.figure(name)?)));
@@ -80,13 +81,29 @@ impl Results {
         let is_share = values.clone().all(|(_, value)| value == 0.0 || value == 1.0);
         let interval = match is_share && estimate.groups > 1 {
             true => Some(wilson(estimate, values.count())),
+            false if self.is_bounded(name) => estimate.interval().map(within_unit),
             false => estimate.interval(),
         };
         Some(Measure::new(estimate.mean, interval))
     }
 
+    /// Whether this figure runs from 0 to 1. An interval then stops at what is possible.
+    fn is_bounded(&self, name: &str) -> bool {
+        let in_unit = |task: &TaskResult| (0.0..=1.0).contains(&task.score);
+        ["score", MACRO_F1].contains(&name) && self.tasks().iter().all(in_unit)
+    }
+
     /// Ours minus `other`'s, on the tasks that both ran.
     pub fn difference(&self, other: &Self, name: &str) -> Option<Difference> {
+        let mut difference = self.unbounded_difference(other, name)?;
+        if self.is_bounded(name) && other.is_bounded(name) {
+            difference.low = difference.low.map(|low| low.max(-1.0));
+            difference.high = difference.high.map(|high| high.min(1.0));
+        }
+        Some(difference)
+    }
+
+    fn unbounded_difference(&self, other: &Self, name: &str) -> Option<Difference> {
         if name != MACRO_F1 || self.macro_f1().is_none() {
             let lead = self.lead_over(other, |task| task.figure(name))?;
             if name == "score" && lead.is_tie() {

@@ -36,6 +36,15 @@ fn a_tie_on_twenty_tasks_does_not_rule_out_a_difference() {
 }
 
 #[test]
+fn an_interval_stops_at_what_is_possible() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.write("none.py", harness(0));
+    project.write("most.py", harness(9));
+    project.run("compare none.py most.py").exits(0).prints("+0.756 to +1.000");
+}
+
+#[test]
 fn a_run_s_candidates_can_be_named() {
     let mock = Script::default().serve();
     let project = toy(&mock);

@@ -79,3 +79,16 @@ fn examples_are_shipped_only_to_a_harness_that_learns() {
     assert!(!project.everything_in("shipped").contains("TRAIN-ITEM"));
     project.pipe("python3", "shipped/run.py 'ITEM 301'", "").exits(0).prints("ans301");
 }
+
+#[test]
+fn the_folder_reads_lines_as_windows_saves_them_and_names_a_mistake() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.optimize("--iterations 0 --no-test");
+    project.run("export --to shipped").exits(0);
+    let lines = "\u{feff}{\"input\": \"ITEM 301\"}\r\n\r\nid;text\r\n";
+    let ran = project.pipe("python3", "shipped/run.py", lines);
+    ran.exits(1).prints("ans301").says("line 3 is not JSON");
+    let ran = project.pipe("python3", "shipped/run.py x --base-url 127.0.0.1:1/v1", "");
+    ran.exits(1).says("must begin with http://");
+}

@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import random
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -57,14 +58,23 @@ def solve(input: Any) -> Any:
             return process.submit(seeded, input).result()
 
 
+def tasks() -> Iterator[Any]:
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        if line.strip():
+            try:
+                yield json.loads(line)
+            except ValueError:
+                sys.exit(f'error: line {number} is not JSON; each must be like {{"input": "text"}}')
+
+
 def main() -> None:
     global harness
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "input", nargs="?", help='text; without it, stdin holds {"input": ...} lines'
     )
-    parser.add_argument("--base-url", help="another server, such as http://127.0.0.1:8080/v1")
-    parser.add_argument("--model", help="another model; the measured figures then do not apply")
+    parser.add_argument("--base-url", help="the server, such as http://127.0.0.1:8080/v1")
+    parser.add_argument("--model", help="the model's name on that server")
     args = parser.parse_args()
     if os.getenv("PYTHONHASHSEED") != "0" and os.name == "posix":
         # The order of a set can reach a prompt.
@@ -78,7 +88,7 @@ def main() -> None:
         answer = solve(args.input)
         print(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
         return
-    for task in (json.loads(line) for line in sys.stdin if line.strip()):
+    for task in tasks():
         row = task if isinstance(task, dict) and "input" in task else {"input": task}
         print(json.dumps({**row, "answer": solve(row["input"])}, ensure_ascii=False), flush=True)
 

@@ -127,7 +127,9 @@ class Context:
 
     def _post(self, body: Json) -> Json:
         if not self._url:
-            raise OSError(f"set {SETTINGS['base_url_variable']} to a server of {self._model}")
+            raise OSError(f"serve {self._model}, and give that server's address with --base-url")
+        if not self._url.startswith(("http://", "https://")):
+            raise OSError(f"the address {self._url} must begin with http:// or https://")
         headers = {"Content-Type": "application/json"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
@@ -144,6 +146,8 @@ class Context:
                 trouble = f"{error.code} {error.read().decode(errors='replace')}"
                 if error.code == 400 and adapt(body, trouble):
                     continue
+                if error.code == 404:
+                    raise OSError(f"{url}: {trouble}\nCheck the model, and the /v1.") from None
                 if error.code < 500 and error.code not in (408, 429):
                     raise ModelError(trouble) from None
             except OSError as error:
