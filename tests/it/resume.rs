@@ -121,7 +121,8 @@ fn the_second_ctrl_c_does_not_wait() {
 fn a_second_process_is_refused_and_torn_lines_are_survived() {
     let (mock, gate) = held_at("level 3: SEARCH-ITEM 210");
     let project = toy(&mock);
-    let running = project.spawn(&format!("optimize --run r {SEARCH}"));
+    // Under a cap, gate 1 does not run ahead, so the call that is held is the scored one.
+    let running = project.spawn(&format!("optimize --run r {SEARCH} --max-task-runs 1000"));
     gate.await_arrival();
     let candidate = project.candidate_folder(1);
     let scores = format!("{candidate}/scores.jsonl");
