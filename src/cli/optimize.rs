@@ -107,9 +107,10 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
     if options.approve {
         take_approvals(run.clone());
     }
+    let wants_test = !options.no_test;
     let search = Search::open(run.clone(), &source, options, host).await?;
     let exit = match search.run().await {
-        Ok(summary) if summary.test_tasks > 0 && !args.no_test && summary.winner.is_some() => {
+        Ok(summary) if wants_test && summary.test_tasks > 0 && summary.winner.is_some() => {
             test::in_own_process(&run, &host.brake).await?
         }
         Ok(_) => Exit::Done,
@@ -173,6 +174,7 @@ impl Args {
             no_docker: self.domain.no_docker || old.no_docker,
             no_web: self.no_web || old.no_web,
             no_cache: self.no_cache || old.no_cache,
+            no_test: self.no_test || old.no_test,
             approve: self.approve || old.approve,
             proposer: self.proposer.or(old.proposer),
             tries: self.tries.or(old.tries),

@@ -145,6 +145,17 @@ fn a_second_process_is_refused_and_torn_lines_are_survived() {
 }
 
 #[test]
+fn a_run_that_was_kept_from_the_test_stays_so() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.optimize("--iterations 0 --no-test");
+    project.optimize("--resume");
+    assert!(!mock.calls().iter().any(|call| call.mentions("TEST-ITEM")));
+    project.run("test").exits(0);
+    assert!(mock.calls().iter().any(|call| call.mentions("TEST-ITEM")));
+}
+
+#[test]
 fn a_change_to_what_scores_depend_on_is_refused_by_name() {
     let mock = Script::default().serve();
     let project = toy(&mock);

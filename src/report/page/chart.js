@@ -20,7 +20,10 @@ const canvas = (width, height, label, ...children) =>
 /** A span that holds `values` with some air, and round ticks within it. */
 function span(values, isLog = false) {
   const warp = isLog ? Math.log10 : (value) => value;
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const [first, last] = [Math.min(...values), Math.max(...values)];
+  // A trifling difference must not fill the axis.
+  const slack = Math.max(0, Math.abs(last) / 20 - (last - first)) / 2;
+  const [least, most] = [first - slack, last + slack];
   const air = (warp(most) - warp(least) || Math.abs(warp(most)) || 1) * 0.08;
   const [low, high] = [warp(least) - air, warp(most) + air];
   const share = (value) => (warp(value) - low) / (high - low);
