@@ -84,11 +84,14 @@ fn a_cap_on_task_runs_leaves_room_for_gate_2() {
 fn a_cap_on_time_stops_the_search_and_the_winner_is_tested() {
     let mock = Script::default().serve();
     let project = toy(&mock);
-    project.optimize("--iterations 0 --no-test");
+    // The seed is scored beforehand, so that the machine's speed does not matter.
+    project.optimize("--iterations 0");
+    std::fs::remove_dir_all(project.path("runs/r/sealed/test")).unwrap();
     project.set("proposer", "command = ['sleep', '600']");
     let summary = project.optimize("--resume --iterations 1 --max-time 1s");
     assert_has(summary["reason"].as_str().unwrap(), "--max-time");
     assert!(summary["stopped"] == "budget" && summary["gain"].is_object());
+    assert_eq!(project.lines("runs/r/sealed/test/candidate-0/scores.jsonl").len(), 20);
 }
 
 #[test]
