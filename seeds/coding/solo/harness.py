@@ -10,6 +10,7 @@ Read the code first. Make the change that is asked for, and run it to see that i
 Hidden tests will check every sentence of the task, edge cases too.
 When you have finished, reply without a tool call: DONE if it all works, else NOT DONE and why."""
 
+SECONDS = 60  # for one command
 SHELL = {
     "name": "shell",
     "description": "Run a bash command in the project's folder. Each call starts a new shell.",
@@ -43,8 +44,8 @@ class Harness:
 
     def shell(self, arguments: str) -> str:
         try:
-            ran = self.ctx.exec(json.loads(arguments)["command"], timeout=60)
+            ran = self.ctx.exec(json.loads(arguments)["command"], timeout=SECONDS)
         except (ValueError, LookupError, TypeError, OSError) as error:
             return f"Give the tool one `command`: {error!r}"
-        ending = "timed out at 60 s" if ran["timed_out"] else f"exit status {ran['status']}"
+        ending = f"timed out at {SECONDS} s" if ran["timed_out"] else f"exit status {ran['status']}"
         return f"{ran['output'][-self.output_limit :]}\n[{ending}]"

@@ -9,6 +9,7 @@ from prompts import ROLES
 
 Json = dict[str, Any]
 
+SECONDS = 60  # for one command
 COMMAND = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
 ABOUT = "Run bash in the project's folder, in a new shell, with no network."
 TOOL = {"name": "shell", "description": ABOUT, "parameters": COMMAND}
@@ -41,10 +42,10 @@ class Role:
     def run(self, command: str) -> tuple[bool, str]:
         """Whether it succeeded, and what it printed."""
         try:
-            ran = self.ctx.exec(command, timeout=60, unprivileged=not self.may_edit)
+            ran = self.ctx.exec(command, timeout=SECONDS, unprivileged=not self.may_edit)
         except OSError as error:
             return False, str(error)
-        status = "timed out at 60 s" if ran["timed_out"] else f"exit status {ran['status']}"
+        status = f"timed out at {SECONDS} s" if ran["timed_out"] else f"exit status {ran['status']}"
         self.seen.append(f"{ran['output'][-8000:]}\n[{status}]")
         return ran["status"] == 0, self.seen[-1]
 

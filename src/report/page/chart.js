@@ -24,7 +24,7 @@ function span(values, isLog = false) {
   // A trifling difference must not fill the axis.
   const slack = Math.max(0, Math.abs(last) / 20 - (last - first)) / 2;
   const [least, most] = [first - slack, last + slack];
-  const air = (warp(most) - warp(least) || Math.abs(warp(most)) || 1) * 0.08;
+  const air = (warp(most) - warp(least) || 1) * 0.08;
   const [low, high] = [warp(least) - air, warp(most) + air];
   const share = (value) => (warp(value) - low) / (high - low);
   const ticks = isLog && most >= 10 * least ? decades(low, high) : rounds(least, most);
