@@ -1,11 +1,14 @@
 //! Variables from the shell and from `.env` in the current folder.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use crate::error::{Context, Error, Result};
-use crate::text;
+use regex::Captures;
+
+use crate::error::{Context, Result};
+use crate::runtime::redact;
+use crate::text::{self, regex};
 
 /// `.env` is never loaded into the process's environment, where every child
 /// process would inherit its keys.
@@ -15,17 +18,18 @@ pub struct Env {
 }
 
 impl Env {
+    /// Also tells the redactor of the secrets in both.
     pub fn load() -> Result<Self> {
-        let source = match text::read(Path::new(".env")) {
+        let from_file = match read_variables(Path::new(".env")) {
             // Python's virtual environments are often folders of this name.
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) => {
-                return Ok(Self::default());
+                HashMap::new()
             }
             other => other.or_input("cannot read .env")?,
         };
-        let from_file = dotenvy::from_read_iter(source.as_bytes())
-            .collect::<Result<_, _>>()
-            .map_err(|cause| malformed(&source, &cause))?;
+        let from_shell = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        redact::learn_variables(from_shell.chain(from_file.clone()));
         Ok(Self { from_file })
     }
 
@@ -34,31 +38,57 @@ impl Env {
         let value = std::env::var(name).ok().or_else(|| self.from_file.get(name).cloned())?;
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     }
-
-    /// The values of the variables whose names say that they are secret.
-    pub fn secrets(&self) -> Vec<String> {
-        let from_shell = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        });
-        let is_secret = |name: &str| {
-            name.to_uppercase()
-                .split('_')
-                .any(|it| ["KEY", "TOKEN", "SECRET", "PASSWORD"].contains(&it))
-        };
-        let all = from_shell.chain(self.from_file.clone());
-        all.filter(|(name, _)| is_secret(name)).map(|(_, value)| value.trim().to_owned()).collect()
-    }
 }
 
-/// Names the line by number: the parser's own message quotes it, key and all.
-fn malformed(source: &str, cause: &dotenvy::Error) -> Error {
-    let line = match cause {
-        dotenvy::Error::LineParse(part, _) => {
-            let part = part.lines().next().unwrap_or_default();
-            source.lines().position(|line| line.contains(part))
-        }
-        _ => None,
-    };
-    let place = line.map_or(".env".to_owned(), |index| format!(".env:{}", index + 1));
-    Error::Input(format!("{place}: write each line as NAME=value, quoting a value with spaces"))
+/// The variables of a file such as `.env`.
+pub fn read_variables(path: &Path) -> std::io::Result<HashMap<String, String>> {
+    let mut bytes = Vec::new();
+    text::open(path, None)?.read_to_end(&mut bytes)?;
+    Ok(parse(&String::from_utf8_lossy(&bytes)))
+}
+
+/// The file is the app's own, so a line that sets no variable is passed over, as Node's and
+/// Python's readers do. Rust's `dotenvy` stops at a space in a value, or at a lone apostrophe.
+fn parse(source: &str) -> HashMap<String, String> {
+    let assignment = regex!(
+        r#"(?mRx) ^[\ \t]* (?:export[\ \t]+)? (?<name>[\w.-]+) [\ \t]* = (?:
+            [\ \t]* (?: '(?<literal>[^']*)' | "(?<quoted>(?:[^"\\]|\\.)*)" ) [\ \t]* (?:\#.*)?
+          | (?<bare>.*?) (?:[\ \t]\#.*)?
+        ) $"#
+    );
+    let mut variables = HashMap::<String, String>::new();
+    for found in assignment.captures_iter(source) {
+        let expand = |reference: &Captures<'_>| {
+            let name = &reference["name"];
+            let value = std::env::var(name).ok().or_else(|| variables.get(name).cloned());
+            let default = || reference.name("default").map(|it| it.as_str().to_owned());
+            // A password may hold a dollar sign.
+            value.or_else(default).unwrap_or_else(|| reference[0].to_owned())
+        };
+        let reference = regex!(r"\$\{?(?<name>\w+)(?:(?::-(?<default>[^}]*))?\})?");
+        let value = match (found.name("literal"), found.name("quoted").or(found.name("bare"))) {
+            (Some(literal), _) => literal.as_str().to_owned(),
+            (None, other) => {
+                reference.replace_all(other.map_or("", |it| it.as_str().trim()), expand).into()
+            }
+        };
+        variables.insert(found["name"].to_owned(), value);
+    }
+    variables
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_other_line_hides_a_variable() {
+        let variables = super::parse(
+            "TITLE=My App\r\nOWNER=O'Brien\nOPEN=\"never closed\nnonsense\nPEM='a\nINNER=1\n'\n\
+             export MOCK_HOST = \"127.0.0.1\" # local\nURL=http://${MOCK_HOST}/#top # note\n",
+        );
+        let get = |name: &str| variables.get(name).map(String::as_str);
+        assert_eq!(
+            ["TITLE", "OWNER", "INNER", "URL"].map(get),
+            [Some("My App"), Some("O'Brien"), None, Some("http://127.0.0.1/#top")]
+        );
+    }
 }

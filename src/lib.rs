@@ -17,6 +17,8 @@ mod report;
 
 mod search;
 
+mod results;
+
 mod history;
 
 mod agent;
@@ -25,10 +27,15 @@ mod evaluate;
 mod browser;
 mod domain;
 mod model;
-mod sandbox;
-mod store;
 mod web;
 
+mod dataset;
+mod scoring;
+
+mod sandbox;
+mod store;
+
+mod runtime;
 mod stats;
 
 mod brake;

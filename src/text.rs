@@ -5,18 +5,33 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use ::regex::Captures;
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
-/// Opens a user's text file as UTF-8, whichever byte-order mark it carries.
-pub fn open(path: &Path) -> io::Result<impl Read + use<>> {
-    let file = File::open(path)?;
-    Ok(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
+/// A regular expression that is written in the source, compiled at its first use.
+macro_rules! static_regex {
+    ($pattern:expr) => {{
+        #[allow(clippy::expect_used, reason = "the pattern is a constant, and tests reach it")]
+        static COMPILED: std::sync::LazyLock<::regex::Regex> =
+            std::sync::LazyLock::new(|| ::regex::Regex::new($pattern).expect("a sound pattern"));
+        &*COMPILED
+    }};
+}
+pub(crate) use static_regex as regex;
+
+/// Opens a user's text file as UTF-8. Its byte-order mark, if it has one, wins over `encoding`.
+pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> io::Result<impl Read + use<>> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
+    Ok(decoder.build(File::open(path)?))
 }
 
 /// The whole of a user's text file.
 pub fn read(path: &Path) -> io::Result<String> {
-    io::read_to_string(open(path)?)
+    io::read_to_string(open(path, None)?)
 }
 
 /// A string as it stands; any other value as JSON.
@@ -62,20 +77,78 @@ pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// A name in lower case, with one space for each run of spaces, underscores and hyphens.
+/// Unicode's composed form, NFC: `é` is the same whether it was typed as one character or two.
+pub fn compose(text: &str) -> String {
+    text.nfc().collect()
+}
+
+/// Without the characters that show nothing, such as a zero-width space or a soft hyphen.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    match text.is_ascii() {
+        true => text.into(),
+        false => regex!(r"\p{Default_Ignorable_Code_Point}").replace_all(text, ""),
+    }
+}
+
+/// One spelling for texts that a reader would call the same: composed, with plain spaces, quotes,
+/// hyphens and widths. Not all of NFKC, which would make 10² equal 102.
+pub fn normalize(text: &str) -> String {
+    if text.is_ascii() {
+        return squeeze(text);
+    }
+    let text = visible(text);
+    let narrow = |wide: &Captures<'_>| wide[0].nfkc().collect::<String>();
+    let text = regex!(r"[\uff01-\uffee…]+").replace_all(&text, narrow);
+    let plain = |c| match c {
+        '‘' | '’' | 'ʼ' => '\'',
+        '“' | '”' | '„' => '"',
+        '‐' | '‑' | '–' | '−' => '-',
+        other => other,
+    };
+    squeeze(&text.nfc().map(plain).collect::<String>())
+}
+
+/// [`normalize`], and Unicode's case folding: `STRASSE` equals `Straße`.
+pub fn fold(text: &str) -> String {
+    let text = normalize(text);
+    match text.is_ascii() {
+        true => text.to_ascii_lowercase(),
+        // Folding gives Turkish İ a second dot.
+        false => compose(&caseless::default_case_fold_str(&text).replace("i\u{307}", "i")),
+    }
+}
+
+/// A name, folded, with one space for each run of spaces, underscores and hyphens.
 pub fn loosen(name: &str) -> String {
-    squeeze(&name.to_lowercase().replace(['_', '-'], " "))
+    squeeze(&fold(name).replace(['_', '-'], " "))
 }
 
 /// A label without what a writer may vary. A minus at either end is meant, as in `-1` and `A-`.
 pub fn label(text: &str) -> String {
-    let bare = text.trim_matches(|c: char| c.is_whitespace() || "\"'`*.".contains(c));
+    let is_wrapping = |c: char| " \"'`*「」«»".contains(c);
+    let folded = fold(text);
+    let bare = folded.trim_end_matches(|c| is_wrapping(c) || ".。।".contains(c));
+    let bare = bare.trim_start_matches(is_wrapping);
     let is_signed = bare.starts_with('-') || bare.ends_with('-');
     match bare {
-        "" => text.trim().to_owned(),
-        _ if is_signed => bare.to_lowercase(),
+        "" => folded,
+        _ if is_signed => bare.to_owned(),
         _ => loosen(bare),
     }
+}
+
+/// JSON in which each integer too long for 64 bits is a string. A parser would round it.
+pub fn quote_long_integers(json: &str) -> Cow<'_, str> {
+    if !regex!("[0-9]{19}").is_match(json) {
+        return json.into();
+    }
+    let quote = |token: &Captures<'_>| {
+        let (token, digits) = (&token[0], token[0].trim_start_matches('-'));
+        let fits = token.parse::<i64>().is_ok() || token.parse::<u64>().is_ok();
+        let is_long = !fits && digits.bytes().all(|byte| byte.is_ascii_digit());
+        if is_long { format!("\"{token}\"") } else { token.to_owned() }
+    };
+    regex!(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).replace_all(json, quote)
 }
 
 /// "1 task", "2 tasks".

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import threading
+from pathlib import Path
 from typing import Any
 
 Message = dict[str, Any]
@@ -73,3 +75,16 @@ def take_streams() -> Channel:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     return host
+
+
+def receive_files(host: Channel, root: Path) -> Message | None:
+    """Store the files that the host sends first, and return the message that follows them."""
+    while (message := host.receive()) and message.get("type") in ("hello", "file"):
+        if message["type"] == "file":
+            path = root / message["path"]
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write(base64.b64decode(message["data"]))
+            if message["executable"]:
+                path.chmod(0o755)
+    return message

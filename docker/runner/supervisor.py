@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import gc
 import json
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import endpoint, harness, processes
-from .channel import CHUNK, Channel, Message, encode, take_streams
+from .channel import CHUNK, Channel, Message, encode, receive_files, take_streams
 from .context import Context
 from .program import Program
 from .task import Task, enter_folder
@@ -45,9 +44,7 @@ class Supervisor:
 
     def set_up(self) -> bool:
         (self.root / "resources").mkdir()
-        while (message := self.host.receive()) and message["type"] != "learn":
-            if message["type"] == "file":
-                self.store(message)
+        message = receive_files(self.host, self.root)
         if message is None:
             return False
         for path in [*self.code.rglob("*"), *(self.root / "resources").rglob("*")]:
@@ -59,14 +56,6 @@ class Supervisor:
         order = message
         self.host.write(harness.outcome(SETUP, self.code, lambda: self.load(order)))
         return self.harness is not None
-
-    def store(self, chunk: Message) -> None:
-        path = self.root / chunk["path"]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:
-            file.write(base64.b64decode(chunk["data"]))
-        if chunk["executable"]:
-            path.chmod(0o755)
 
     def load(self, order: Message) -> None:
         file = self.code / "knobs.json"

@@ -1,49 +1,95 @@
-"""Loads an answer's code, and does with it what the tests ask from their own sandbox."""
+"""Loads an answer's code, and does with it what its judge asks from another sandbox."""
 
 from __future__ import annotations
 
-import operator
-import re
+import os
+import queue
+import subprocess
 import sys
-from collections.abc import Callable
+import threading
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .channel import take_streams
-from .values import pack, unpack
+from .bridge import OPEN, Operations, Peer
+from .channel import Channel, Message, receive_files, take_streams
+
+# A thread's own is too small for deep recursion.
+STACK_BYTES = 16 << 20
 
 
-def load(code: str) -> dict[str, Any]:
-    """Return the functions and classes of the code, or of the first fenced block in it."""
-    fenced = re.search(r"(?ms)^```[^\n]*\n(.*?)(?:^```|\Z)", code)
-    module = sys.modules["solution"] = ModuleType("solution")
-    exec(compile(fenced[1] if fenced else code, "solution.py", "exec"), vars(module))
-    return {name: value for name, value in vars(module).items() if callable(value)}
+def load(sources: list[str], name: str) -> dict[str, Any]:
+    """Run the sources as one module, and return what it defines."""
+    module = sys.modules[Path(name).stem] = ModuleType(Path(name).stem)
+    module.__file__ = os.path.abspath(name)
+    Path(name).write_text("\n".join(sources), encoding="utf-8")
+    for source in sources:
+        exec(compile(source, name, "exec", dont_inherit=True), vars(module))
+    return {name: value for name, value in vars(module).items() if not name.startswith("__")}
 
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    "load": load,
-    "call": lambda function, arguments, named: function(*arguments, **named),
-    "attribute": getattr,
-    "item": operator.getitem,
-    "length": len,
-    "items": list,
-    "next": next,
-}
+def load_callables(sources: list[str], name: str) -> tuple[dict[str, Any], list[str]]:
+    """Return its functions and classes, and the names of the modules that it imports."""
+    names = load(sources, name)
+    modules = [name for name, value in names.items() if isinstance(value, ModuleType)]
+    return {name: value for name, value in names.items() if callable(value)}, modules
+
+
+def run_script(
+    source: str, name: str, arguments: list[str], given: bytes
+) -> tuple[int, bytes, bytes]:
+    Path(name).write_text(source, encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, name, *arguments], input=given, capture_output=True, check=False
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
+class Caller:
+    """One thread of the judge's. Each has a thread here, so a call that hangs holds up no other."""
+
+    def __init__(self, host: Channel, name: str | None) -> None:
+        self.host = host
+        self.name = name
+        self.inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+
+    def send(self, message: Message) -> None:
+        self.host.send({**message, "caller": self.name})
+
+    def receive(self) -> Message:
+        return self.inbox.get()
 
 
 def main() -> None:
     host = take_streams()
-    objects: list[Any] = []
+    root = Path.cwd()
+    first = receive_files(host, root) or {}
+    (root / "problem").mkdir(exist_ok=True)
+    os.chdir(root / "problem")
+    sys.path[:0] = [str(root / "problem"), str(root / "packages")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path[:2])
 
-    def refer(value: Any) -> int:
-        objects.append(value)
-        return len(objects) - 1
+    main_caller = Caller(host, first.get("caller"))
+    main_caller.inbox.put(first)
+    callers, current = {main_caller.name: main_caller}, threading.local()
+    operations: Operations = {"load": load, "load callables": load_callables, "run": run_script}
+    peer = Peer(lambda: getattr(current, "caller", main_caller), OPEN | operations)
 
-    while order := host.receive():
-        arguments = unpack(order["arguments"], objects.__getitem__)
-        try:
-            host.send({"value": pack(OPERATIONS[order["do"]](*arguments), refer)})
-        except Exception as error:
-            kinds = [kind.__name__ for kind in type(error).__mro__]
-            host.send({"raised": kinds, "message": str(error)})
+    def serve(caller: Caller) -> None:
+        current.caller = caller
+        peer.serve()
+
+    def sort_orders() -> None:
+        while order := host.receive():
+            if (name := order.get("caller")) not in callers:
+                threading.stack_size(STACK_BYTES)
+                callers[name] = Caller(host, name)
+                threading.Thread(target=serve, args=[callers[name]], daemon=True).start()
+            callers[name].inbox.put(order)
+        os._exit(0)
+
+    threading.Thread(target=sort_orders, daemon=True).start()
+    try:
+        serve(main_caller)
+    finally:
+        os._exit(1)

@@ -9,11 +9,11 @@ mod tools;
 mod transcript;
 mod workspace;
 
-pub use self::tools::{Extras, Lent, Shell, Source, Toolbox, Visit, WebTools};
+pub use self::tools::{Addresses, Extras, Lent, Shell, Source, Toolbox, Visit, WebTools};
 pub use self::transcript::{Entry, Transcript};
 pub use self::workspace::Workspace;
 use crate::error::{Cap, Error, Result};
-use crate::model::{CallError, Finish, Message, Model, Reply, Request, ToolCall};
+use crate::model::{CallError, Finish, Message, Model, Reply, Request, ToolCall, without_thinking};
 use crate::store::{Event, Stage};
 use crate::text;
 
@@ -85,8 +85,7 @@ impl Agent<'_> {
                 _ if answered < calls.len() => {
                     // Where nothing is undone, each result is kept before the next call begins.
                     let end = if self.toolbox.rolls_back() { calls.len() } else { answered + 1 };
-                    let results =
-                        self.use_tools(&calls[answered..end], calls.len(), transcript.len());
+                    let results = self.use_tools(&calls[answered..end], calls.len(), transcript);
                     Entry::Results { results: results.await? }
                 }
                 Some(Entry::Reply { reply, .. }) => {
@@ -181,9 +180,9 @@ impl Agent<'_> {
         &self,
         calls: &[ToolCall],
         in_turn: usize,
-        step: usize,
+        transcript: &Transcript,
     ) -> Result<Vec<Message>> {
-        self.toolbox.prepare(calls, step)?;
+        self.toolbox.prepare(calls, transcript.len())?;
         // A turn's results fill an eighth of the window at most, so compaction can always keep them.
         let room = self.window() as usize / 2 / in_turn;
         let mut results = Vec::new();
@@ -194,7 +193,7 @@ impl Agent<'_> {
                 .meter()
                 .events
                 .emit(Event::Tool { subject: self.subject.clone(), call: shown });
-            results.push(self.toolbox.run(call, room).await?);
+            results.push(self.toolbox.run(call, room, transcript.entries()).await?);
         }
         Ok(results)
     }
@@ -220,10 +219,6 @@ fn is_usable(reply: &Reply) -> bool {
         && (!reply.turn.tool_calls.is_empty() || !spoken(&reply.turn.content).is_empty())
 }
 
-/// A reply without the thinking that some servers leave at its start.
 fn spoken(content: &str) -> &str {
-    match content.trim().strip_prefix("<think>") {
-        Some(rest) => rest.split_once("</think>").map_or("", |(_, said)| said.trim()),
-        None => content.trim(),
-    }
+    without_thinking(content, &[]).trim()
 }

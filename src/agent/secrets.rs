@@ -1,6 +1,5 @@
-//! The files that hold keys. What a tool reads is sent to a provider, so no tool may read these.
+//! Finds the secret files in a folder. What a tool reads is sent to a provider, so none may read these.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -9,14 +8,12 @@ use std::path::{Path, PathBuf};
 use walkdir::os::unix::{DirEntryExt, MetadataExt as _};
 use walkdir::{DirEntry, WalkDir};
 
-/// `.env.example` and its like are there to be read.
-const TEMPLATES: [&str; 4] = ["example", "sample", "template", "dist"];
+use crate::runtime::secrets::{is_secret_content, is_secret_path};
 
-/// `.env`, `.envrc`, and `.env.local` or the like.
-pub fn is_secret_name(name: &OsStr) -> bool {
-    let name = name.to_string_lossy().to_lowercase();
-    let is_template = name.rsplit('.').next().is_some_and(|last| TEMPLATES.contains(&last));
-    name == ".env" || name == ".envrc" || name.starts_with(".env.") && !is_template
+/// By its path within the workspace. A folder may have a secret file's name, as Python's virtual
+/// environments do.
+pub fn is_secret(path: &Path, is_folder: bool) -> bool {
+    is_secret_path(&if is_folder { path.join("") } else { path.to_owned() })
 }
 
 /// The `.env` files in use, by device and inode: a link gives a file a second name.
@@ -40,10 +37,9 @@ impl Secrets {
         // A command could unlock a folder that we cannot list or enter, so that is hidden whole.
         let closed = |path: &Path| path.ancestors().find_map(|it| it.canonicalize().ok());
         let secret = |entry: Result<DirEntry, walkdir::Error>| match entry {
-            Ok(entry) if !self.is_secret(&entry) => None,
+            Ok(entry) if !self.is_secret(&entry, folder) => None,
             Ok(entry) if entry.metadata().is_err() => closed(entry.path()),
-            // Python's virtual environments are often folders of this name.
-            Ok(entry) => entry.path().canonicalize().ok().filter(|real| !real.is_dir()),
+            Ok(entry) => entry.path().canonicalize().ok(),
             Err(error) if error.io_error()?.kind() == ErrorKind::NotFound => None,
             Err(error) => closed(error.path()?),
         };
@@ -54,10 +50,18 @@ impl Secrets {
         found
     }
 
-    fn is_secret(&self, entry: &DirEntry) -> bool {
+    fn is_secret(&self, entry: &DirEntry, folder: &Path) -> bool {
         let may_be_known = self.0.iter().any(|&(_, inode)| inode == entry.ino());
         let is_known = || entry.metadata().map_or(true, |it| self.includes(it.dev(), it.ino()));
-        is_secret_name(entry.file_name()) || may_be_known && is_known()
+        let inner = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+        let is_folder =
+            entry.file_type().is_dir() || entry.file_type().is_symlink() && entry.path().is_dir();
+        // Reading every file would take too long, and the redactor still stands behind this.
+        let has_password = || {
+            inner.ends_with(".git/config")
+                && fs::read(entry.path()).is_ok_and(|it| is_secret_content(inner, &it))
+        };
+        is_secret(inner, is_folder) || has_password() || may_be_known && is_known()
     }
 }
 

@@ -9,6 +9,7 @@ use bytesize::ByteSize;
 use super::secrets::Secrets;
 use crate::error::{Context, Result};
 use crate::sandbox::Job;
+use crate::store::files::Durability;
 use crate::store::{Code, files};
 
 /// A folder grown larger than this is not worth copying before each step.
@@ -32,7 +33,7 @@ impl Workspace {
     /// Makes `folder`, holding `contents`, unless an earlier start did.
     pub fn open(folder: &Path, contents: &Code, mounts: &[(&Path, &str)]) -> Result<Self> {
         if !folder.exists() {
-            contents.write(folder)?;
+            contents.write(folder, Durability::PowerCut)?;
         }
         let absolute = |path: &Path| path.canonicalize().or_cannot("find", path);
         let mounts = mounts.iter().map(|&(path, name)| Ok((absolute(path)?, name.to_owned())));
@@ -75,12 +76,12 @@ impl Workspace {
         let Some(snapshots) = &self.snapshots else { return Ok(()) };
         let snapshot = snapshots.join(step.to_string());
         if snapshot.exists() {
-            Code::load(&snapshot)?.write(&self.folder)?;
+            Code::load(&snapshot)?.write(&self.folder, Durability::Kill)?;
             return self.link();
         }
         files::remove_folder(snapshots)?;
         Code::read(&self.folder, LARGEST_SNAPSHOT)
-            .map_or(Ok(()), |contents| contents.write(&snapshot))
+            .map_or(Ok(()), |contents| contents.write(&snapshot, Durability::Kill))
     }
 
     fn snapshots_of(folder: &Path) -> PathBuf {

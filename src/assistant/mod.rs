@@ -18,7 +18,8 @@ use tokio::sync::{mpsc, oneshot};
 pub use self::conversation::{Input, converse};
 pub use self::session::Session;
 use crate::agent::{
-    Agent, Entry, Extras, GaveUp, Shell, Source, Toolbox, Transcript, Visit, WebTools, Workspace,
+    Addresses, Agent, Entry, Extras, GaveUp, Shell, Source, Toolbox, Transcript, Visit, WebTools,
+    Workspace,
 };
 use crate::browser::Browser;
 use crate::domain::SandboxConfig;
@@ -33,9 +34,6 @@ use crate::template;
 use crate::web::{AllowedHost, Guard, Reach, Web};
 
 const FREE_ROUTER: &str = "openrouter/free";
-
-/// Shorter values, such as `1`, would be struck from ordinary text.
-const SHORTEST_KEY: usize = 12;
 
 pub struct Settings {
     pub models: ModelChoice,
@@ -54,7 +52,7 @@ pub enum Update {
     /// The transcript has grown. A reply here replaces the text that arrived.
     Entry(Entry),
     Event(Event),
-    /// Whether to run a command. The next line that the inbox hears answers it.
+    /// Whether to run a command, or open an address. The next line that the inbox hears answers it.
     Question(String),
     /// A turn has begun, or a command of the user's.
     Busy,
@@ -112,7 +110,6 @@ struct Means<'a> {
     jail: Jail,
     web: Option<Web>,
     browser: Browser,
-    keys: Vec<String>,
     updates: mpsc::UnboundedSender<Update>,
 }
 
@@ -136,6 +133,7 @@ impl<'a> Assistant<'a> {
         let web = (settings.reach == Reach::Public)
             .then(|| Web::new(guard.clone(), &host.env))
             .transpose()?;
+        let own_guard = if settings.allow_net { guard.clone() } else { guard.for_own_pages() };
         let mut session = session()?;
         let watcher = updates.clone();
         session
@@ -148,8 +146,7 @@ impl<'a> Assistant<'a> {
         let means = Means {
             model: connect(spec, &meter, &host.events, &updates).await?,
             jail: jail_for(&workspace, host).await,
-            browser: Browser::new(guard, &host.env),
-            keys: host.env.secrets().into_iter().filter(|key| key.len() >= SHORTEST_KEY).collect(),
+            browser: Browser::new(guard, own_guard, &host.env),
             host,
             settings,
             workspace,
@@ -225,12 +222,10 @@ impl Means<'_> {
         witness: &dyn Fn(Visit<'_>) -> Result<()>,
         work: impl AsyncFnOnce(&Agent<'_>) -> Result<T>,
     ) -> Result<T> {
-        let ask = |command: &str, danger: &str| {
+        let ask = |question: String| {
             let (asker, reply) = oneshot::channel();
             inbox.0.lock().1 = Some(asker);
-            let _ = self.updates.send(Update::Question(format!(
-                "Run this command? Beware: {danger}.\n{command}\nType y or n."
-            )));
+            let _ = self.updates.send(Update::Question(format!("{question}\nType y or n.")));
             reply
         };
         let extras = Extras {
@@ -240,7 +235,11 @@ impl Means<'_> {
                 network: self.settings.allow_net,
                 ask: self.settings.can_ask.then_some(&ask),
             }),
-            keys: &self.keys,
+            addresses: match self.settings {
+                Settings { allow_net: true, .. } => Addresses::Allow,
+                Settings { can_ask: true, .. } => Addresses::Ask(&ask),
+                _ => Addresses::Refuse,
+            },
         };
         let has_tools = self.model.spec().endpoint.provider != Provider::Embedded;
         let facts = json!({"has_tools": has_tools, "has_web": self.web.is_some(), "today": jiff::ZonedDateTime::now().date().to_string()});

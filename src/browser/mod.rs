@@ -59,12 +59,18 @@ pub enum Trouble {
 pub struct Browser {
     program: Option<PathBuf>,
     guard: Guard,
+    /// For the workspace's pages, and those of the hosts that the user allows.
+    own_guard: Guard,
     running: tokio::sync::Mutex<Option<Chromium>>,
 }
 
 impl Browser {
-    pub fn new(guard: Guard, env: &Env) -> Self {
-        Self { program: launch::find(env), guard, running: None.into() }
+    pub fn new(guard: Guard, own_guard: Guard, env: &Env) -> Self {
+        Self { program: launch::find(env), guard, own_guard, running: None.into() }
+    }
+
+    pub fn guard(&self) -> &Guard {
+        &self.guard
     }
 
     /// Loads a page in place of the open one. With a `site`, it may be one of that site's.
@@ -74,8 +80,10 @@ impl Browser {
         site: Option<Site>,
         viewport: Viewport,
     ) -> Result<View, Trouble> {
+        let is_own = site.is_some() || address.parse().is_ok_and(|url| self.guard.allows(&url));
         self.with(async |chromium| {
-            chromium.replace_tab(site, viewport).await?;
+            let context = if is_own { &chromium.own_context } else { &chromium.context };
+            chromium.replace_tab(context.clone(), site, viewport).await?;
             let loaded = chromium.load(address).await;
             if loaded.is_err() {
                 chromium.close_tab();
@@ -100,7 +108,7 @@ impl Browser {
         sources: &[&str],
     ) -> Result<Vec<Option<SyntaxError>>, Trouble> {
         self.with(async |chromium| {
-            chromium.replace_tab(None, Viewport::default()).await?;
+            chromium.replace_tab(chromium.own_context.clone(), None, Viewport::default()).await?;
             let mut errors = Vec::new();
             for source in sources {
                 errors.push(chromium.tab()?.syntax_error(source).await?);
@@ -119,7 +127,7 @@ impl Browser {
         let mut running = self.running.lock().await;
         let mut chromium = match (running.take(), &self.program) {
             (Some(chromium), _) => chromium,
-            (None, Some(program)) => Chromium::start(program, &self.guard).await?,
+            (None, Some(program)) => Chromium::start(program, self).await?,
             (None, None) => return Err(Trouble::Missing),
         };
         let done = work(&mut chromium).await;
@@ -132,8 +140,9 @@ impl Browser {
 
 struct Chromium {
     pipe: Pipe,
-    /// Its tabs share cookies and storage, and go through the proxy.
+    /// The tabs of a context share cookies and storage, and go through its proxy.
     context: Value,
+    own_context: Value,
     tab: Option<Tab>,
     watch: Arc<Mutex<Watch>>,
     _process: Process,
@@ -141,27 +150,31 @@ struct Chromium {
 }
 
 impl Chromium {
-    async fn start(program: &Path, guard: &Guard) -> Result<Self, Trouble> {
+    async fn start(program: &Path, browser: &Browser) -> Result<Self, Trouble> {
         let failed = |cause: std::io::Error| Trouble::NoStart(cause.to_string());
         let (mut tasks, watch) = (JoinSet::new(), Arc::<Mutex<Watch>>::default());
-        let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
-        let proxy = format!("socks5://{}", listener.local_addr().map_err(failed)?);
-        tasks.spawn(proxy::serve(listener, guard.clone(), Arc::clone(&watch)));
-
         let (process, input, output) = Process::start(program).map_err(failed)?;
         let watcher = Arc::clone(&watch);
         let hear = move |pipe: &Pipe, event: &Value| watcher.lock().hear(pipe, event);
         let pipe = Pipe::open(input, output, &mut tasks, hear);
-        // Loopback would otherwise go round the proxy.
-        let params = json!({"proxyServer": proxy, "proxyBypassList": "<-loopback>"});
-        let created = pipe.call("Target.createBrowserContext", params).await;
-        let context = created.map_err(|_| Trouble::NoStart(process.last_words()))?;
-        let context = context["browserContextId"].clone();
-        let no_downloads = json!({"behavior": "deny", "browserContextId": context});
-        pipe.call("Browser.setDownloadBehavior", no_downloads).await?;
+        let mut create_context = async |guard: &Guard| {
+            let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
+            let proxy = format!("socks5://{}", listener.local_addr().map_err(failed)?);
+            tasks.spawn(proxy::serve(listener, guard.clone(), Arc::clone(&watch)));
+            // Loopback would otherwise go round the proxy.
+            let params = json!({"proxyServer": proxy, "proxyBypassList": "<-loopback>"});
+            let created = pipe.call("Target.createBrowserContext", params).await;
+            let context =
+                created.map_err(|_| Trouble::NoStart(process.last_words()))?["browserContextId"]
+                    .take();
+            let no_downloads = json!({"behavior": "deny", "browserContextId": context});
+            pipe.call("Browser.setDownloadBehavior", no_downloads).await.map(|_| context)
+        };
+        let (context, own_context) =
+            (create_context(&browser.guard).await?, create_context(&browser.own_guard).await?);
         let pattern = format!("{}*", Site::origin());
         pipe.call("Fetch.enable", json!({"patterns": [{"urlPattern": pattern}]})).await?;
-        Ok(Self { pipe, context, tab: None, watch, _process: process, _tasks: tasks })
+        Ok(Self { pipe, context, own_context, tab: None, watch, _process: process, _tasks: tasks })
     }
 
     fn tab(&self) -> Result<&Tab, Trouble> {
@@ -174,9 +187,14 @@ impl Chromium {
         }
     }
 
-    async fn replace_tab(&mut self, site: Option<Site>, viewport: Viewport) -> Result<(), Trouble> {
+    async fn replace_tab(
+        &mut self,
+        context: Value,
+        site: Option<Site>,
+        viewport: Viewport,
+    ) -> Result<(), Trouble> {
         self.close_tab();
-        let blank = json!({"url": "about:blank", "browserContextId": self.context});
+        let blank = json!({"url": "about:blank", "browserContextId": context});
         let target = self.pipe.call("Target.createTarget", blank).await?["targetId"].take();
         let attach = json!({"targetId": target, "flatten": true});
         let session = self.pipe.call("Target.attachToTarget", attach).await?["sessionId"].take();

@@ -41,6 +41,7 @@ struct Evaluated {
     /// The folder of its scores and traces.
     results: PathBuf,
     test_looks: Option<usize>,
+    caveats: Vec<String>,
     spent: Spent,
 }
 
@@ -62,6 +63,7 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
             .find_map(|task| Some(task.failure.as_ref()?.to_string())),
         results: trial.path().to_owned(),
         test_looks,
+        caveats: trial.caveats(split, std::slice::from_ref(&results)),
         spent: trial.bench.meter.ledger.spent(),
     };
     output.print(&evaluated, render)
@@ -82,5 +84,6 @@ fn render(it: &Evaluated) -> String {
     lines.push(format!("Traces: {}", it.results.display()));
     lines.push(format!("Spent:  {}", spending(&it.spent)));
     lines.extend(it.test_looks.map(summary::looks));
+    lines.extend(summary::notes(&it.caveats));
     lines.join("\n")
 }

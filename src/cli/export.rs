@@ -8,6 +8,7 @@ use super::output::{self, Output, say};
 use super::{Exit, pick};
 use crate::error::{Error, Result};
 use crate::export::{self, Export};
+use crate::store::files::Durability;
 use crate::store::{Outcome, files};
 
 #[derive(clap::Args)]
@@ -35,12 +36,16 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
     }
     let Some(to) = args.to.map(|to| to.components().collect::<PathBuf>()) else {
         let patch = export::patch(&run, &candidate)?;
-        return match output.json {
-            true => output
+        return match (output.json, str::from_utf8(&patch)) {
+            (false, _) => output::write_exactly(&patch),
+            (true, Ok(patch)) => output
                 .print(&json!({"run": run.name(), "candidate_id": id, "patch": patch}), |_| {
                     String::new()
                 }),
-            false => output::write_exactly(&patch),
+            (true, Err(_)) => Err(Error::Input(
+                "the patch changes a file that is not text, so JSON cannot hold it; pass --to"
+                    .into(),
+            )),
         };
     };
     let is_empty_folder = to.is_dir() && to.file_name().is_some() && files::list(&to)?.is_empty();
@@ -55,7 +60,7 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
         files::write(&to, export::patch(&run, &candidate)?)?;
     } else {
         let Export { files, entry, needs_server } = export::folder(&run, &candidate)?;
-        files.write(&to)?;
+        files.write(&to, Durability::Kill)?;
         said += &format!(" Try it: python3 {} \"an input\"", to.join(entry).display());
         if needs_server {
             said += " --base-url URL --model NAME\n\

@@ -7,16 +7,17 @@ use std::path::PathBuf;
 use super::Exit;
 use super::output::{Output, say};
 use crate::error::{Error, Result};
-use crate::init::{self, Kind, Question, Wishes, Written, examples, problem, repository};
+use crate::init::{self, Kind, Question, Sources, Wishes, Written, examples, problem, repository};
 use crate::model::Provider;
 use crate::search::Host;
 use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Labelled examples (CSV, TSV, JSONL, JSON or xlsx), or an OpenEvolve or ShinkaEvolve folder
+    /// Labelled examples (CSV, TSV, JSONL, JSON or xlsx), a file of them for each split, or an
+    /// OpenEvolve or ShinkaEvolve folder
     #[arg(value_name = "FILE", required_unless_present = "from_git")]
-    path: Option<PathBuf>,
+    paths: Vec<PathBuf>,
     /// The column that a harness gets; may be repeated
     #[arg(long, value_name = "COLUMN")]
     input: Vec<String>,
@@ -32,11 +33,14 @@ pub struct Args {
     /// The sheet of a workbook
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The encoding of a file that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
     /// The model that harnesses call [default: a very small one that needs no key]
     #[arg(long, value_name = "MODEL")]
     fixed_model: Option<String>,
     /// Make coding tasks from the commits of the repository at FILE [default: this one]
-    #[arg(long, conflicts_with_all = ["input", "expected", "group", "kind", "sheet"])]
+    #[arg(long, conflicts_with_all = ["input", "expected", "group", "kind", "sheet", "encoding"])]
     from_git: bool,
     /// The most commits to try, from the newest
     #[arg(long, value_name = "N", default_value = "30", requires = "from_git")]
@@ -60,12 +64,13 @@ impl Args {
 
 pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
     let Args {
-        path,
+        paths,
         input,
         expected,
         group,
         kind,
         sheet,
+        encoding,
         fixed_model,
         from_git,
         commits,
@@ -73,19 +78,23 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
         image,
         requirements,
     } = args;
-    let path = path.unwrap_or(".".into());
+    let path = paths.first().cloned().unwrap_or(".".into());
     fixed_model.as_deref().map(Provider::split).transpose()?;
     if from_git {
         let harvest = repository::Harvest { commits: commits.get(), test, image, requirements };
         let written = repository::from_git(&path, &harvest, fixed_model.as_deref(), host).await?;
         return output.print(&written, render_repository);
     }
-    if path.is_dir() {
-        return output.print(&init::from_problem(&path)?.write()?, render_problem);
+    if let Some(tool) = init::tool_of(&path) {
+        return output.print(&init::from_problem(&path, tool)?.write()?, render_problem);
     }
     let wishes = Wishes { input, expected, group, kind };
-    let draft =
-        init::from_examples(&path, sheet.as_deref(), &wishes, fixed_model.as_deref(), &ask)?;
+    let draft = init::from_examples(
+        &Sources::new(paths, sheet, encoding)?,
+        &wishes,
+        fixed_model.as_deref(),
+        &ask,
+    )?;
     output.print(&draft.write()?, render_examples)
 }
 
@@ -120,6 +129,11 @@ fn render_examples(Written { choices: it, wrote }: &Written<examples::Choices>) 
         Kind::Label => {
             it.labels.map_or("a label".to_owned(), |count| format!("one of {count} labels"))
         }
+        Kind::Labels => {
+            it.labels.map_or("a set of labels".to_owned(), |count| format!("any of {count} labels"))
+        }
+        Kind::Code => "Python code".to_owned(),
+        Kind::Exact => "an exact answer".to_owned(),
         Kind::ShortAnswer => "a short answer".to_owned(),
         Kind::Number => "a number".to_owned(),
         Kind::Json => "JSON fields".to_owned(),
@@ -141,18 +155,17 @@ fn render_examples(Written { choices: it, wrote }: &Written<examples::Choices>) 
 }
 
 fn render_problem(Written { choices: it, wrote }: &Written<problem::Choices>) -> String {
-    let tool = it.tool;
     listed([
-        ("Job", format!("a single problem for {}: improve {}", tool.tool, tool.program)),
-        ("Packages", Vec::from_iter(it.packages.iter().copied()).join(", ")),
-        ("Wrote", wrote.join(", ")),
+        ("Job", format!("a single problem for {}: improve {}", it.tool, it.program)),
         (
-            "Note",
+            "Score",
             format!(
-                "{} imports the candidate, so the score is not protected from it, and no interval applies.",
-                tool.evaluator
+                "the combined_score of {}, or the metric that evaluator.metric names",
+                it.evaluator
             ),
         ),
+        ("Packages", Vec::from_iter(it.packages.iter().copied()).join(", ")),
+        ("Wrote", wrote.join(", ")),
     ]) + "\nNext: `metaharness check`, and `metaharness optimize --model MODEL`."
 }
 

@@ -136,7 +136,7 @@ pub fn main() -> ExitCode {
 fn start(Cli { command, json }: Cli) -> Result<Exit> {
     let runtime = tokio::runtime::Runtime::new().or_fault("cannot start")?;
     let env = Env::load()?;
-    let reporter = report::Reporter::new(&env);
+    let reporter = report::Reporter::default();
     let follow = reporter.follower();
     let events = Events::new(move |event| {
         progress::show(event);

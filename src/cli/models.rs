@@ -6,7 +6,7 @@ use super::Exit;
 use super::output::{Output, table};
 use crate::error::Result;
 use crate::model::catalog::{self, Listing};
-use crate::model::{Endpoint, Provider};
+use crate::model::{Endpoint, ModelConfig, Provider};
 use crate::search::Host;
 use crate::store::Price;
 
@@ -18,6 +18,9 @@ pub struct Args {
     /// The server, in place of the provider's own
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// The variable that holds that server's key
+    #[arg(long, value_name = "NAME")]
+    api_key_env: Option<String>,
     /// Only those that cost nothing
     #[arg(long)]
     free_only: bool,
@@ -32,7 +35,12 @@ struct Named {
 }
 
 pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
-    let endpoint = Endpoint::new(args.provider, args.base_url.as_deref(), &host.env)?;
+    let config = ModelConfig {
+        base_url: args.base_url.clone(),
+        api_key_env: args.api_key_env.clone(),
+        ..ModelConfig::default()
+    };
+    let endpoint = Endpoint::new(args.provider, &config, &host.env)?;
     // OpenRouter's list is public.
     if args.provider != Provider::OpenRouter {
         endpoint.require_key(&format!("listing the models of {}", args.provider))?;

@@ -14,7 +14,7 @@ use crate::domain::DOMAIN_FILE;
 use crate::error::{Error, Result};
 use crate::history::Status;
 use crate::search::{Host, Search};
-use crate::store::{Act, DomainSource, Options, ProposerKind, Run, Sight, Stopped};
+use crate::store::{Act, DomainSource, Options, ProposerKind, Run, Sight, Stopped, Summary};
 
 /// Each has an agent and a sandbox of its own at the same time.
 const MOST_CANDIDATES: u64 = 64;
@@ -108,7 +108,15 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
         take_approvals(run.clone());
     }
     let wants_test = !options.no_test;
-    let search = Search::open(run.clone(), &source, options, host).await?;
+    let search = match Search::open(run.clone(), &source, options, host).await {
+        // A program that asked for JSON learns there too why there is no run.
+        Err(error @ Error::Input(_)) if output.json && !run.exists() => {
+            return output
+                .print(&Summary::of_refusal(&run, &error), summary::render)
+                .and(Err(error));
+        }
+        other => other?,
+    };
     let exit = match search.run().await {
         Ok(summary) if wants_test && summary.test_tasks > 0 && summary.winner.is_some() => {
             test::in_own_process(&run, &host.brake).await?

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Exit, progress};
 use crate::error::{Context, Error, Result};
+use crate::runtime::redact;
 use crate::store::Spent;
 use crate::text;
 
@@ -29,19 +30,27 @@ impl Output {
     }
 }
 
-/// Writes to stdout as it stands, and says whether anyone is still reading.
+/// Writes to stdout, and says whether anyone is still reading.
 pub fn write(text: &str) -> Result<bool> {
+    write_bytes(redact::keys(text).as_bytes())
+}
+
+fn write_bytes(bytes: &[u8]) -> Result<bool> {
     progress::clear();
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(false),
         written => written.map(|()| true).or_fault("cannot write the result"),
     }
 }
 
 /// Prints what another program may read byte for byte. Only a terminal gets it tamed.
-pub fn write_exactly(text: &str) -> Result<Exit> {
-    if io::stdout().is_terminal() { write(&tame(text)) } else { write(text) }.map(|_| Exit::Done)
+pub fn write_exactly(bytes: &[u8]) -> Result<Exit> {
+    match io::stdout().is_terminal() {
+        true => write(&tame(&String::from_utf8_lossy(bytes))),
+        false => write_bytes(bytes),
+    }
+    .map(|_| Exit::Done)
 }
 
 /// A line on stderr. Work goes on if no one is there to read it.
@@ -60,10 +69,10 @@ pub fn report(error: &Error) -> Exit {
     exit
 }
 
-/// Spells out control characters, and those that reverse the direction of text.
+/// Strikes out keys. Spells out control characters, and those that reverse the direction of text.
 pub fn tame(text: &str) -> String {
     let spell = |c: char| if is_wild(c) { c.escape_default().to_string() } else { c.to_string() };
-    text.replace("\r\n", "\n").chars().map(spell).collect()
+    redact::code(text).replace("\r\n", "\n").chars().map(spell).collect()
 }
 
 /// JSON escapes only the first 32 control characters, and some terminals obey the others.

@@ -104,9 +104,7 @@ pub fn harness(name: &str, domain: &Domain) -> Result<Code> {
     let seed = domain.config.seeds.iter().find(|seed| seed.ends_with(name));
     match seed.filter(|_| !Path::new(name).exists()) {
         Some(seed) => domain.read_harness(&domain.folder.join(seed), &format!("the seed {name}")),
-        None if is_of_run(name) => {
-            candidate(Some(name), None).and_then(|(run, it)| Code::load(&run.harness_path(&it)))
-        }
+        None if is_of_run(name) => candidate(Some(name), None).and_then(|(run, it)| run.code(&it)),
         None => domain.read_harness(Path::new(name), "the harness"),
     }
 }

@@ -8,6 +8,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use super::output::{say, tame};
+use crate::results::caveats::incidents;
 use crate::store::{Event, Figures, Outcome, Stage};
 use crate::text;
 
@@ -112,7 +113,8 @@ pub fn line(event: &Event) -> Option<String> {
         Event::Tool { subject, call } if is_pipe => format!("  {subject}: {call}"),
         Event::Proposed { candidate, proposal } => format!("  {candidate}: {}", brief(proposal)),
         Event::Evaluated { subject, stage, figures } => {
-            format!("  {subject}: {stage}: {}", measured(figures))
+            let warnings = incidents([figures]).into_iter().map(|it| format!("\nwarning: {it}"));
+            format!("  {subject}: {stage}: {}{}", measured(figures), warnings.collect::<String>())
         }
         Event::Awaiting { candidate, diff } => format!(
             "{candidate} waits for approval; its change is in {}.\nType y or n, or run \

@@ -10,10 +10,10 @@ use serde::Serialize;
 use super::Exit;
 use super::flags::RunName;
 use super::output::{Output, say};
-use crate::env::Env;
 use crate::error::{Context, Result};
-use crate::report::{self, Audience, Secrets};
-use crate::store::{Event, Run, files};
+use crate::report::{self, Audience};
+use crate::store::files::Durability;
+use crate::store::{Event, Run};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,17 +58,12 @@ pub fn run(args: Args, reporter: &Reporter, output: Output) -> Result<Exit> {
 }
 
 /// Rewrites the report of the run that this process works on.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Reporter {
-    secrets: Arc<Vec<String>>,
     run: Arc<OnceLock<Run>>,
 }
 
 impl Reporter {
-    pub fn new(env: &Env) -> Self {
-        Self { secrets: Arc::new(env.secrets()), run: Arc::default() }
-    }
-
     pub fn watch(&self, run: Run) {
         self.run.get_or_init(|| run);
     }
@@ -103,8 +98,8 @@ impl Reporter {
     }
 
     fn write(&self, run: &Run, audience: Audience, path: PathBuf) -> Result<Written> {
-        let report = report::build(run, audience, &Secrets::new(&self.secrets)?)?;
-        files::write(&Path::new(".").join(&path), &report.html)?;
+        let report = report::build(run, audience)?;
+        Durability::Kill.write(&Path::new(".").join(&path), &report.html)?;
         let bytes = report.html.len() as u64;
         Ok(Written { path, bytes, verdict: report.verdict, left_out: report.left_out })
     }

@@ -1,5 +1,7 @@
-//! The first Ctrl-C stops work cleanly; the second stops it at once.
+//! The first Ctrl-C stops work cleanly; the second stops it at once. So does SIGTERM, and a
+//! terminal that closes counts as the first.
 
+use nix::sys::signal::{SigHandler, Signal};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Exit, output};
@@ -10,6 +12,13 @@ pub fn listen(brake: Brake) -> Result<()> {
     let listen = |kind| signal(kind).or_fault("cannot listen for signals");
     let (mut interrupt, mut terminate) =
         (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    if !is_under_nohup() {
+        let (mut hangup, brake) = (listen(SignalKind::hangup())?, brake.clone());
+        tokio::spawn(async move {
+            hangup.recv().await;
+            brake.stop(Error::Interrupted);
+        });
+    }
     tokio::spawn(async move {
         let mut next =
             async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
@@ -23,4 +32,12 @@ pub fn listen(brake: Brake) -> Result<()> {
         std::process::exit(Exit::Interrupted as i32);
     });
     Ok(())
+}
+
+/// `nohup` leaves the signal ignored, and listening for it would undo that.
+#[allow(unsafe_code, reason = "the only way to learn a signal's handling is to set it")]
+fn is_under_nohup() -> bool {
+    // SAFETY: ignoring a signal runs no code of ours, and the old handler is compared, never called.
+    let before = unsafe { nix::sys::signal::signal(Signal::SIGHUP, SigHandler::SigIgn) };
+    matches!(before, Ok(SigHandler::SigIgn))
 }

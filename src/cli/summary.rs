@@ -31,16 +31,14 @@ pub fn render(summary: &Summary) -> String {
     ]);
     lines.extend(verdict(summary));
     lines.push(format!("Spent:  {}", spending(&summary.spent)));
-    if summary.gain.is_some() && summary.test_looks > 1 {
-        lines.push(format!(
-            "Note:   this test set has been looked at {} times; choosing among looks inflates a gain",
-            summary.test_looks
-        ));
-    }
-    lines.extend(summary.caveats.iter().map(|caveat| format!("Note:   {caveat}")));
     lines
-        .extend(summary.operator.iter().map(|order| format!("Note:   the operator {}", order.act)));
+        .extend(summary.operator.iter().map(|order| format!("Steer:  the operator {}", order.act)));
+    lines.extend(notes(&summary.caveats));
     lines.join("\n")
+}
+
+pub fn notes(caveats: &[String]) -> impl Iterator<Item = String> {
+    caveats.iter().map(|caveat| format!("Note:   {caveat}"))
 }
 
 pub fn standings(rows: impl IntoIterator<Item = Vec<String>>) -> String {

@@ -5,8 +5,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::TasksConfig;
-use super::rows::Row;
+use super::evaluator::{Evaluator, Method};
 use super::tasks::{Task, fingerprint};
+use crate::dataset::Row;
+use crate::scoring::unit_tests;
 use crate::text;
 
 /// Hex digits in an id made from an input: a clash takes millions of rows.
@@ -18,6 +20,17 @@ pub enum Columns {
     One(String),
     /// They make an object, by the names as the domain file writes them.
     Several(Vec<String>),
+}
+
+/// The column that groups tasks when `[tasks]` names none. Its name must be exactly this.
+pub const GROUP: &str = "group";
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a column's name, or false")]
+pub enum GroupColumn {
+    Named(String),
+    /// Whether the column called `group` groups the tasks.
+    Switch(bool),
 }
 
 impl Columns {
@@ -70,32 +83,67 @@ impl Field {
     }
 }
 
-pub(super) struct Layout([Field; 4]);
+pub(super) struct Layout {
+    /// Input, expected, id and group.
+    fields: [Field; 4],
+    /// A column called `Group` is more often a team or a class than a grouping.
+    needs_exact_group: bool,
+    has_unit_tests: bool,
+    takes_empty_expected: bool,
+}
 
 impl Layout {
-    pub fn new(config: &TasksConfig, needs_expected: bool) -> Self {
+    pub fn new(config: &TasksConfig, evaluator: &Evaluator) -> Self {
         let input = Field::new("input", config.input.clone(), true);
-        let expected = Field::new("expected", config.expected.clone(), needs_expected);
+        let expected = Field::new("expected", config.expected.clone(), evaluator.needs_expected());
+        let none = |key| Field { key, columns: Columns::Several(Vec::new()), is_required: false };
         // A column of labels may be called `group`. Splitting by it would hide each label from train.
-        let extra = |key, named: &Option<String>| {
+        let extra = |key, named: Option<&str>| {
             let mut taken = input.columns.names().iter().chain(expected.columns.names());
             match named.is_none() && taken.any(|name| text::loosen(name) == key) {
-                true => Field { key, columns: Columns::Several(Vec::new()), is_required: false },
-                false => Field::new(key, named.clone().map(Columns::One), false),
+                true => none(key),
+                false => Field::new(key, named.map(|name| Columns::One(name.to_owned())), false),
             }
         };
-        let (id, group) = (extra("id", &config.id), extra("group", &config.group));
-        Self([input, expected, id, group])
+        let group = match &config.group {
+            None => extra(GROUP, None),
+            Some(GroupColumn::Named(name)) => extra(GROUP, Some(name)),
+            Some(GroupColumn::Switch(true)) => extra(GROUP, Some(GROUP)),
+            Some(GroupColumn::Switch(false)) => none(GROUP),
+        };
+        let id = extra("id", config.id.as_deref());
+        Self {
+            fields: [input, expected, id, group],
+            needs_exact_group: config.group.is_none() && !config.splits_as_revision_0,
+            has_unit_tests: matches!(evaluator.method, Method::Tests),
+            takes_empty_expected: evaluator.rule().is_some_and(|it| it.takes_empty_expected()),
+        }
     }
 
     pub fn names(&self) -> Vec<&str> {
-        self.0.iter().flat_map(|field| field.columns.names()).map(String::as_str).collect()
+        self.fields.iter().flat_map(|field| field.columns.names()).map(String::as_str).collect()
+    }
+
+    /// Whether the row is grouped by a column that the domain file does not name.
+    pub fn groups_unasked(&self, row: &Row) -> bool {
+        let [.., group] = &self.fields;
+        self.needs_exact_group && row.fields.contains_key(GROUP) && group.columns.of(row).is_some()
     }
 
     /// The row's task, and whether the row gave it its id.
     pub fn task(&self, row: &Row) -> Result<(Task, bool), String> {
-        let [input, expected, id, group] = self.0.each_ref().map(|field| field.of(row));
-        let (input, expected) = (input?.unwrap_or_default(), expected?.unwrap_or_default());
+        let [input, expected, id, group] = self.fields.each_ref().map(|field| field.of(row));
+        let input = input?.unwrap_or_default();
+        let has_column = || self.fields[1].columns.names().iter().all(|name| row.has(name));
+        let expected = match expected {
+            Err(_) if self.takes_empty_expected && has_column() => Value::Array(Vec::new()),
+            Ok(Some(tests)) if self.has_unit_tests => {
+                unit_tests::with_companions(tests, |name| row.get(name))
+            }
+            other => other?.unwrap_or_default(),
+        };
+        let group =
+            group.map(|it| it.filter(|_| !self.needs_exact_group || self.groups_unasked(row)));
         let (id, group, by_input) = (id?, group?, fingerprint(&input));
         let name = |value: &Option<Value>| match value {
             Some(value) => text::of_value(value).into_owned(),

@@ -13,10 +13,10 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::evaluator::{Grade, KnownGood};
 use super::tasks::Task;
 use crate::error::{Context, Error, Result};
-use crate::store::{Failure, FailureKind};
+use crate::runtime::clock;
+use crate::scoring::Grade;
 use crate::{hash, text};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -56,39 +56,8 @@ impl Command {
         &self.identity
     }
 
-    /// Tells a bad answer from a broken evaluator, by trying it on good ones.
-    pub async fn grade(
-        &self,
-        task: &Task,
-        answer: &Value,
-        known: Option<&KnownGood>,
-    ) -> Result<Result<Grade, Failure>> {
-        if let Ok(grade) = self.run(task, answer).await? {
-            return Ok(Ok(grade));
-        }
-        let expected = Some((task, &task.expected)).filter(|(_, expected)| !expected.is_null());
-        let mut works = false;
-        for (task, answer) in
-            expected.into_iter().chain(known.map(|known| (&known.task, &known.answer)))
-        {
-            works = works || self.run(task, answer).await?.is_ok();
-        }
-        // Tried again last, so that an evaluator that has only just recovered blames no one.
-        match self.run(task, answer).await? {
-            Ok(grade) => Ok(Ok(grade)),
-            Err(problem) if works => Ok(Err(Failure::new(
-                FailureKind::BadOutput,
-                format!("the evaluator could not score this answer: {problem}"),
-            ))),
-            Err(problem) => Err(Error::Fault(format!(
-                "the evaluator `{self}` failed on task {}, and scored no good answer either; mend it. {problem}",
-                task.id
-            ))),
-        }
-    }
-
     /// The inner error says how the program went wrong.
-    async fn run(&self, task: &Task, answer: &Value) -> Result<Result<Grade, String>> {
+    pub async fn run(&self, task: &Task, answer: &Value) -> Result<Result<Grade, String>> {
         let line = json!({"id": task.id, "input": task.input, "expected": task.expected, "answer": answer});
         let mut child = self.spawn()?;
         let _group = Group(child.id());
@@ -101,7 +70,7 @@ impl Command {
             }
         };
         let run = async { tokio::join!(write, drain(stdout), drain(stderr), child.wait()) };
-        let Ok(((), stdout, stderr, status)) = tokio::time::timeout(self.timeout, run).await else {
+        let Some(((), stdout, stderr, status)) = clock::timeout(self.timeout, run).await else {
             return Ok(Err(format!(
                 "It ran for over {} (evaluator.timeout).",
                 humantime::format_duration(self.timeout)

@@ -8,14 +8,15 @@ use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::columns::Columns;
+use super::columns::{Columns, GroupColumn};
 use super::environment::EnvironmentConfig;
 use super::evaluator::Scorer;
 use super::rubric::Rubric;
 use crate::env::Env;
 use crate::error::{Context, Error, Result};
 use crate::model::ModelConfig;
-use crate::store::{Constraint, Direction, Objectives, Price, ProposerKind};
+use crate::scoring::{DecimalMark, RuleOptions};
+use crate::store::{Constraint, Direction, Objectives, Price, ProposerKind, Split};
 use crate::{sandbox, text};
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -31,6 +32,9 @@ pub struct Config {
     /// Bounds that the winner must keep, such as `tokens <= 500`.
     #[serde(default)]
     pub constraints: Vec<Constraint>,
+    /// Lets seeds and resources hold held-out tasks beside their answers, as a corpus may.
+    #[serde(default)]
+    pub allow_answers_in_files: bool,
     /// `None` for a single problem.
     pub tasks: Option<TasksConfig>,
     #[serde(default)]
@@ -68,34 +72,62 @@ pub struct TasksConfig {
     pub test: Option<PathBuf>,
     /// Of a workbook.
     pub sheet: Option<String>,
+    /// Of files that are not UTF-8, such as `windows-1252`.
+    pub encoding: Option<String>,
     pub input: Option<Columns>,
     pub expected: Option<Columns>,
     pub id: Option<String>,
-    pub group: Option<String>,
+    pub group: Option<GroupColumn>,
     pub salt: String,
     pub max: Sizes,
+    /// For a run of revision 0, whose splits must not move: a column called `Group` groups, no
+    /// label is brought into train, and `max` leaves a split's own file whole.
+    #[serde(skip)]
+    pub splits_as_revision_0: bool,
 }
 
-/// The most tasks that each split takes from a single file.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+impl TasksConfig {
+    /// The files or folders that the splits have to themselves.
+    pub fn split_paths(&self) -> impl Iterator<Item = (Split, &PathBuf)> {
+        let paths = [&self.train, &self.search, &self.validation, &self.test];
+        Split::ALL.into_iter().zip(paths).filter_map(|(split, path)| Some((split, path.as_ref()?)))
+    }
+}
+
+/// The most tasks in each split. One that shares a file takes 2000, 100, 100 and 300 by default.
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sizes {
-    pub train: usize,
-    pub search: usize,
-    pub validation: usize,
-    pub test: usize,
+    pub train: Option<usize>,
+    pub search: Option<usize>,
+    pub validation: Option<usize>,
+    pub test: Option<usize>,
 }
 
-impl Default for Sizes {
-    fn default() -> Self {
-        Self { train: 2000, search: 100, validation: 100, test: 300 }
+impl Sizes {
+    pub fn given(self, split: Split) -> Option<usize> {
+        match split {
+            Split::Train => self.train,
+            Split::Search => self.search,
+            Split::Validation => self.validation,
+            Split::Test => self.test,
+        }
+    }
+
+    pub fn or_default(self, split: Split) -> usize {
+        self.given(split).unwrap_or(match split {
+            Split::Train => 2000,
+            Split::Search | Split::Validation => 100,
+            Split::Test => 300,
+        })
     }
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EvaluatorConfig {
-    /// exact, contains, f1, label, number, regex, json, tests, hidden_tests, judge or reported.
+    /// exact, contains, f1, label, set, number, regex, json, tests, hidden_tests, judge, openevolve,
+    /// shinka or reported.
     #[schemars(with = "Option<String>")]
     pub scorer: Option<Scorer>,
     pub command: Vec<String>,
@@ -111,10 +143,28 @@ pub struct EvaluatorConfig {
     pub relative_tolerance: f64,
     /// Those that the `json` scorer compares; by default, all that are expected.
     pub fields: Vec<String>,
+    /// Whether letter case counts, for `exact`, `contains` and `json`.
+    pub case_sensitive: bool,
+    /// How `number` reads `1,234` and `1.234`.
+    pub decimal_mark: Option<DecimalMark>,
+    /// Which of an imported evaluator's metrics is the score.
+    pub metric: Option<String>,
     pub judge: Option<Rubric>,
 }
 
 impl EvaluatorConfig {
+    pub(super) fn rule_options(&self, tasks: Option<&TasksConfig>) -> RuleOptions {
+        RuleOptions {
+            pattern: self.pattern.clone(),
+            tolerance: self.tolerance,
+            relative_tolerance: self.relative_tolerance,
+            fields: self.fields.clone(),
+            case_sensitive: self.case_sensitive,
+            decimal_mark: self.decimal_mark,
+            is_from_cells: tasks.is_some_and(|it| matches!(it.expected, Some(Columns::Several(_)))),
+        }
+    }
+
     pub fn repeats(&self) -> usize {
         self.repeats.map_or(1, |times| times.get().into())
     }
@@ -197,6 +247,8 @@ pub struct SandboxConfig {
     pub image: Option<String>,
     /// Of Kubernetes.
     pub namespace: String,
+    /// Run even on a cluster that does not enforce the NetworkPolicy.
+    pub allow_network: bool,
     /// How many sandboxes one evaluation spreads over: by default 4 Pods, or else 1.
     pub spread: Option<NonZeroUsize>,
     #[serde(with = "humantime_serde")]
@@ -219,6 +271,7 @@ impl Default for SandboxConfig {
             kind: sandbox::Kind::Auto,
             image: None,
             namespace: "metaharness".to_owned(),
+            allow_network: false,
             spread: None,
             task_timeout: Duration::from_secs(60),
             learn_timeout: None,
@@ -334,7 +387,9 @@ impl Config {
                 "scorer = \"judge\" and an [evaluator.judge] table go together",
             ),
             (
-                ![evaluator.tolerance, evaluator.relative_tolerance].iter().all(|it| *it >= 0.0),
+                ![evaluator.tolerance, evaluator.relative_tolerance]
+                    .iter()
+                    .all(|it| (0.0..f64::INFINITY).contains(it)),
                 "a tolerance must be zero or more",
             ),
             (

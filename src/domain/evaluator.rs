@@ -1,6 +1,5 @@
 //! How a domain's answers are scored.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -8,15 +7,14 @@ use serde::de::IntoDeserializer;
 use serde_json::{Value, json};
 
 use super::command::Command;
-use super::config::EvaluatorConfig;
-use super::environment::{EnvironmentConfig, HiddenTests};
+use super::config::Config;
+use super::environment::HiddenTests;
 use super::rubric::Rubric;
-use super::scorer::{Comparison, Rule};
 use super::tasks::Task;
 use crate::error::Result;
-use crate::{hash, text};
-
-const LONGEST_FEEDBACK: usize = 8_000;
+use crate::hash;
+use crate::scoring::imported::{self, Imported};
+use crate::scoring::{Comparison, Rule, unit_tests};
 
 /// The value of `evaluator.scorer`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -26,6 +24,7 @@ pub enum Scorer {
     Tests,
     HiddenTests,
     Judge,
+    Imported(imported::Tool),
     Reported,
 }
 
@@ -37,10 +36,12 @@ impl TryFrom<String> for Scorer {
             "tests" => Ok(Self::Tests),
             "hidden_tests" => Ok(Self::HiddenTests),
             "judge" => Ok(Self::Judge),
+            "openevolve" => Ok(Self::Imported(imported::Tool::OpenEvolve)),
+            "shinka" => Ok(Self::Imported(imported::Tool::Shinka)),
             "reported" => Ok(Self::Reported),
             other => Comparison::deserialize(other.into_deserializer()).map(Self::Compare).map_err(
                 |unknown: serde::de::value::Error| {
-                    format!("{unknown}, `tests`, `hidden_tests`, `judge`, `reported`")
+                    format!("{unknown}, `tests`, `hidden_tests`, `judge`, `openevolve`, `shinka`, `reported`")
                 },
             ),
         }
@@ -62,33 +63,10 @@ pub enum Method {
     HiddenTests(HiddenTests),
     /// With its objective check.
     Judge(Rubric, Option<Rule>),
-    /// The answer is its own grade: another tool's evaluator runs inside the harness.
+    /// The answer is a program, which another tool's evaluator tries out.
+    Imported(Imported),
+    /// The answer is its own grade.
     Reported,
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Grade {
-    pub score: f64,
-    pub metrics: BTreeMap<String, f64>,
-    pub feedback: Option<String>,
-    /// The label that the answer names, for macro-F1.
-    pub label: Option<String>,
-}
-
-impl Grade {
-    /// From `{"score", "metrics"?, "feedback"?}`.
-    pub fn read(reply: &Value) -> Option<Self> {
-        let number = |value: &Value| value.as_f64().or(value.as_bool().map(f64::from));
-        let metrics = reply["metrics"].as_object().into_iter().flatten();
-        let feedback = reply.get("feedback").filter(|feedback| !feedback.is_null());
-        Some(Self {
-            score: number(&reply["score"])?,
-            metrics: metrics.filter_map(|(name, it)| Some((name.clone(), number(it)?))).collect(),
-            feedback: feedback
-                .map(|it| text::shorten(&text::of_value(it), LONGEST_FEEDBACK).into()),
-            label: None,
-        })
-    }
 }
 
 /// An answer that the evaluator has scored before.
@@ -99,22 +77,21 @@ pub struct KnownGood {
 }
 
 impl Evaluator {
-    pub(super) fn new(
-        config: &EvaluatorConfig,
-        environment: &EnvironmentConfig,
-        folder: &Path,
-    ) -> Result<Self> {
+    pub(super) fn new(domain: &Config, folder: &Path) -> Result<Self> {
+        let config = &domain.evaluator;
+        let rule = |comparison| Rule::new(comparison, config.rule_options(domain.tasks.as_ref()));
         let method = match (config.scorer, &config.judge) {
-            (Some(Scorer::Compare(comparison)), _) => Method::Rule(Rule::new(comparison, config)?),
+            (Some(Scorer::Compare(comparison)), _) => Method::Rule(rule(comparison)?),
             (Some(Scorer::Tests), _) => Method::Tests,
             (Some(Scorer::HiddenTests), _) => {
-                Method::HiddenTests(HiddenTests::new(environment, folder)?)
+                Method::HiddenTests(HiddenTests::new(&domain.environment, folder)?)
+            }
+            (Some(Scorer::Imported(tool)), _) => {
+                let (seed, limit) = (folder.join(&domain.seeds[0]), domain.limits.harness_size);
+                Method::Imported(Imported::read(tool, &seed, limit, config.metric.clone())?)
             }
             (Some(Scorer::Reported), _) => Method::Reported,
-            (_, Some(rubric)) => {
-                let check = rubric.check.map(|comparison| Rule::new(comparison, config));
-                Method::Judge(rubric.clone(), check.transpose()?)
-            }
+            (_, Some(rubric)) => Method::Judge(rubric.clone(), rubric.check.map(rule).transpose()?),
             _ => Method::Command(Command::new(&config.command, folder, config.timeout)?),
         };
         Ok(Self { method, failure_score: config.failure_score, repeats: config.repeats() })
@@ -133,7 +110,15 @@ impl Evaluator {
 
     /// Why no answer could be scored against `expected`, if that is so.
     pub(super) fn objection(&self, expected: &Value) -> Option<&'static str> {
-        self.rule()?.objection(expected)
+        match self.method {
+            Method::Tests => unit_tests::objection(expected),
+            _ => self.rule()?.objection(expected),
+        }
+    }
+
+    /// The labels that a task's expected answer names, where answers are labels.
+    pub fn labels(&self, task: &Task) -> Vec<String> {
+        self.rule().map(|rule| rule.labels(&task.expected)).unwrap_or_default()
     }
 
     pub fn hash(&self) -> String {
@@ -142,6 +127,7 @@ impl Evaluator {
             Method::Command(command) => command.identity().clone(),
             Method::Tests => json!("tests"),
             Method::HiddenTests(tests) => tests.identity(),
+            Method::Imported(imported) => imported.identity(),
             Method::Reported => json!("reported"),
             Method::Judge(Rubric { models, criteria, cap, .. }, _) => {
                 let models =
@@ -167,6 +153,10 @@ impl Evaluator {
                 "by hidden tests, which run on the working folder after the harness has returned"
                     .into()
             }
+            Method::Imported(imported) => format!(
+                "by {}, which runs apart from the program and calls it there",
+                imported.tool.evaluator()
+            ),
             Method::Reported => "by the frozen evaluator in the harness's own folder".into(),
             Method::Judge(rubric, check) => {
                 let criteria =

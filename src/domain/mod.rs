@@ -7,9 +7,9 @@ mod config;
 mod environment;
 mod evaluator;
 mod harbor;
-pub mod rows;
+mod leaks;
+mod load;
 mod rubric;
-mod scorer;
 mod split;
 mod tasks;
 
@@ -20,16 +20,20 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use serde_json::json;
 
+pub use self::columns::GROUP;
+pub use self::command::Command;
 pub use self::config::{Config, Limits, SandboxConfig};
 pub use self::environment::{HiddenTests, Network, REWARDS, TEST_SCRIPT};
-pub use self::evaluator::{Evaluator, Grade, KnownGood, Method};
+pub use self::evaluator::{Evaluator, KnownGood, Method};
 pub use self::harbor::TaskFolder;
+pub use self::leaks::words;
+pub use self::load::MIN_GROUPS;
 pub use self::rubric::Rubric;
-pub use self::scorer::{alternatives, last_number, object};
 pub use self::split::balancing_salt;
 pub use self::tasks::{Task, Tasks};
+use crate::dataset::{Place, Row};
 use crate::error::{Context, Error, Result};
-use crate::store::{Code, DomainSource, Split};
+use crate::store::{Code, DomainSource, Manifest, Split};
 use crate::{hash, text};
 
 pub const DOMAIN_FILE: &str = "metaharness.toml";
@@ -43,6 +47,8 @@ pub struct Domain {
     pub tasks: Tasks,
     pub evaluator: Evaluator,
     pub resources: Code,
+    /// The absolute path of the domain file.
+    file: PathBuf,
     _unpacked: Option<tempfile::TempDir>,
 }
 
@@ -66,7 +72,7 @@ pub fn locate(flag: Option<&str>) -> Result<DomainSource> {
 
 impl Domain {
     pub fn load(source: &DomainSource) -> Result<Self> {
-        Self::repeated(source, None)
+        Self::adjusted(source, |_| {})
     }
 
     /// The domain that `config` would make, as the contents of `file`.
@@ -82,8 +88,8 @@ impl Domain {
                 file.display()
             ))
         });
-        let evaluator = Evaluator::new(&config.evaluator, &config.environment, &folder)?;
-        let mut tasks = Tasks::load(config.tasks.as_ref(), &evaluator, near)?;
+        let evaluator = Evaluator::new(&config, &folder)?;
+        let mut tasks = load::tasks(config.tasks.as_ref(), &evaluator, near)?;
         tasks.repeat(config.evaluator.repeats());
         let domain = Self {
             source: source.clone(),
@@ -91,16 +97,33 @@ impl Domain {
             tasks,
             evaluator,
             resources: read_resources(&config, near)?,
+            file: folder.join(file.file_name().unwrap_or_default()),
             folder,
             config,
             _unpacked: None,
         };
-        domain.refuse_task_files(&domain.resources, "`resources`")?;
+        domain.refuse_answers_in_resources()?;
         Ok(domain)
     }
 
     /// Has each task run this many times, whatever the domain file says.
     pub fn repeated(source: &DomainSource, times: Option<NonZeroU8>) -> Result<Self> {
+        Self::adjusted(source, |config| {
+            config.evaluator.repeats = times.or(config.evaluator.repeats);
+        })
+    }
+
+    /// Split as it was when the run began.
+    pub fn for_run(source: &DomainSource, manifest: &Manifest) -> Result<Self> {
+        Self::adjusted(source, |config| {
+            config
+                .tasks
+                .iter_mut()
+                .for_each(|it| it.splits_as_revision_0 = manifest.split_revision == 0);
+        })
+    }
+
+    fn adjusted(source: &DomainSource, adjust: impl FnOnce(&mut Config)) -> Result<Self> {
         let (file, unpacked) = match source {
             DomainSource::File(file) => (file.clone(), None),
             DomainSource::Bundled(name) => {
@@ -108,7 +131,7 @@ impl Domain {
             }
         };
         let mut config = Config::read(&file)?;
-        config.evaluator.repeats = times.or(config.evaluator.repeats);
+        adjust(&mut config);
         Ok(Self { _unpacked: unpacked, ..Self::of(source, config, &file)? })
     }
 
@@ -136,10 +159,11 @@ impl Domain {
             .or_input(format_args!("cannot find {what} at {}", path.display()))?;
         let limit = self.config.limits.harness_size;
         let entry = if real.is_file() { Code::ENTRY } else { "" };
-        let code =
-            Code::read_as(&real, entry, limit).or_input(format_args!("cannot use {what}"))?;
+        let ours: Vec<_> = self.tasks.files.iter().chain([&self.file]).cloned().collect();
+        let code = Code::import(&real, entry, limit, &ours);
+        let code = code.or_input(format_args!("cannot use {what}"))?;
         code.command().map_err(|problem| Error::Input(format!("{what} {problem}")))?;
-        self.refuse_task_files(&code, what).map(|()| code)
+        self.refuse_answers_in_seed(&code, what).map(|()| code)
     }
 
     /// Whether its tasks are folders, each with a container to work in.
@@ -152,7 +176,7 @@ impl Domain {
         &self,
         fields: serde_json::Map<String, serde_json::Value>,
     ) -> Option<serde_json::Value> {
-        let row = rows::Row { place: rows::Place::Line(0), fields };
+        let row = Row::new(Place::Line(0), fields);
         let columns = self.config.tasks.as_ref().and_then(|tasks| tasks.input.as_ref());
         columns.and_then(|columns| columns.of(&row)).or_else(|| row.get("input").cloned())
     }
@@ -177,22 +201,6 @@ impl Domain {
         ];
         splits.into_iter().chain(others.map(|(name, hash)| (name.to_owned(), hash))).collect()
     }
-
-    /// By content, so that a copy under another name is caught too.
-    pub fn refuse_task_files(&self, code: &Code, what: &str) -> Result<()> {
-        for path in self.tasks.secret_files() {
-            let size = path.metadata().or_cannot("read", path)?.len();
-            for (name, file) in code.files().filter(|(_, file)| file.bytes.len() as u64 == size) {
-                if file.bytes == std::fs::read(path).or_cannot("read", path)? {
-                    return Err(Error::Input(format!(
-                        "{what} holds {name}, which is the task file {}, so a harness could read the answers; move it out",
-                        path.display()
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Each resource goes by its own name, wherever it came from.
@@ -213,7 +221,7 @@ fn read_resources(config: &Config, near: &Path) -> Result<Code> {
         if names.contains(&name) {
             return Err(Error::Input(format!("two resources are called {name}; rename one")));
         }
-        all.extend(Code::read_as(&real, &name, limit).or_input(&failed)?);
+        all.extend(Code::import(&real, &name, limit, &[]).or_input(&failed)?);
         names.push(name);
     }
     if all.files().map(|(_, file)| file.bytes.len() as u64).sum::<u64>() > limit.as_u64() {

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Grade;
-use super::scorer::Comparison;
 use crate::model::ModelConfig;
+use crate::scoring::{Comparison, Grade};
 use crate::stats::mean;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -78,7 +77,7 @@ impl Rubric {
             [] => (earned / possible, None),
             names => (0.0, Some(format!("Under the threshold: {}.", names.join(", ")))),
         };
-        Grade { score, metrics, feedback, label: None }
+        Grade { score, metrics, feedback, ..Grade::default() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Serves one task until it ends: makes its calls and actions, keeps its trace and its clock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use futures::future::LocalBoxFuture;
@@ -15,9 +15,10 @@ use super::trace::{Step, Trace};
 use super::workshop::{Action, Work, Workplace};
 use super::{Bench, call};
 use crate::error::{Error, Result};
-use crate::model::{CallError, Origin, Reply, Request};
+use crate::model::{CallError, Finish, Origin, Reply, Request, without_thinking};
+use crate::runtime::clock::{self, TICK};
 use crate::sandbox::Lost;
-use crate::store::{Failure, FailureKind, Knob, Usage};
+use crate::store::{Failure, FailureKind, Incident, Knob, Usage};
 use crate::{hash, text};
 
 /// For the runner to confirm a kill. One that does not is given up.
@@ -48,6 +49,23 @@ pub struct Attempted {
     pub knobs: Vec<Knob>,
     /// What it left in its environment.
     pub work: Option<Work>,
+    pub incidents: BTreeSet<Incident>,
+}
+
+impl Attempted {
+    /// Whether it may have failed for want of memory or CPU. Any error can come of that, but a task
+    /// with an environment is too dear to run again on a mere chance.
+    pub fn may_be_crowded_out(&self) -> bool {
+        let Some(Err(failure)) = &self.ending else { return false };
+        match failure.kind {
+            FailureKind::Timeout => true,
+            FailureKind::Crash if self.work.is_some() => {
+                failure.message.to_lowercase().contains("memory")
+            }
+            FailureKind::Crash => !self.incidents.contains(&Incident::RefusedRequest),
+            FailureKind::Limit | FailureKind::BadOutput => false,
+        }
+    }
 }
 
 /// Why an attempt is over.
@@ -83,6 +101,7 @@ pub struct Attempt<'a> {
     roles: BTreeMap<String, Usage>,
     trace: Trace,
     knobs: Vec<Knob>,
+    incidents: BTreeSet<Incident>,
 }
 
 impl<'a> Attempt<'a> {
@@ -101,6 +120,7 @@ impl<'a> Attempt<'a> {
             roles: BTreeMap::new(),
             trace: Trace::default(),
             knobs: Vec::new(),
+            incidents: BTreeSet::new(),
         }
     }
 
@@ -131,8 +151,8 @@ impl<'a> Attempt<'a> {
             End::Silence | End::ContainerLost => None,
             End::Stopped(reason) => return Err(reason),
         };
-        let Self { usage, roles, trace, knobs, .. } = self;
-        Ok(Attempted { ending, usage, roles, trace, knobs, work: None })
+        let Self { usage, roles, trace, knobs, incidents, .. } = self;
+        Ok(Attempted { ending, usage, roles, trace, knobs, work: None, incidents })
     }
 
     async fn step(&mut self, channel: &mut Channel<'_>) -> Result<(), End> {
@@ -145,7 +165,7 @@ impl<'a> Attempt<'a> {
                 channel.reply(call, self.record(answered).map_err(End::Stopped)?);
                 self.within_caps(0)
             }
-            () = tokio::time::sleep(left), if is_own_time => {
+            () = std::future::ready(()), if is_own_time && left.is_zero() => {
                 let limit = humantime::format_duration(self.allowance.time);
                 Err(End::Overran(Failure::new(FailureKind::Timeout, format!("it ran for over {limit} of its own time"))))
             }
@@ -156,9 +176,11 @@ impl<'a> Attempt<'a> {
                 Ok(())
             }
             report = channel.receive() => self.hear(report.ok_or(End::Silence)?, channel),
+            () = tokio::time::sleep(left.min(TICK)), if is_own_time => Ok(()),
         };
         if is_own_time {
-            self.clock += began.elapsed();
+            // A longer wait was ours: this process was stopped, or busy.
+            self.clock += began.elapsed().min(2 * TICK);
         }
         next
     }
@@ -257,17 +279,25 @@ impl<'a> Attempt<'a> {
                 if let Some(role) = role.clone().filter(has_room) {
                     *self.roles.entry(role).or_default() += usage;
                 }
-                let returned = call::returned(&reply);
+                if reply.finish == Finish::Refused {
+                    return Ok(
+                        self.record_refusal(&request, &CallError::Refused(reply.turn.content))
+                    );
+                }
+                self.incidents.extend(incident(&request, &reply));
+                let returned = call::returned(&request, &reply);
                 self.trace.push(Step::Call { request, reply, role });
                 Ok(Returned::Reply(returned))
             }
             Err(CallError::Stop(reason)) => Err(reason),
-            Err(refusal) => {
-                self.trace
-                    .log(Step::Refused { request: json!(request), error: refusal.to_string() });
-                Ok(Returned::Error(refusal.to_string()))
-            }
+            Err(refusal) => Ok(self.record_refusal(&request, &refusal)),
         }
+    }
+
+    fn record_refusal(&mut self, request: &Request, refusal: &CallError) -> Returned {
+        self.incidents.insert(Incident::RefusedRequest);
+        self.trace.log(Step::Refused { request: json!(request), error: refusal.to_string() });
+        Returned::Error(refusal.to_string())
     }
 
     fn within_caps(&self, more_tokens: u64) -> Result<(), End> {
@@ -293,10 +323,17 @@ impl<'a> Attempt<'a> {
                 }
             }
         };
-        if tokio::time::timeout(KILL_TIMEOUT, confirmed).await.is_err() {
+        if clock::timeout(KILL_TIMEOUT, confirmed).await.is_none() {
             channel.session().abandon();
         }
     }
+}
+
+fn incident(request: &Request, reply: &Reply) -> Option<Incident> {
+    let said = without_thinking(&reply.turn.content, &request.messages);
+    let is_empty = said.trim().is_empty() && reply.turn.tool_calls.is_empty();
+    let truncated = request.was_truncated_to(reply.tokens).then_some(Incident::TruncatedPrompt);
+    truncated.or(is_empty.then_some(Incident::EmptyReply))
 }
 
 fn overran(message: String) -> End {

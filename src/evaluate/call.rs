@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::domain::Limits;
-use crate::model::{Finish, Message, Reply, Request, ToolCall, ToolSpec, Turn};
+use crate::model::{Finish, Message, Reply, Request, ToolCall, ToolSpec, Turn, without_thinking};
 
 /// For a harness that gives no `max_tokens`. Each call reserves its cap.
 pub const REPLY_TOKENS: u32 = 1024;
@@ -147,8 +147,9 @@ pub fn request(
 }
 
 /// What `ctx.chat` returns. Its `message` can be appended to the conversation as it is.
-pub fn returned(Reply { turn, finish, tokens, .. }: &Reply) -> Value {
-    let mut message = json!({"role": "assistant", "content": turn.content});
+pub fn returned(request: &Request, Reply { turn, finish, tokens, .. }: &Reply) -> Value {
+    let text = without_thinking(&turn.content, &request.messages);
+    let mut message = json!({"role": "assistant", "content": text});
     let call = |ToolCall { id, name, arguments }: &ToolCall| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
     if !turn.tool_calls.is_empty() {
         message["tool_calls"] = turn.tool_calls.iter().map(call).collect();
@@ -158,9 +159,10 @@ pub fn returned(Reply { turn, finish, tokens, .. }: &Reply) -> Value {
     }
     let finish_reason = match finish {
         Finish::Length => "length",
+        Finish::Refused => "content_filter",
         Finish::Done if turn.tool_calls.is_empty() => "stop",
         Finish::Done => "tool_calls",
     };
     let tokens = json!({"input": tokens.input, "output": tokens.output});
-    json!({"text": turn.content, "message": message, "finish_reason": finish_reason, "tokens": tokens})
+    json!({"text": text, "message": message, "finish_reason": finish_reason, "tokens": tokens})
 }

@@ -2,9 +2,10 @@
 //!
 //! When a sandbox dies, no one task can be blamed, and the cause may lie
 //! outside. The tasks that it held are run again, one at a time; only one that
-//! sees it die a second time has failed.
+//! sees it die a second time has failed. A task that fails beside others is run
+//! again alone too (see `contention`). After either, fewer run at once.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashSet, VecDeque};
 
 use futures::future::join_all;
@@ -14,10 +15,11 @@ use super::attempt::{Allowance, Attempt, Attempted};
 use super::session::Session;
 use super::trace::Step;
 use super::{Bench, Job, Pace};
-use crate::domain::{Grade, Task};
+use crate::domain::Task;
 use crate::error::{Error, Result, gather};
 use crate::model::Origin;
 use crate::sandbox::{Ending, Kind};
+use crate::scoring::Grade;
 use crate::store::{Event, Failure, FailureKind, Journal, Setup, TaskResult};
 use crate::{hash, text};
 
@@ -45,6 +47,8 @@ struct State<'a> {
     suspects: Vec<&'a Task>,
     setup: Setup,
     done: usize,
+    /// The most tasks that may run at once, if they have been seen to crowd each other out.
+    most_at_once: Option<usize>,
     /// A task has met something that stops the run, so no more are begun.
     stopping: bool,
 }
@@ -103,7 +107,7 @@ impl<'a> Evaluation<'a> {
             self.bench.meter.brake.pass().await?;
             let sessions =
                 gather(join_all((0..self.spread()).map(|_| Session::start(self.bench))).await)?;
-            let round = self.round(&sessions).await;
+            let round = self.round(&sessions, setup_is_suspect).await;
             // Only two deaths in a row are the harness's own.
             setup_is_suspect &= !matches!(round, Ok(Round::Died | Round::DiedOnSuspect(..)));
             match (Session::finish_all(sessions).await, round?) {
@@ -128,8 +132,9 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    async fn round(&self, sessions: &[Session]) -> Result<Round<'a>> {
-        let setups = gather(join_all(sessions.iter().map(|it| self.set_up(it))).await)?;
+    async fn round(&self, sessions: &[Session], setup_is_suspect: bool) -> Result<Round<'a>> {
+        let setups =
+            gather(join_all(sessions.iter().map(|it| self.set_up(it, setup_is_suspect))).await)?;
         for setup in setups {
             match setup {
                 SetUp::NeverStarted => return Ok(Round::NeverStarted),
@@ -141,15 +146,19 @@ impl<'a> Evaluation<'a> {
             }
         }
         while let Some((task, session)) = self.next_suspect().zip(sessions.first()) {
-            if let Some(unfinished) = self.solve(session, task).await? {
+            if let Some(unfinished) = self.solve(session, task, 1).await? {
                 return Ok(Round::DiedOnSuspect(task, Box::new(unfinished)));
             }
             self.state.borrow_mut().suspects.pop();
         }
         loop {
-            let workers = sessions.iter().cycle().take(self.width(sessions.len()));
-            gather(join_all(workers.map(|session| self.work(session))).await)?;
+            let width = self.width(sessions.len());
+            let workers = sessions.iter().cycle().take(width).enumerate();
+            gather(
+                join_all(workers.map(|(place, session)| self.work(session, place, width))).await,
+            )?;
             if self.has_unfinished() {
+                self.narrow(width);
                 return Ok(Round::Died);
             }
             if !self.enlist((self.pace)()?) {
@@ -159,7 +168,7 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Loads the harness and has it learn. Where several do, the cache pays for their calls once.
-    async fn set_up(&self, session: &Session) -> Result<SetUp> {
+    async fn set_up(&self, session: &Session, is_suspect: bool) -> Result<SetUp> {
         let Some(channel) = session.deliver(self.bench, self.job).await? else {
             return Ok(SetUp::NeverStarted);
         };
@@ -167,8 +176,15 @@ impl<'a> Evaluation<'a> {
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
         let allowance =
             Allowance { time: config.sandbox.learn_timeout(), calls, tokens, dollars: None };
-        let setup =
-            Attempt::new(self.bench, self.origin("learn", 0), allowance).serve(channel).await?;
+        let (serve, contention) = (
+            Attempt::new(self.bench, self.origin("learn", 0), allowance).serve(channel),
+            &self.bench.contention,
+        );
+        let (setup, had_company) = match is_suspect {
+            true => (contention.alone(serve).await, false),
+            false => contention.shared(serve).await,
+        };
+        let setup = setup?;
         self.state.borrow_mut().setup.usage = setup.usage;
         self.save_setup(&setup)?;
         if !setup.trace.is_empty() {
@@ -176,6 +192,7 @@ impl<'a> Evaluation<'a> {
         }
         Ok(match setup.ending {
             None => SetUp::Died,
+            Some(Err(Failure { kind: FailureKind::Timeout, .. })) if had_company => SetUp::Died,
             Some(Err(failure)) => SetUp::Failed(failure),
             Some(Ok(_)) => SetUp::Ready,
         })
@@ -199,7 +216,14 @@ impl<'a> Evaluation<'a> {
         let sandbox = &self.bench.domain.config.sandbox;
         let for_model = self.bench.model.as_ref().map(|model| model.spec().concurrency);
         let wanted = for_model.unwrap_or(sandboxes * sandbox.cpus as usize);
+        let wanted = wanted.min(self.state.borrow().most_at_once.unwrap_or(usize::MAX));
         wanted.min(sandboxes * sandbox.processes as usize / 4).max(sandboxes)
+    }
+
+    /// `width` tasks at once were too many.
+    fn narrow(&self, width: usize) {
+        let most = &mut self.state.borrow_mut().most_at_once;
+        *most = Some(most.unwrap_or(width).min(width.div_ceil(2)));
     }
 
     fn next_suspect(&self) -> Option<&'a Task> {
@@ -211,11 +235,14 @@ impl<'a> Evaluation<'a> {
         if state.stopping { None } else { state.waiting.pop_front() }
     }
 
-    async fn work(&self, session: &Session) -> Result<()> {
+    /// One of `workers`. It leaves once its `place` is beyond the tasks that may run at once.
+    async fn work(&self, session: &Session, place: usize, workers: usize) -> Result<()> {
+        let width = || self.state.borrow().most_at_once.unwrap_or(workers).min(workers);
         while session.is_alive()
+            && place < width()
             && let Some(task) = self.next_waiting()
         {
-            let solved = self.solve(session, task).await;
+            let solved = self.solve(session, task, width()).await;
             let mut state = self.state.borrow_mut();
             state.stopping |= solved.is_err();
             state.suspects.extend(solved?.map(|_| task));
@@ -224,12 +251,27 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Records the task's result, or hands back an attempt that the sandbox's death cut short.
-    async fn solve(&self, session: &Session, task: &Task) -> Result<Option<Attempted>> {
+    async fn solve(
+        &self,
+        session: &Session,
+        task: &Task,
+        width: usize,
+    ) -> Result<Option<Attempted>> {
         self.bench.meter.brake.pass().await?;
         let counted = self.bench.meter.ledger.begin_task(self.job.stage)?;
-        let name = format!("{}/{}", self.job.split, task.id);
-        let mut attempted =
-            self.bench.attempt(session, task, self.origin(&name, task.round)).await?;
+        let (name, was_crowded) = (format!("{}/{}", self.job.split, task.id), Cell::new(false));
+        let attempt = async || {
+            self.bench.meter.brake.pass().await?;
+            self.bench.attempt(session, task, self.origin(&name, task.round)).await
+        };
+        let is_suspect = |attempted: &Attempted| {
+            was_crowded.set(attempted.may_be_crowded_out());
+            was_crowded.get()
+        };
+        let mut attempted = self.bench.contention.settle(attempt, is_suspect).await?;
+        if was_crowded.get() && matches!(attempted.ending, Some(Ok(_))) {
+            self.narrow(width);
+        }
         let Some(ending) = attempted.ending.take() else { return Ok(Some(attempted)) };
         if !attempted.knobs.is_empty() {
             self.save_setup(&attempted)?;
@@ -245,15 +287,16 @@ impl<'a> Evaluation<'a> {
         attempted: Attempted,
     ) -> Result<()> {
         let scoring = self.job.scoring.as_ref();
-        let Attempted { usage, roles, mut trace, work, .. } = attempted;
+        let Attempted { mut usage, roles, mut trace, work, mut incidents, .. } = attempted;
         let tested = self.bench.workshop.as_ref().zip(task.environment.as_ref()).zip(work.as_ref());
         let graded = match (&ending, scoring) {
             (Ok(answer), Some(_)) if let Some(((workshop, folder), work)) = tested => {
-                workshop.test(folder, work).await?.map(|grade| grade.with_claims(answer))
+                let graded = Box::pin(workshop.grade(folder, work, &self.bench.contention)).await?;
+                graded.map(|grade| grade.with_claims(answer))
             }
             (Ok(answer), Some(scoring)) => {
                 let origin = self.origin(&task.id, task.round);
-                self.bench.grade(task, answer, scoring.known_good.as_ref(), origin).await?
+                Box::pin(self.bench.grade(task, answer, scoring, origin)).await?
             }
             (Ok(_), None) => Ok(Grade::default()),
             (Err(failure), _) => Err(failure.clone()),
@@ -263,7 +306,9 @@ impl<'a> Evaluation<'a> {
             score: scoring.map_or(0.0, |scoring| scoring.failure_score),
             ..Grade::default()
         };
-        let Grade { score, metrics, feedback, label } = graded.unwrap_or(failed);
+        let Grade { score, metrics, feedback, label, seconds, incident } = graded.unwrap_or(failed);
+        usage.seconds += seconds;
+        incidents.extend(incident);
         let Task { id, group, input, expected, .. } = task.clone();
         let answer = ending.unwrap_or_default();
 
@@ -288,6 +333,7 @@ impl<'a> Evaluation<'a> {
             metrics,
             label,
             unaided,
+            incidents,
             usage,
             roles,
             kind: task.environment.as_ref().and_then(|folder| folder.kind.clone()),

@@ -7,6 +7,7 @@
 
 mod attempt;
 mod call;
+mod contention;
 mod evaluation;
 mod grade;
 mod packages;
@@ -16,11 +17,13 @@ mod solve;
 mod trace;
 mod workshop;
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 pub use self::call::REPLY_TOKENS;
+pub use self::contention::Contention;
 use self::evaluation::Evaluation;
-pub use self::grade::JUDGE_DOLLARS;
 pub use self::packages::Packages;
 pub use self::workshop::{Proof, Workshop};
 use crate::domain::{Domain, KnownGood, Task};
@@ -41,6 +44,7 @@ pub struct Bench {
     pub packages: Packages,
     pub cache: Cache,
     pub meter: Meter,
+    pub contention: Contention,
 }
 
 /// One harness on one set of tasks.
@@ -63,7 +67,9 @@ pub type Pace<'a> = &'a dyn Fn() -> Result<usize>;
 #[derive(Debug, Clone)]
 pub struct Scoring {
     failure_score: f64,
-    pub known_good: Option<KnownGood>,
+    known_good: Option<KnownGood>,
+    /// What it has scored before on the tasks at hand, by their ids.
+    scored_answers: HashMap<String, Value>,
 }
 
 impl Scoring {
@@ -78,7 +84,16 @@ impl Scoring {
                 answer,
             },
         );
-        Self { failure_score, known_good }
+        Self { failure_score, known_good, scored_answers: HashMap::new() }
+    }
+
+    /// `results` are of the split that is about to be scored.
+    pub fn knowing(self, results: &[Results]) -> Self {
+        let scored = results.iter().flat_map(Results::tasks).filter(|it| it.failure.is_none());
+        Self {
+            scored_answers: scored.map(|it| (it.id.clone(), it.answer.clone())).collect(),
+            ..self
+        }
     }
 }
 
@@ -113,7 +128,7 @@ impl Bench {
         let evaluation = Evaluation::new(self, &job, pace, journal, done);
         // A job with no tasks still loads the harness.
         if evaluation.enlist(pace()?) || job.tasks.is_empty() {
-            evaluation.run().await?;
+            Box::pin(evaluation.run()).await?;
         }
         job.folder.results()
     }

@@ -1,10 +1,11 @@
 //! The lines that pass between the host and a sandbox; see `docs/protocol.md`.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::store::{FailureKind, Knob};
+use crate::store::{Code, FailureKind, Knob};
 
 pub const VERSION: u32 = 1;
 
@@ -13,6 +14,8 @@ pub const SETUP: u64 = 0;
 
 /// Above the runner's own limit, so that an honest runner never meets it.
 pub const LONGEST_LINE: usize = 8 << 20;
+
+const FILE_CHUNK: usize = 1 << 20;
 
 static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docker/runner");
 
@@ -68,6 +71,20 @@ pub enum Order<'a> {
     Kill {
         task: u64,
     },
+}
+
+impl Order<'_> {
+    /// Those that put `files` in a folder of the sandbox.
+    pub fn files<'a>(folder: &'a str, files: &'a Code) -> impl Iterator<Item = Order<'a>> {
+        files.files().flat_map(move |(name, file)| {
+            let empty = file.bytes.is_empty().then_some(&[][..]);
+            file.bytes.chunks(FILE_CHUNK).chain(empty).map(move |chunk| Order::File {
+                path: format!("{folder}/{name}"),
+                data: BASE64_STANDARD.encode(chunk),
+                executable: file.executable,
+            })
+        })
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::StreamExt;
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -17,10 +16,9 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use super::protocol::{self, LONGEST_LINE, Line, Order, Report, Returned, SETUP, VERSION};
 use super::{Bench, Job};
 use crate::error::{Error, Result};
+use crate::runtime::clock;
 use crate::sandbox::{Ending, Handle, Process};
 use crate::text;
-
-const FILE_CHUNK: usize = 1 << 20;
 
 /// For the sandbox to start and take in the resources, on a busy machine.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -75,24 +73,18 @@ impl Session {
         for (folder, files) in
             [("harness", code), ("packages", &packages), ("resources", resources)]
         {
-            for (name, file) in files.files() {
-                let empty = file.bytes.is_empty().then_some(&[][..]);
-                for chunk in file.bytes.chunks(FILE_CHUNK).chain(empty) {
-                    let (path, data) = (format!("{folder}/{name}"), BASE64_STANDARD.encode(chunk));
-                    self.send(&Order::File { path, data, executable: file.executable });
-                }
-            }
+            Order::files(folder, files).for_each(|order| self.send(&order));
         }
         self.send(&Order::Learn {
             examples: job.examples(&bench.domain),
             command: code.command().ok().flatten(),
         });
-        match tokio::time::timeout(START_TIMEOUT, setup.receive()).await {
-            Ok(Some(Report::Hello { version: VERSION })) => Ok(Some(setup)),
-            Ok(Some(other)) => Err(Error::Fault(format!(
+        match clock::timeout(START_TIMEOUT, setup.receive()).await {
+            Some(Some(Report::Hello { version: VERSION })) => Ok(Some(setup)),
+            Some(Some(other)) => Err(Error::Fault(format!(
                 "the sandbox does not speak protocol {VERSION}: it said {other:?}"
             ))),
-            Ok(None) | Err(_) => Ok(None),
+            Some(None) | None => Ok(None),
         }
     }
 
@@ -183,7 +175,7 @@ async fn sort_reports(stdout: impl AsyncRead + Unpin, routes: Routes) -> Option<
     let mut lines = FramedRead::new(stdout, LinesCodec::new_with_max_length(LONGEST_LINE));
     let broken = loop {
         let Some(Ok(line)) = lines.next().await else { break None };
-        let Line { task, report } = match serde_json::from_str(&line) {
+        let Line { task, report } = match serde_json::from_str(&text::quote_long_integers(&line)) {
             Ok(line) => line,
             Err(cause) => {
                 break Some(format!(

@@ -9,7 +9,8 @@ use super::protocol::Returned;
 use super::workshop::Action;
 use crate::error::Result;
 use crate::model::{Reply, Request};
-use crate::store::{Failure, files};
+use crate::store::Failure;
+use crate::store::files::Durability;
 use crate::text;
 
 /// A harness can log without end. Its calls are capped elsewhere.
@@ -113,6 +114,6 @@ impl Trace {
     }
 
     pub fn save(self, path: &Path, first: Option<Step>) -> Result<()> {
-        files::write_lines(path, first.into_iter().chain(self.steps))
+        Durability::Kill.write_lines(path, first.into_iter().chain(self.steps))
     }
 }

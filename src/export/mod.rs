@@ -1,12 +1,16 @@
 //! Takes a candidate out of its run, as a folder that needs only Python.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use serde_json::{Map, Value, json};
 
 use crate::error::{Context, Result};
 use crate::evaluate::REPLY_TOKENS;
-use crate::history::{History, Standings};
-use crate::model::Provider;
-use crate::store::{Candidate, Code, Manifest, Run, files};
+use crate::history::History;
+use crate::model::{Provider, THINKING_MARKS};
+use crate::results::summarise;
+use crate::store::{Candidate, Code, Manifest, Run, Stopped, files};
 use crate::template;
 
 /// The package that holds all that is ours, beside the harness's own files.
@@ -42,21 +46,20 @@ pub fn folder(run: &Run, candidate: &Candidate) -> Result<Export> {
     let has_examples = examples.is_some();
     examples.into_iter().for_each(|examples| ours.insert("train.jsonl", examples));
     if files.mentions("resources") {
-        ours.extend(Code::load(&run.history_path().join("resources"))?.within("resources"));
+        ours.extend(run.resources(&manifest)?.within("resources"));
     }
 
     let free = |usual, other| if files.get(usual).is_none() { usual } else { other };
     let (entry, readme) = (free("run.py", "run_exported.py"), free("README.md", "EXPORTED.md"));
-    let standings = Standings::recall(run, &manifest, &History::load(run)?)?;
-    let summary = run.summary()?;
+    let summary = summarise(run, Stopped::Operator, None)?;
     let needs_server = settings["base_url"].is_null() && !settings["model"].is_null();
     let values = json!({
         "needs_server": needs_server,
         "run": run.name(),
         "candidate": candidate,
-        "standing": standings.all.iter().find(|it| it.candidate_id == candidate.candidate_id),
-        "summary": summary.as_ref().filter(|it| it.winner == Some(candidate.candidate_id)),
-        "caveats": manifest.caveats,
+        "standing": summary.candidates.iter().find(|it| it.candidate_id == candidate.candidate_id),
+        "summary": Some(&summary).filter(|it| it.winner == Some(candidate.candidate_id)),
+        "caveats": summary.caveats,
         "settings": settings,
         "entry": entry,
         "module": entry.trim_end_matches(".py"),
@@ -72,18 +75,24 @@ pub fn folder(run: &Run, candidate: &Candidate) -> Result<Export> {
 }
 
 /// The changes from the seed that `candidate` descends from.
-pub fn patch(run: &Run, candidate: &Candidate) -> Result<String> {
+pub fn patch(run: &Run, candidate: &Candidate) -> Result<Vec<u8>> {
     let history = History::load(run)?;
     let mut seed = candidate;
     while let Some(parent) = seed.parent {
         seed = history.get(parent)?;
     }
-    Ok(Code::load(&run.harness_path(candidate))?.diff_from(&Code::load(&run.harness_path(seed))?))
+    let (old, new) = (run.code(seed)?, run.code(candidate)?);
+    // A seed that is one file has its own name for the user.
+    let origin = Path::new(seed.proposal.trim_start_matches("Seed: "));
+    let is_one_file = origin.extension().is_some_and(|it| it == "py") && old.files().count() == 1;
+    let name =
+        origin.file_name().and_then(OsStr::to_str).filter(|_| is_one_file).unwrap_or(Code::ENTRY);
+    Ok(new.renamed(Code::ENTRY, name).patch_from(&old.renamed(Code::ENTRY, name)))
 }
 
 /// Its code, with the value of every knob written out, defaults too.
 fn with_knobs(run: &Run, candidate: &Candidate) -> Result<Code> {
-    let mut code = Code::load(&run.harness_path(candidate))?;
+    let mut code = run.code(candidate)?;
     let set = code.get(Code::KNOBS).map(serde_json::from_slice::<Map<_, _>>).transpose();
     let mut knobs =
         set.or_input(format_args!("cannot read its {}", Code::KNOBS))?.unwrap_or_default();
@@ -109,15 +118,19 @@ fn settings(manifest: &Manifest, command: Option<&[String]>) -> Result<Value> {
         _ => json!({"reasoning_effort": model["reasoning_effort"]}),
     };
     extra.as_object_mut().into_iter().for_each(|extra| extra.retain(|_, value| !value.is_null()));
+    let own_key = provider.variable("API_KEY");
+    let is_official = model["address"].as_str().is_some_and(|address| provider.owns(address));
     Ok(json!({
         "version": 1,
         "model": id,
         "base_url": model["address"],
         "base_url_variable": provider.variable("BASE_URL"),
-        "key_variable": provider.variable("API_KEY"),
+        "provider_key_variable": own_key,
+        "key_variable": model.get("key_variable").cloned().unwrap_or(is_official.then_some(&*own_key).into()),
         "temperature": model["temperature"].as_f64().unwrap_or(0.0),
         "max_tokens": model["max_tokens"].as_u64().unwrap_or(REPLY_TOKENS.into()),
         "longest_reply": manifest.longest_reply.unwrap_or(u32::MAX),
+        "thinking_marks": THINKING_MARKS,
         "extra": extra,
         "command": command,
     }))

@@ -8,7 +8,6 @@ pub mod passages;
 pub mod queries;
 mod standings;
 mod status;
-mod summary;
 mod timeline;
 
 use std::path::Path;
@@ -19,10 +18,10 @@ use serde_json::json;
 pub use self::course::Course;
 pub use self::standings::Standings;
 pub use self::status::{State, Status};
-pub use self::summary::summarise;
 use crate::error::{Error, Result};
 use crate::stats::pareto;
-use crate::store::{Candidate, CandidateId, Figures, Objectives, Outcome, Run, files};
+use crate::store::files::Durability;
+use crate::store::{Candidate, CandidateId, Figures, Objectives, Outcome, Run, Split, files};
 use crate::text;
 
 pub struct History {
@@ -34,14 +33,27 @@ impl History {
         Self::read(&run.history_path())
     }
 
+    /// Without the candidates whose record or scores are damaged.
+    pub fn load_sound(run: &Run) -> Result<Self> {
+        let has_scores = |it: &Candidate| {
+            Split::ALL.iter().all(|&split| run.results_folder(it, split).results().is_ok())
+        };
+        let read = |path: &Path| Ok(files::read_json(path).unwrap_or_default().filter(has_scores));
+        Self::read_each(&run.history_path(), read)
+    }
+
     fn read(folder: &Path) -> Result<Self> {
-        let mut candidates: Vec<Candidate> = Vec::new();
+        Self::read_each(folder, files::read_json)
+    }
+
+    fn read_each(folder: &Path, read: impl Fn(&Path) -> Result<Option<Candidate>>) -> Result<Self> {
+        let mut candidates = Vec::new();
         let iterations = files::list(folder)?;
         for iteration in iterations.iter().filter(|path| {
             path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"iteration-"))
         }) {
             for folder in files::list(iteration)?.iter().filter(|path| path.is_dir()) {
-                candidates.extend(files::read_json(&folder.join("candidate.json"))?);
+                candidates.extend(read(&folder.join("candidate.json"))?);
             }
         }
         candidates.sort_by_key(|candidate| candidate.candidate_id);
@@ -105,12 +117,12 @@ impl History {
                 "reason": candidate.reason.as_ref().map(|reason| text::gist(reason, 240)),
             })
         };
-        files::write_lines(
+        Durability::Kill.write_lines(
             &run.history_path().join("index.jsonl"),
             self.candidates.iter().map(line),
         )?;
         let frontier: Vec<_> = self.frontier(objectives).into_iter().map(line).collect();
-        files::write_json(&run.history_path().join("frontier.json"), &frontier)
+        Durability::Kill.write_json(&run.history_path().join("frontier.json"), &frontier)
     }
 }
 

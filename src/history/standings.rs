@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{History, frontier, ranked};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::stats::interval::ROUNDING;
 use crate::store::{
     Candidate, CandidateId, Event, Figures, Journal, Logged, Manifest, Outcome, Run, Split,
@@ -59,6 +59,19 @@ impl<'a> Standings<'a> {
             })
         };
         Ok(Self { manifest, all: history.all().iter().map(standing).collect::<Result<_>>()? })
+    }
+
+    /// Without the scores of a verified candidate, another would quietly take its place.
+    pub fn refuse_incomplete(&self, run: &Run) -> Result<()> {
+        let is_incomplete =
+            |it: &&Standing| it.outcome == Some(Outcome::Verified) && it.validation.is_none();
+        self.all.iter().find(is_incomplete).map_or(Ok(()), |it| {
+            Err(Error::Fault(format!(
+                "some validation scores of {} are lost; `metaharness optimize --resume {}` scores those tasks again",
+                it.candidate_id,
+                run.name()
+            )))
+        })
     }
 
     /// Of verified candidates on validation scores, best first.

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::profile::Column;
+use crate::domain::{GROUP, MIN_GROUPS};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -57,13 +58,20 @@ const MOST_NUMBERED_LABELS: usize = 10;
 pub enum Kind {
     /// One of a set of labels
     Label,
+    /// Any number of a set of labels
+    #[value(alias = "set", alias = "multi-label")]
+    Labels,
     /// A few words, scored by their overlap with the expected ones
     #[value(alias = "short", alias = "text")]
     ShortAnswer,
+    /// A formula, a code or a query, right only as it stands
+    Exact,
     /// A number, or a worked solution that ends with one
     Number,
     /// An object, scored field by field
     Json,
+    /// Python, scored by the unit tests in the expected column
+    Code,
 }
 
 /// What the user has said already.
@@ -76,10 +84,14 @@ pub struct Wishes {
 }
 
 impl Wishes {
-    /// Names that the header may hold.
-    pub(super) fn likely(&self) -> Vec<&str> {
+    pub(super) fn columns(&self) -> Vec<&str> {
         self.input.iter().chain(&self.expected).chain(&self.group).map(String::as_str).collect()
     }
+}
+
+/// Names that a header often holds.
+pub(super) fn usual_names() -> Vec<&'static str> {
+    [INPUTS, ANSWERS[0], ANSWERS[1], &["id"]].concat()
 }
 
 /// What the file leaves open.
@@ -119,6 +131,14 @@ pub fn choose<'a>(columns: &'a [Column], wishes: &Wishes, ask: Ask<'_>) -> Resul
             named(columns, &ask(&Question { wording, flag, columns: names })?)
         }
     };
+    let tests = columns.iter().filter(|it| it.is_tests() && has_word(it, &["test", "tests"]));
+    // MBPP keeps its tests in one column, and a few harder ones in another.
+    let tests = tests
+        .min_by_key(|it| it.name.len())
+        .filter(|_| wishes.kind.is_none_or(|it| it == Kind::Code));
+    if let Some(tests) = tests.filter(|_| expected.is_empty()) {
+        expected.push(tests);
+    }
     if expected.is_empty() {
         let among = left(&[&input]);
         let guess = answer_among(&among, !input.is_empty()).map(|column| vec![column]);
@@ -129,14 +149,22 @@ pub fn choose<'a>(columns: &'a [Column], wishes: &Wishes, ask: Ask<'_>) -> Resul
         input =
             settle(inputs_among(&among), &among, "--input", "Which columns may the model see?")?;
     }
-    if let Some(both) = input.iter().find(|it| expected.iter().any(|other| other.name == it.name)) {
+    // MBPP's text does not name the function, so by its own protocol the model sees the tests.
+    if let Some(tests) = tests.filter(|it| wishes.input.is_empty() && it.name == "test_list") {
+        input.push(tests);
+    } else if let Some(both) =
+        input.iter().find(|it| expected.iter().any(|other| other.name == it.name))
+    {
         return Err(Error::Input(format!(
             "`{}` cannot be both the input and the expected answer; change --input or --expected",
             both.name
         )));
     }
-    let group =
-        group.or_else(|| left(&[&input, &expected]).into_iter().find(|it| is_called(it, GROUPS)));
+    let is_grouping = |it: &&Column| {
+        is_called(it, &["group id"])
+            || it.name == GROUP && it.distinct().is_none_or(|it| it >= MIN_GROUPS)
+    };
+    let group = group.or_else(|| left(&[&input, &expected]).into_iter().find(is_grouping));
     Ok(Chosen { kind: wishes.kind.unwrap_or_else(|| kind_of(&expected)), input, expected, group })
 }
 
@@ -211,8 +239,11 @@ fn kind_of(expected: &[&Column]) -> Kind {
     };
     match () {
         () if column.is_objects() => Kind::Json,
+        () if column.is_tests() => Kind::Code,
+        () if column.set_labels().is_some() => Kind::Labels,
         () if is_label => Kind::Label,
         () if column.is_numbers() || column.is_solutions() => Kind::Number,
+        () if column.is_symbolic() => Kind::Exact,
         () => Kind::ShortAnswer,
     }
 }

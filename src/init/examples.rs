@@ -1,16 +1,16 @@
 //! A domain from a file of labelled examples.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::choose::{Ask, Chosen, Kind, Wishes, choose};
+use super::choose::{Ask, Chosen, Kind, Wishes, choose, usual_names};
 use super::profile::{self, Column};
-use super::{Draft, refuse_to_overwrite, toml};
-use crate::domain::rows::Source;
-use crate::domain::{Config, DOMAIN_FILE, Domain, bundled};
+use super::{Draft, Sources, refuse_to_overwrite, toml};
+use crate::dataset::Source;
+use crate::domain::{Config, DOMAIN_FILE, Domain, GROUP, bundled};
 use crate::error::Result;
 use crate::model::KEYLESS_MODEL;
 use crate::store::{DomainSource, Split};
@@ -31,25 +31,29 @@ pub struct Choices {
     pub kind: Kind,
     pub labels: Option<usize>,
     pub scorer: &'static str,
+    pub case_sensitive: bool,
     pub model: String,
     pub splits: BTreeMap<Split, usize>,
     pub notes: Vec<&'static str>,
 }
 
 pub fn from_examples(
-    path: &Path,
-    sheet: Option<&str>,
+    sources: &Sources,
     wishes: &Wishes,
     model: Option<&str>,
     ask: Ask<'_>,
 ) -> Result<Draft<Choices>> {
     refuse_to_overwrite(&[SEED])?;
-    let source = Source { path, sheet, likely: &wishes.likely() };
+    let (wanted, usual) = (wishes.columns(), usual_names());
+    let source = sources.first(&wanted, &usual)?;
     let columns = profile::read(source)?;
     refuse_unusable(source, &columns, wishes)?;
     let Chosen { input, expected, group, kind } = choose(&columns, wishes, ask)?;
     let (scorer, seed) = match kind {
         Kind::Label => ("label", "classify/plain"),
+        Kind::Labels => ("set", "labels/plain"),
+        Kind::Code => ("tests", "functions/plain"),
+        Kind::Exact => ("exact", "general/plain"),
         Kind::ShortAnswer => ("f1", "general/plain"),
         Kind::Number => ("number", "math/plain"),
         Kind::Json => ("json", "general/plain"),
@@ -57,7 +61,13 @@ pub fn from_examples(
     let names = |columns: &[&Column]| columns.iter().map(|it| it.name.clone()).collect::<Vec<_>>();
     let used = names(&[&input, &expected, group.as_slice()].concat());
     let is_wordy = kind == Kind::ShortAnswer && expected.iter().any(|it| it.length() > LONG_ANSWER);
+    let has_alternatives = !matches!(kind, Kind::Labels | Kind::Code | Kind::Exact)
+        && matches!(expected[..], [column] if column.has_lists());
     let notes = [
+        (
+            has_alternatives,
+            "A list of expected answers is read as alternatives: any one of them is right. If all are needed, pass --kind labels.",
+        ),
         (
             is_wordy,
             "The expected answers are long, and word overlap is a poor score for those. Consider a model judge; see docs/domains.md.",
@@ -69,7 +79,12 @@ pub fn from_examples(
     ];
     let mut choices = Choices {
         rows: 0,
-        labels: expected.first().and_then(|it| it.distinct()).filter(|_| kind == Kind::Label),
+        labels: expected.first().and_then(|column| match kind {
+            Kind::Label => column.distinct(),
+            Kind::Labels => column.set_labels(),
+            _ => None,
+        }),
+        case_sensitive: kind == Kind::Exact && expected.iter().any(|it| it.has_meaningful_case()),
         input: names(&input),
         expected: names(&expected),
         group: group.map(|it| it.name.clone()),
@@ -84,7 +99,7 @@ pub fn from_examples(
         splits: BTreeMap::new(),
         notes: notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect(),
     };
-    let domain_file = domain_file(source, &choices)?;
+    let domain_file = domain_file(sources, &choices)?;
     let tasks = try_out(&domain_file)?.tasks;
     choices.rows = tasks.rows;
     choices.splits = Split::ALL.map(|split| (split, tasks.of(split).len())).into();
@@ -110,15 +125,21 @@ fn refuse_unusable(source: Source<'_>, columns: &[Column], wishes: &Wishes) -> R
     }
 }
 
-fn domain_file(source: Source<'_>, choices: &Choices) -> Result<String> {
+fn domain_file(sources: &Sources, choices: &Choices) -> Result<String> {
     let columns = |names: &[String]| match names {
         [one] => toml(one.as_str()),
         several => toml(several.to_vec()),
     };
+    let file = |(split, path): (&Option<Split>, &PathBuf)| {
+        (split.map_or("file".to_owned(), |split| split.to_string()), toml(&*path.to_string_lossy()))
+    };
     let values = json!({
         "seed": toml(SEED),
-        "file": toml(&*source.path.to_string_lossy()),
-        "sheet": source.sheet.map(toml),
+        "files": sources.paths.iter().map(file).collect::<Vec<_>>(),
+        "sheet": sources.sheet.as_deref().map(toml),
+        "encoding": sources.encoding.as_deref().map(toml),
+        "has_other_group": choices.unused.iter().chain(&choices.input).any(|name| name == GROUP),
+        "case_sensitive": choices.case_sensitive,
         "input": columns(&choices.input),
         "expected": columns(&choices.expected),
         "group": choices.group.as_deref().map(toml),

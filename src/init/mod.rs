@@ -7,6 +7,7 @@ pub mod examples;
 pub mod problem;
 mod profile;
 pub mod repository;
+mod sources;
 
 use std::path::Path;
 
@@ -14,9 +15,11 @@ use serde::Serialize;
 
 pub use self::choose::{Kind, Question, Wishes};
 pub use self::examples::from_examples;
-pub use self::problem::from_problem;
+pub use self::problem::{from_problem, tool_of};
+pub use self::sources::Sources;
 use crate::domain::DOMAIN_FILE;
 use crate::error::{Error, Result};
+use crate::store::files::Durability;
 use crate::store::{Code, files};
 
 const BRIEF: &str = "brief.md";
@@ -54,7 +57,7 @@ impl<Choices> Draft<Choices> {
     /// Writes into the current folder. The domain file comes last, as it makes the rest count.
     pub fn write(self) -> Result<Written<Choices>> {
         refuse_to_overwrite(&[self.seed_folder])?;
-        self.seed.write(Path::new(self.seed_folder))?;
+        self.seed.write(Path::new(self.seed_folder), Durability::Kill)?;
         files::write(Path::new(BRIEF), self.brief + "\n")?;
         files::write(Path::new(DOMAIN_FILE), self.domain_file + "\n")?;
         Ok(Written { choices: self.choices, wrote: vec![DOMAIN_FILE, BRIEF, self.seed_folder] })

@@ -1,19 +1,19 @@
 //! A single problem from a folder written for OpenEvolve or ShinkaEvolve.
 //!
-//! The folder becomes the seed, with a frozen harness that runs its evaluator
-//! and answers with the grade.
+//! The folder becomes the seed, with a frozen harness that answers with the
+//! program's text. The folder's evaluator then scores that.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use bytesize::ByteSize;
-use include_dir::{Dir, include_dir};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Draft, refuse_to_overwrite, toml};
 use crate::domain::Limits;
 use crate::error::{Context, Error, Result};
+use crate::scoring::imported::Tool;
 use crate::store::Code;
 use crate::template;
 
@@ -36,56 +36,28 @@ const PACKAGES: [(&str, &str); 10] = [
     ("PIL", "pillow"),
 ];
 
-#[derive(Clone, Copy, Serialize)]
-pub struct Tool {
+#[derive(Serialize)]
+pub struct Choices {
     pub tool: &'static str,
     pub program: &'static str,
     pub evaluator: &'static str,
-    #[serde(skip)]
-    adapter: &'static Dir<'static>,
-}
-
-static OPENEVOLVE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/init/templates/openevolve");
-static SHINKA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/init/templates/shinka");
-static TOOLS: [Tool; 2] = [
-    Tool {
-        tool: "OpenEvolve",
-        program: "initial_program.py",
-        evaluator: "evaluator.py",
-        adapter: &OPENEVOLVE,
-    },
-    Tool {
-        tool: "ShinkaEvolve",
-        program: "initial.py",
-        evaluator: "evaluate.py",
-        adapter: &SHINKA,
-    },
-];
-
-#[derive(Serialize)]
-pub struct Choices {
-    #[serde(flatten)]
-    pub tool: Tool,
     /// Those that it imports, where the folder had no `requirements.txt`.
     pub packages: BTreeSet<&'static str>,
 }
 
-pub fn from_problem(folder: &Path) -> Result<Draft<Choices>> {
-    refuse_to_overwrite(&[SEED])?;
-    let fits = |tool: &&Tool| {
-        [tool.program, tool.evaluator].iter().all(|name| folder.join(name).is_file())
+/// The tool that a folder was written for.
+pub fn tool_of(folder: &Path) -> Option<Tool> {
+    let fits = |tool: &Tool| {
+        [tool.program(), tool.evaluator()].iter().all(|name| folder.join(name).is_file())
     };
-    let tool = *TOOLS.iter().find(fits).ok_or_else(|| {
-        let known = TOOLS.map(|it| format!("{} and {} ({})", it.program, it.evaluator, it.tool));
-        Error::Input(format!(
-            "{} is a folder, but holds neither {}; for labelled examples, name their file",
-            folder.display(),
-            known.join(" nor ")
-        ))
-    })?;
+    Tool::ALL.into_iter().find(fits)
+}
+
+pub fn from_problem(folder: &Path, tool: Tool) -> Result<Draft<Choices>> {
+    refuse_to_overwrite(&[SEED])?;
     let failed = format!("cannot copy {}; move earlier results out of it", folder.display());
-    let mut seed =
-        Code::read(&folder.canonicalize().or_input(&failed)?, LARGEST_FOLDER).or_input(&failed)?;
+    let mut seed = Code::import(&folder.canonicalize().or_input(&failed)?, "", LARGEST_FOLDER, &[])
+        .or_input(&failed)?;
     let packages = if seed.get(Code::REQUIREMENTS).is_some() {
         BTreeSet::new()
     } else {
@@ -97,21 +69,35 @@ pub fn from_problem(folder: &Path) -> Result<Draft<Choices>> {
             packages.iter().map(|name| format!("{name}\n")).collect::<String>(),
         );
     }
-    let adapter = Code::bundled(tool.adapter);
-    if let Some((name, _)) = adapter.files().find(|(name, _)| seed.get(name).is_some()) {
+    if let Some(name) =
+        [Code::ENTRY, Code::LAUNCH].into_iter().find(|name| seed.get(name).is_some())
+    {
         return Err(Error::Input(format!(
             "{} holds {name}, a name that init needs; rename it",
             folder.display()
         )));
     }
-    seed.extend(adapter);
+    let choices = Choices {
+        tool: tool.name(),
+        program: tool.program(),
+        evaluator: tool.evaluator(),
+        packages,
+    };
+    seed.insert(
+        Code::ENTRY,
+        template::render(include_str!("templates/problem.py.j2"), &json!(choices))? + "\n",
+    );
 
-    let frozen: Vec<_> =
-        seed.files().map(|(name, _)| name).filter(|name| *name != tool.program).map(toml).collect();
+    let frozen: Vec<_> = seed
+        .files()
+        .map(|(name, _)| name)
+        .filter(|name| *name != tool.program())
+        .map(toml)
+        .collect();
     let size = (seed.size() + Limits::default().harness_size).as_u64().div_ceil(1000);
-    let values = json!({"tool": tool, "seed": toml(SEED), "frozen": frozen, "kilobytes": size});
+    let values = json!({"tool": choices, "scorer": tool.scorer(), "seed": toml(SEED), "frozen": frozen, "kilobytes": size});
     Ok(Draft {
-        choices: Choices { tool, packages },
+        choices,
         domain_file: template::render(include_str!("templates/problem.toml"), &values)?,
         brief: template::render(include_str!("templates/problem.md"), &values)?,
         seed_folder: SEED,
@@ -121,7 +107,7 @@ pub fn from_problem(folder: &Path) -> Result<Draft<Choices>> {
 
 /// What the program and its evaluator import when they load.
 fn imported(seed: &Code, tool: Tool) -> BTreeSet<&'static str> {
-    let sources = [tool.program, tool.evaluator]
+    let sources = [tool.program(), tool.evaluator()]
         .map(|name| String::from_utf8_lossy(seed.get(name).unwrap_or_default()));
     let lines = sources.iter().flat_map(|source| source.lines());
     let imports =

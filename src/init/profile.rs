@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::domain::rows::Source;
-use crate::domain::{last_number, object};
+use crate::dataset::Source;
 use crate::error::Result;
-use crate::text;
+use crate::scoring::{holds_number, labels_in, object};
+use crate::text::{self, regex};
 
 /// Past this many different values, a column holds no labels.
 const MOST_LABELS: usize = 1_000;
@@ -30,6 +30,14 @@ pub struct Column {
     numbers: usize,
     solutions: usize,
     objects: usize,
+    tests: usize,
+    symbolic: usize,
+    mixed_case: usize,
+    /// Of its cells read as lists: how many are lists by their form, and how many have several items.
+    lists: usize,
+    several: usize,
+    items: usize,
+    distinct_items: HashSet<String>,
 }
 
 impl Column {
@@ -45,13 +53,24 @@ impl Column {
         }
         let last_line = cell.lines().last().unwrap_or_default().to_lowercase();
         let concludes = last_line.starts_with("####") || last_line.contains("answer");
-        let is_bare = cell.chars().all(|c| c.is_ascii_digit() || "+-−.,/%$€£ ".contains(c));
-        let has_one_sign = !cell.chars().skip(1).any(|c| c == '-') && cell.matches('/').count() < 2;
+        let is_bare =
+            regex!(r"^(?:\\boxed\{|\\[dt]?frac|[\d\s\p{Sc}+\-−–.,'/%(){}½¼¾]|\d[eE][-+]?\d)+$");
+        // A date, a phone number or a code with leading zeros is no quantity.
+        let is_code = regex!(r"\d-\d|^0\d|/.*/");
+        let is_number = is_bare.is_match(&cell) && !is_code.is_match(&cell) && holds_number(&cell);
         self.sampled += 1;
         self.characters += cell.chars().count();
         self.words += cell.split_whitespace().count();
-        self.numbers += usize::from(is_bare && has_one_sign && last_number(&cell).is_some());
-        self.solutions += usize::from(concludes && last_number(&last_line).is_some());
+        self.numbers += usize::from(is_number);
+        self.solutions += usize::from(concludes && holds_number(&last_line));
+        self.tests += usize::from(regex!(r#"(?m)(?:^\s*|\[")assert[ (].*\("#).is_match(&cell));
+        self.symbolic += usize::from(is_symbolic(&cell));
+        self.mixed_case += usize::from(cell.contains(char::is_uppercase));
+        let items = labels_in(value);
+        self.lists += usize::from(value.is_array() || cell.starts_with('['));
+        self.several += usize::from(items.len() > 1);
+        self.items += items.len();
+        self.distinct_items.extend(items.iter().map(|item| text::label(item)));
         self.objects += usize::from(cell.starts_with('{') && object(value).is_some());
     }
 
@@ -90,11 +109,46 @@ impl Column {
         self.objects == self.sampled
     }
 
+    pub fn is_tests(&self) -> bool {
+        self.tests * 10 >= self.sampled * 9
+    }
+
+    /// Answers such as formulas, codes or queries, whose punctuation carries their meaning.
+    pub fn is_symbolic(&self) -> bool {
+        self.symbolic * 2 > self.sampled
+    }
+
+    /// Whether `CO` and `Co` may differ.
+    pub fn has_meaningful_case(&self) -> bool {
+        self.mixed_case * 2 > self.sampled && self.words == self.sampled
+    }
+
+    pub fn has_lists(&self) -> bool {
+        self.lists > 0 && self.several > 0
+    }
+
+    /// How many different labels it has, if its cells are sets of labels that recur. Text that is
+    /// parted by commas must also combine them freely: "Paris, France" is one label.
+    pub fn set_labels(&self) -> Option<usize> {
+        let count = self.distinct_items.len();
+        let is_list =
+            self.has_lists() || self.several > 0 && self.distinct().is_none_or(|it| it > count);
+        let recur = count * 3 <= self.items && count <= MOST_LABELS;
+        (is_list && recur && !self.is_numbers() && self.objects == 0).then_some(count)
+    }
+
     /// Whether its name is more like one of its cells.
     pub fn is_unnamed(&self) -> bool {
         let recurs = self.labels().is_some() && self.values.contains(&text::label(&self.name));
         recurs || self.is_prose() && self.name.split_whitespace().count() > 7
     }
+}
+
+fn is_symbolic(cell: &str) -> bool {
+    let is_one_token = !cell.contains(char::is_whitespace)
+        && regex!(r"[[:punct:]--[-'_]].|\d-\d|^0\d").is_match(cell);
+    let has_operators = regex!(r"[=<>*^\\{}|]").is_match(cell) && cell.lines().count() < 4;
+    !cell.starts_with("[\"") && (is_one_token || has_operators)
 }
 
 /// The columns that hold anything, in the file's order.

@@ -15,6 +15,7 @@ use crate::domain::{DOMAIN_FILE, Domain, balancing_salt, bundled};
 use crate::error::{Context, Error, Result};
 use crate::search::proof::{Proven, prove};
 use crate::search::{Host, Terms, Trial};
+use crate::store::files::Durability;
 use crate::store::{Budget, DomainSource, ModelChoice, Split, files};
 use crate::{template, text};
 
@@ -82,7 +83,7 @@ pub async fn from_git(
     let domain = configure(&balancing_salt(&Vec::from_iter(kept.iter().map(|it| &*it.id))))?;
 
     for (name, folder) in SEEDS.iter().zip(&seeds) {
-        bundled::seed(&format!("coding/{name}")).write(Path::new(folder))?;
+        bundled::seed(&format!("coding/{name}")).write(Path::new(folder), Durability::Kill)?;
     }
     for name in [TASKS, BRIEF, DOMAIN_FILE] {
         fs::rename(draft.path().join(name), name).or_cannot("write", Path::new(name))?;

@@ -5,13 +5,17 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::gateway::{CallError, Model};
 use super::message::{Reply, Request};
-use crate::error::Result;
+use super::served::ServedModels;
+use super::tariff;
+use crate::error::{Error, Result};
 use crate::hash;
-use crate::store::{Stage, files};
+use crate::store::files::{self, Durability};
+use crate::store::{Price, Stage};
 
 /// Names the format of both keys and entries.
 const VERSION: &str = "v1";
@@ -19,8 +23,21 @@ const VERSION: &str = "v1";
 pub struct Cache {
     folder: PathBuf,
     sharing: Sharing,
+    /// The models that answered last, for anyone.
+    latest: ServedModels,
+    /// The models that this work's scores come from.
+    pinned: ServedModels,
     /// Candidates that run side by side often ask the same thing at once.
     in_flight: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    #[serde(flatten)]
+    reply: Reply,
+    /// The one that its `dollars` went by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    price: Option<Price>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,29 +70,91 @@ impl Cache {
     }
 
     fn new(folder: PathBuf, sharing: Sharing) -> Self {
-        Self { folder: folder.join(VERSION), sharing, in_flight: Mutex::default() }
+        Self {
+            latest: ServedModels::open(folder.join("served.json")),
+            pinned: ServedModels::default(),
+            folder: folder.join(VERSION),
+            sharing,
+            in_flight: Mutex::default(),
+        }
     }
 
-    /// A stored reply keeps its first cost and time. Errors are never stored.
+    /// For work that outlives this process: it keeps to the models that `path` records.
+    pub fn pinned_by(self, path: PathBuf) -> Self {
+        Self { pinned: ServedModels::open(path), ..self }
+    }
+
+    /// A stored reply keeps its first time, and costs what it would now. Of errors, only a refusal
+    /// that was billed is stored, and it comes as a reply.
     pub async fn call(
+        &self,
+        model: &Model,
+        request: Request,
+        origin: Origin<'_>,
+    ) -> Result<Reply, CallError> {
+        self.call_keeping(model, request, origin, |_| true).await
+    }
+
+    /// The same, but a reply that is of no use is not kept, so that asking again can help.
+    pub async fn call_keeping(
         &self,
         model: &Model,
         mut request: Request,
         origin: Origin<'_>,
+        is_of_use: impl Fn(&Reply) -> bool,
     ) -> Result<Reply, CallError> {
-        let key = self.key(model, &request, origin);
+        let (key, spec) = (self.key(model, &request, origin), model.spec());
         let turn = self.turn(&key);
         let _turn = turn.lock().await;
         let path = self.folder.join(&key[..2]).join(format!("{key}.json"));
         // A damaged entry is a miss, and the new reply replaces it.
-        if let Ok(Some(reply)) = files::read_json(&path) {
-            model.meter().ledger.record_cached(&model.spec().name, origin.stage)?;
-            return Ok(reply);
-        }
-        request.seed = hash::to_number(&key);
-        let reply = model.call(&request, origin.stage).await?;
-        files::write_json(&path, &reply)?;
+        let stored = files::read_json::<Entry>(&path).unwrap_or_default();
+        let reply =
+            match stored.filter(|it| is_of_use(&it.reply) && self.is_current(model, &it.reply)) {
+                Some(Entry { reply, price }) => {
+                    model.meter().ledger.record_cached(&spec.name, origin.stage)?;
+                    let dollars = if price == spec.price {
+                        reply.dollars
+                    } else {
+                        tariff::cost(spec, reply.tokens)
+                    };
+                    Reply { dollars, ..reply }
+                }
+                None => {
+                    request.seed = hash::to_number(&key);
+                    let reply = model.call_or_billed_refusal(&request, origin.stage).await?;
+                    reply.served_model().map_or(Ok(()), |served| self.latest.set(spec, served))?;
+                    let entry = Entry { reply, price: spec.price };
+                    if is_of_use(&entry.reply) {
+                        Durability::Kill.write_json(&path, &entry)?;
+                    }
+                    entry.reply
+                }
+            };
+        self.pin(model, &reply)?;
         Ok(reply)
+    }
+
+    fn is_current(&self, model: &Model, reply: &Reply) -> bool {
+        let (spec, digest) = (model.spec(), model.digest().map(str::to_owned));
+        let wanted = self.pinned.get(spec).or(digest).or_else(|| self.latest.get(spec));
+        spec.allows_changes
+            || wanted.zip(reply.served_model()).is_none_or(|(wanted, it)| it == wanted)
+    }
+
+    fn pin(&self, model: &Model, reply: &Reply) -> Result<()> {
+        let spec = model.spec();
+        match (self.pinned.get(spec), reply.served_model().filter(|_| !spec.allows_changes)) {
+            (None, Some(served)) => self.pinned.set(spec, served),
+            (Some(before), Some(served)) if before != served => Err(Error::Fault(format!(
+                "{} is now answered by {served}, and the scores so far come from {before}, so they \
+                 cannot be compared. Start again, for a search with `metaharness optimize --from RUN`; \
+                 the old model's replies will not be reused. If the two are one model, set \
+                 allow_changes = true beside its name",
+                spec.name
+            ))),
+            _ => Ok(()),
+        }
     }
 
     fn key(&self, model: &Model, request: &Request, origin: Origin<'_>) -> String {

@@ -53,12 +53,23 @@ pub async fn complete(spec: &mut Spec, env: &Env) {
     }
     let known = price_list(&spec.endpoint, env).await;
     let listing = find(&known, spec.endpoint.provider, &spec.id);
-    spec.price = listing
-        .and_then(|listing| listing.price)
-        .or(spec.endpoint.is_local().then_some(Price::FREE));
+    let listed = listing.and_then(|listing| listing.price);
+    spec.price = listed.or(spec.endpoint.is_local().then_some(Price::FREE));
+    spec.is_assumed_free = spec.price != listed && !spec.endpoint.provider.runs_models_locally();
     spec.context_window =
         spec.context_window.or(listing.and_then(|listing| listing.context_window));
     spec.longest_reply = listing.and_then(|listing| listing.max_tokens);
+}
+
+/// `name@digest` for a model of Ollama's, where `ollama pull` changes the weights under a name.
+pub(super) async fn digest(spec: &Spec) -> Option<String> {
+    let asked =
+        (spec.endpoint.provider == Provider::Ollama).then(|| get(&spec.endpoint, "../api/tags"));
+    let tags = asked?.await.ok()?;
+    let names = [spec.id.clone(), format!("{}:latest", spec.id)];
+    let model =
+        wire::items(&tags["models"]).find(|it| names.iter().any(|name| it["name"] == *name))?;
+    Some(format!("{}@{}", spec.id, model["digest"].as_str()?.get(..12)?))
 }
 
 /// What is left of the key's own spending limit, if it has one. Only OpenRouter says.
@@ -73,7 +84,7 @@ async fn price_list(endpoint: &Endpoint, env: &Env) -> Vec<Listing> {
     let source = match endpoint.provider {
         Provider::OpenRouter => Some(endpoint.clone()),
         _ if endpoint.is_local() => None,
-        _ => Endpoint::new(Provider::OpenRouter, None, env).ok(),
+        _ => Endpoint::usual(Provider::OpenRouter, env).ok(),
     };
     match source {
         Some(source) => fetch(&source).await.unwrap_or_default(),

@@ -1,26 +1,29 @@
 //! The path of every call: throttle, brake, reserve, send, settle, retry.
 
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::in_process::InProcess;
 use super::ledger::{Ledger, Reservation};
-use super::message::{BYTES_PER_TOKEN, Listener, Message, Piece, Reply, Request, Tokens};
+use super::message::{
+    BYTES_PER_TOKEN, Finish, Listener, Message, Piece, Reply, Request, Tokens, Turn,
+};
 use super::retry::Patience;
 use super::spec::{Provider, Spec};
-use super::tariff;
 use super::throttle::Throttle;
 use super::wire::{Answer, Bill, Charge, Failure, Kind, Remote};
+use super::{catalog, tariff, without_thinking};
 use crate::brake::Brake;
 use crate::error::{Error, Result};
 use crate::store::{Event, Events, Stage};
 
-/// English runs at about four bytes a token. Three times that, on a prompt too
-/// long for rounding to matter, means that part of it was dropped.
-const TRUNCATED_BYTES_PER_TOKEN: u64 = 12;
-const TRUNCATED_LEAST_BYTES: u64 = 8_000;
+/// A blank reply is more often a server's slip than the model's answer.
+const BLANK_RETRIES: usize = 2;
+
+/// A server that took this many seconds to fail may have done the work, and billed it.
+const SLOW_FAILURE: f64 = 10.0;
 
 /// What all the models of one run share.
 #[derive(Clone)]
@@ -50,7 +53,8 @@ pub struct Connection {
     /// The most by which a bill has passed our bound, as with a fee per
     /// request. Later calls reserve that much more.
     surcharge: Mutex<f64>,
-    truncation_warning: Once,
+    /// The model's name with the digest of its weights, where the server tells it.
+    digest: Option<String>,
 }
 
 enum Transport {
@@ -59,7 +63,7 @@ enum Transport {
 }
 
 impl Connection {
-    /// Downloads and loads an embedded model. A remote one is not contacted.
+    /// Downloads and loads an embedded model. A remote one is not called.
     pub async fn open(spec: Spec, events: &Events) -> Result<Arc<Self>> {
         let transport = match spec.endpoint.provider {
             Provider::Embedded => Transport::InProcess(InProcess::load(&spec.id, events).await?),
@@ -67,11 +71,11 @@ impl Connection {
         };
         let throttle = Throttle::new(spec.concurrency);
         Ok(Arc::new(Self {
+            digest: catalog::digest(&spec).await,
             spec,
             transport,
             throttle,
             surcharge: Mutex::new(0.0),
-            truncation_warning: Once::new(),
         }))
     }
 }
@@ -106,22 +110,35 @@ impl Model {
         Some(tariff::most(self.spec(), request)? + *self.connection.surcharge.lock())
     }
 
+    pub(super) fn digest(&self) -> Option<&str> {
+        self.connection.digest.as_deref()
+    }
+
     pub async fn call(&self, request: &Request, stage: Stage) -> Result<Reply, CallError> {
-        let failure = match self.persist(request, stage).await? {
-            Ok(reply) => return Ok(reply),
-            Err(failure) => failure,
-        };
-        match failure.kind {
-            Kind::TooLong => Err(CallError::TooLong(failure.message)),
-            Kind::Refused => Err(CallError::Refused(failure.message)),
-            // Providers answer 400 to a bad request, but also to a wrong model
-            // or an empty account. Only the first may count against a harness.
-            Kind::Rejected | Kind::Empty => {
-                self.ping(stage).await?;
-                Err(CallError::Refused(failure.message))
-            }
-            Kind::Passing | Kind::RateLimited | Kind::Final => Err(self.fault(&failure).into()),
+        match self.call_or_billed_refusal(request, stage).await? {
+            Reply { finish: Finish::Refused, turn, .. } => Err(CallError::Refused(turn.content)),
+            reply => Ok(reply),
         }
+    }
+
+    /// A refusal that was paid for comes as a reply, so that it can be counted and cached.
+    pub(super) async fn call_or_billed_refusal(
+        &self,
+        request: &Request,
+        stage: Stage,
+    ) -> Result<Reply, CallError> {
+        let mut sent = self.persist(request, stage, self.spec().retries).await?;
+        // Providers answer 400 to a bad request, but also to a wrong model, to an empty account and
+        // during an outage. Only the first may count against a harness: it outlasts a good call.
+        if sent.as_ref().is_err_and(|it| matches!(it.kind, Kind::Rejected | Kind::Empty)) {
+            self.ping(stage).await?;
+            sent = self.persist(request, stage, self.spec().retries.min(1)).await?;
+        }
+        sent.map_err(|failure| match failure.kind {
+            Kind::TooLong => CallError::TooLong(failure.message),
+            Kind::Refused | Kind::Rejected | Kind::Empty => CallError::Refused(failure.message),
+            Kind::Passing | Kind::RateLimited | Kind::Final => self.fault(&failure).into(),
+        })
     }
 
     /// The smallest call that shows whether the model works.
@@ -131,16 +148,33 @@ impl Model {
             max_tokens: 16,
             ..Request::default()
         };
-        self.persist(&request, stage).await?.map_err(|failure| self.fault(&failure))
+        self.persist(&request, stage, self.spec().retries)
+            .await?
+            .map_err(|failure| self.fault(&failure))
     }
 
-    async fn persist(&self, request: &Request, stage: Stage) -> Result<Result<Reply, Failure>> {
-        let mut patience = Patience::new(self.spec().retries);
+    async fn persist(
+        &self,
+        request: &Request,
+        stage: Stage,
+        retries: usize,
+    ) -> Result<Result<Reply, Failure>> {
+        let (mut patience, mut blanks) = (Patience::new(retries), 0..BLANK_RETRIES.min(retries));
+        let mut costly_failures = Vec::new();
         loop {
-            let failure = match self.attempt(request, stage).await? {
-                Ok(reply) => return Ok(Ok(reply)),
-                Err(failure) => failure,
+            let failure = match (self.attempt(request, stage).await, costly_failures.as_slice()) {
+                (Ok(Ok(reply)), _) if self.is_slip(request, &reply) && blanks.next().is_some() => {
+                    continue;
+                }
+                (Ok(Ok(reply)), _) => return Ok(Ok(reply)),
+                (Ok(Err(failure)), _) => failure,
+                // An outage used the budget up, and must not pass for the planned end of a search.
+                (Err(Error::Spent(_)), [_, .., failure]) => return Err(self.fault(failure)),
+                (Err(error), _) => return Err(error),
             };
+            if failure.charge == Charge::Unknown {
+                costly_failures.push(failure.clone());
+            }
             if failure.adapted {
                 continue;
             }
@@ -158,6 +192,13 @@ impl Model {
         }
     }
 
+    /// An agent's loop deals with a blank reply itself, and a stop sequence may explain one.
+    fn is_slip(&self, request: &Request, reply: &Reply) -> bool {
+        let is_blank = reply.finish == Finish::Done && reply.turn == Turn::default();
+        let is_remote = matches!(self.connection.transport, Transport::Remote(_));
+        is_blank && is_remote && request.tools.is_empty() && request.stop.is_empty()
+    }
+
     async fn attempt(&self, request: &Request, stage: Stage) -> Result<Result<Reply, Failure>> {
         let place = self.connection.throttle.enter().await;
         self.meter.brake.pass().await?;
@@ -170,12 +211,31 @@ impl Model {
             }
             Transport::InProcess(engine) => engine.send(request).await,
         };
+        let seconds = began.elapsed().as_secs_f64();
         match sent {
             Ok(answer) => {
                 place.succeeded();
-                Ok(Ok(self.accept(request, answer, reservation, began.elapsed().as_secs_f64())))
+                Ok(Ok(self.accept(request, answer, reservation, seconds)))
             }
-            Err(failure) => {
+            Err(Failure { kind: Kind::Refused, charge: Charge::Billed(bill), message, .. }) => {
+                let turn = Turn { content: message, ..Turn::default() };
+                let (tokens, dollars) = (bill.tokens, self.settle(request, bill, reservation));
+                Ok(Ok(Reply {
+                    turn,
+                    finish: Finish::Refused,
+                    tokens,
+                    dollars,
+                    seconds,
+                    served_by: None,
+                }))
+            }
+            Err(mut failure) => {
+                if matches!(failure.status, Some(500 | 502))
+                    && seconds > SLOW_FAILURE
+                    && failure.charge == Charge::Nothing
+                {
+                    failure.charge = Charge::Unknown;
+                }
                 if failure.kind == Kind::RateLimited {
                     place.rate_limited();
                 }
@@ -198,10 +258,7 @@ impl Model {
     ) -> Reply {
         let Answer { mut turn, finish, bill, served_by } = answer;
         let (tokens, dollars) = match bill {
-            Some(bill) => {
-                self.watch_for_truncation(request, bill.tokens);
-                (bill.tokens, self.settle(request, bill, reservation))
-            }
+            Some(bill) => (bill.tokens, self.settle(request, bill, reservation)),
             // The harness is ranked on an estimate; the budget keeps the bound.
             None => {
                 let input = request.estimated_tokens();
@@ -212,8 +269,11 @@ impl Model {
             }
         };
         // Some models take no stop sequences.
-        let stops = request.stop.iter().filter_map(|stop| turn.content.find(stop));
-        turn.content.truncate(stops.min().unwrap_or(turn.content.len()));
+        let said = without_thinking(&turn.content, &request.messages);
+        let end =
+            request.stop.iter().filter_map(|stop| said.find(stop)).min().unwrap_or(said.len());
+        turn.content.truncate(turn.content.len() - said.len() + end);
+        let served_by = self.digest().map(str::to_owned).or(served_by);
         Reply { turn, finish, tokens, dollars, seconds, served_by }
     }
 
@@ -227,27 +287,11 @@ impl Model {
         dollars
     }
 
-    fn watch_for_truncation(&self, request: &Request, tokens: Tokens) {
-        let bytes: u64 = request.messages.iter().map(Message::bytes).sum();
-        let suspect =
-            bytes > TRUNCATED_LEAST_BYTES && bytes / TRUNCATED_BYTES_PER_TOKEN > tokens.input;
-        if suspect && self.spec().endpoint.is_local() {
-            self.connection.truncation_warning.call_once(|| {
-                self.meter.events.warn(format!(
-                    "{} counted {} tokens in a prompt of {bytes} bytes, so the server probably truncated it; \
-                     raise its context window (for Ollama, OLLAMA_CONTEXT_LENGTH)",
-                    self.spec().name,
-                    tokens.input,
-                ));
-            });
-        }
-    }
-
     fn fault(&self, failure: &Failure) -> Error {
         let spec = self.spec();
         let place = spec.address().map_or(String::new(), |address| format!(" at {address}"));
         let next = match (failure.status, failure.kind) {
-            (Some(401 | 403), _) => format!("check {}", spec.endpoint.key_variable()),
+            (Some(401 | 403), _) => spec.endpoint.key_advice(),
             (Some(404), _) => {
                 "check the model's name and address; `metaharness models` lists the names".into()
             }

@@ -66,6 +66,8 @@ struct Open {
 #[derive(Default)]
 struct Books {
     spent: Spent,
+    /// What the calls with a price came to. One without makes the totals in `spent` unknown.
+    priced_dollars: f64,
     open: BTreeMap<u64, Open>,
     next_call: u64,
     capped_task_runs: u64,
@@ -108,7 +110,7 @@ impl Ledger {
 
     /// The dollars not yet spent, held ones included; `None` with no budget.
     pub fn left(&self) -> Option<f64> {
-        Some(self.caps.dollars? - self.books.lock().spent.total.dollars.unwrap_or(0.0))
+        Some(self.caps.dollars? - self.books.lock().priced_dollars)
     }
 
     /// `None` with no cap.
@@ -242,7 +244,7 @@ impl Books {
             Stage::Gate2 => self.hold.test_dollars,
             _ => self.hold.test_dollars + self.hold.gate2_dollars,
         };
-        cap - held - self.spent.by_model.values().filter_map(|tally| tally.dollars).sum::<f64>()
+        cap - held - self.priced_dollars
     }
 
     fn enter(&mut self, entry: Entry) {
@@ -286,6 +288,7 @@ impl Books {
     }
 
     fn add(&mut self, model: String, stage: Stage, more: &Tally) {
+        self.priced_dollars += more.dollars.unwrap_or(0.0);
         let Spent { total, by_stage, by_model, .. } = &mut self.spent;
         for tally in [total, by_stage.entry(stage).or_default(), by_model.entry(model).or_default()]
         {

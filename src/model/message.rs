@@ -10,6 +10,9 @@ use serde_json::Value;
 /// Typical of English and of code.
 pub const BYTES_PER_TOKEN: u64 = 4;
 
+/// No server's window is smaller, so a shorter prompt is never truncated.
+const MIN_WINDOW: u64 = 512;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "lowercase")]
 pub enum Message {
@@ -114,6 +117,19 @@ impl Request {
         self.measured.tokens + self.unmeasured_bytes() / BYTES_PER_TOKEN
     }
 
+    /// Whether a server that counted these tokens must have dropped part of the prompt.
+    pub fn was_truncated_to(&self, tokens: Tokens) -> bool {
+        let texts = || self.messages.iter().map(Message::content);
+        let words = texts().map(|text| text.split_whitespace().count() as u64).sum::<u64>();
+        let likely = texts().map(|text| text.len() as u64).sum::<u64>() / BYTES_PER_TOKEN;
+        let fills_a_window =
+            [0, 1].iter().any(|spare| tokens.input.saturating_add(*spare).is_power_of_two());
+        // A word takes a token or more, and no text runs at three times the usual bytes a token.
+        let is_too_few = tokens.input < (words * 9 / 10).max(likely / 3)
+            || fills_a_window && tokens.input < likely;
+        tokens.input > 0 && likely > MIN_WINDOW && is_too_few
+    }
+
     /// The size of the part whose tokens no provider has counted yet.
     pub(super) fn unmeasured_bytes(&self) -> u64 {
         let tools = if self.measured.messages == 0 { json_bytes(&self.tools) } else { 0 };
@@ -135,6 +151,13 @@ pub struct Reply {
     pub served_by: Option<String>,
 }
 
+impl Reply {
+    /// The model that the provider says it used, without the host that ran it.
+    pub(super) fn served_model(&self) -> Option<&str> {
+        self.served_by.as_deref()?.split(" on ").next().filter(|name| !name.is_empty())
+    }
+}
+
 /// A part of a reply that is still arriving, and may yet fail.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Piece<'a> {
@@ -151,6 +174,8 @@ pub enum Finish {
     Done,
     /// It ran out of tokens.
     Length,
+    /// The provider billed the call and withheld the reply. The content says why.
+    Refused,
 }
 
 /// `input` includes what was read from or written to the provider's prompt

@@ -13,8 +13,10 @@ mod in_process;
 mod ledger;
 mod message;
 mod retry;
+mod served;
 mod spec;
 mod tariff;
+mod thinking;
 mod throttle;
 mod verdict;
 mod wire;
@@ -26,6 +28,7 @@ pub use message::{
     BYTES_PER_TOKEN, Finish, Measured, Message, Piece, Reply, Request, ToolCall, ToolSpec, Turn,
 };
 pub use spec::{Endpoint, ModelConfig, Provider, Spec};
+pub use thinking::{THINKING_MARKS, without_thinking};
 pub use verdict::last_object;
 
 /// It runs in the process, so it works on a machine with no key.

@@ -15,10 +15,14 @@ const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(120);
 /// A rate limit shows that the provider is up, so it gets more patience.
 const RATE_LIMIT_PATIENCE: usize = 3;
 
+/// A gateway that is in trouble may call a sound request bad, so it is asked again, but not for long.
+const REJECTION_RETRIES: usize = 3;
+
 /// The retries that one call has left.
 pub struct Patience {
     errors: ExponentialBackoff,
     rate_limits: ExponentialBackoff,
+    rejections: ExponentialBackoff,
 }
 
 impl Patience {
@@ -30,6 +34,7 @@ impl Patience {
         Self {
             errors: waits.with_max_times(retries).build(),
             rate_limits: waits.with_max_times(retries * RATE_LIMIT_PATIENCE).build(),
+            rejections: waits.with_max_times(retries.min(REJECTION_RETRIES)).build(),
         }
     }
 
@@ -38,7 +43,8 @@ impl Patience {
         let ours = match failure.kind {
             Kind::RateLimited => self.rate_limits.next(),
             Kind::Passing | Kind::Empty => self.errors.next(),
-            Kind::TooLong | Kind::Refused | Kind::Rejected | Kind::Final => None,
+            Kind::Rejected => self.rejections.next(),
+            Kind::TooLong | Kind::Refused | Kind::Final => None,
         }?;
         Some(failure.retry_after.unwrap_or(ours)).filter(|wait| *wait <= LONGEST_ASKED_WAIT)
     }

@@ -13,7 +13,9 @@ use serde_json::{Map, Value, json};
 
 use crate::env::Env;
 use crate::error::{Error, Result};
+use crate::runtime::redact;
 use crate::store::Price;
+use crate::text::regex;
 
 /// Reasoning models can think for minutes before their first byte.
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -63,6 +65,15 @@ impl Provider {
         format!("{}_{suffix}", self.to_string().to_uppercase())
     }
 
+    pub fn runs_models_locally(self) -> bool {
+        matches!(self, Self::Ollama | Self::Embedded)
+    }
+
+    /// Whether this is the provider's own service, and not a server that imitates it.
+    pub fn owns(self, address: &str) -> bool {
+        is_same_server(address, self.default_url())
+    }
+
     fn default_url(self) -> &'static str {
         match self {
             Self::OpenRouter => "https://openrouter.ai/api/v1",
@@ -87,6 +98,10 @@ pub enum Api {
 pub struct ModelConfig {
     pub name: Option<String>,
     pub base_url: Option<String>,
+    /// The variable that holds its key. Without it, a `base_url` gets none.
+    pub api_key_env: Option<String>,
+    /// Go on when the provider names another model in its replies than it did before.
+    pub allow_changes: Option<bool>,
     pub price: Option<Price>,
     pub concurrency: Option<NonZeroU16>,
     pub temperature: Option<f64>,
@@ -111,7 +126,10 @@ impl ModelConfig {
         let other = other.clone();
         Self {
             name: other.name,
+            // A key belongs to its address.
+            api_key_env: self.api_key_env.or(other.api_key_env.filter(|_| self.base_url.is_none())),
             base_url: self.base_url.or(other.base_url),
+            allow_changes: self.allow_changes.or(other.allow_changes),
             price: self.price.or(other.price),
             concurrency: self.concurrency.or(other.concurrency),
             temperature: self.temperature.or(other.temperature),
@@ -132,6 +150,7 @@ impl ModelConfig {
         let kept = match self.name.as_deref().and_then(|old| Provider::split(old).ok()) {
             Some(old) if Some(old) != new => Self {
                 base_url: self.base_url.filter(|_| new.is_some_and(|new| new.0 == old.0)),
+                api_key_env: self.api_key_env.filter(|_| new.is_some_and(|new| new.0 == old.0)),
                 concurrency: self.concurrency,
                 temperature: self.temperature,
                 retries: self.retries,
@@ -149,18 +168,28 @@ impl ModelConfig {
 pub struct Endpoint {
     pub provider: Provider,
     base: Url,
+    /// The variable whose key this address may have.
+    key_variable: Option<String>,
     pub(super) key: Option<String>,
     pub(super) headers: Vec<(&'static str, String)>,
 }
 
 impl Endpoint {
-    pub fn new(provider: Provider, base_url: Option<&str>, env: &Env) -> Result<Self> {
+    /// At the provider's own address, or the one in the user's variables.
+    pub fn usual(provider: Provider, env: &Env) -> Result<Self> {
+        Self::new(provider, &ModelConfig::default(), env)
+    }
+
+    /// A domain file may come from anyone, so its `base_url` gets the provider's key only where that
+    /// is the provider's own address, or the one in the user's variables.
+    pub fn new(provider: Provider, config: &ModelConfig, env: &Env) -> Result<Self> {
         let from_env = env.get(&provider.variable("BASE_URL")).or_else(|| {
             env.get("OLLAMA_HOST")
                 .filter(|_| provider == Provider::Ollama)
                 .map(|host| ollama_url(&host))
         });
-        let written = base_url.or(from_env.as_deref()).unwrap_or(provider.default_url());
+        let written =
+            config.base_url.as_deref().or(from_env.as_deref()).unwrap_or(provider.default_url());
         let parsed = Url::parse(written.trim().trim_end_matches('/')).ok();
         let mut base =
             parsed.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
@@ -185,8 +214,24 @@ impl Endpoint {
             _ => &[],
         };
         let headers = headers.iter().filter_map(|&(header, name)| Some((header, env.get(name)?)));
-        let key = env.get(&provider.variable("API_KEY"));
-        Ok(Self { provider, base, key, headers: headers.collect() })
+        let is_trusted = provider.owns(base.as_str())
+            || from_env.is_some_and(|own| is_same_server(&own, base.as_str()));
+        let key_variable =
+            config.api_key_env.clone().or(is_trusted.then(|| provider.variable("API_KEY")));
+        let key = key_variable.as_ref().and_then(|name| env.get(name));
+        if let (Some(name), None) = (&config.api_key_env, &key) {
+            return Err(Error::Input(format!(
+                "api_key_env names {name}, which is not set; set it in the shell or in ./.env"
+            )));
+        }
+        redact::learn(key.as_deref().into_iter().chain(base.password()));
+        Ok(Self {
+            provider,
+            base,
+            key_variable,
+            key,
+            headers: headers.filter(|_| is_trusted).collect(),
+        })
     }
 
     pub(super) fn url(&self, path: &str) -> Url {
@@ -206,16 +251,23 @@ impl Endpoint {
     }
 
     pub fn is_local(&self) -> bool {
-        matches!(self.provider, Provider::Ollama | Provider::Embedded) || self.is_loopback()
+        self.provider.runs_models_locally() || self.is_loopback()
     }
 
-    /// Whether this is the provider's own service, and not a server that imitates it.
     pub(super) fn is_official(&self) -> bool {
-        self.address().starts_with(self.provider.default_url())
+        self.provider.owns(self.base.as_str())
     }
 
-    pub fn key_variable(&self) -> String {
-        self.provider.variable("API_KEY")
+    pub fn key_variable(&self) -> Option<&str> {
+        self.key_variable.as_deref()
+    }
+
+    /// What to do when the server will not let us in.
+    pub(super) fn key_advice(&self) -> String {
+        match self.key_variable() {
+            Some(name) => format!("check {name}"),
+            None => "no key goes to a `base_url` unless `api_key_env`, beside it, names the variable that holds one".into(),
+        }
     }
 
     pub fn require_key(&self, purpose: &str) -> Result<()> {
@@ -224,9 +276,14 @@ impl Endpoint {
         }
         Err(Error::Input(format!(
             "{purpose} needs a key; set {} in the shell or in ./.env",
-            self.key_variable()
+            self.provider.variable("API_KEY")
         )))
     }
+}
+
+fn is_same_server(one: &str, other: &str) -> bool {
+    let origin = |address: &str| Url::parse(address.trim()).map(|url| url.origin());
+    origin(one).is_ok_and(|one| Ok(one) == origin(other))
 }
 
 /// `OLLAMA_HOST` may leave out the scheme and the port.
@@ -247,6 +304,9 @@ pub struct Spec {
     pub id: String,
     pub endpoint: Endpoint,
     pub price: Option<Price>,
+    /// It is free only in that it is on this machine, where a gateway to a paid model may be too.
+    pub is_assumed_free: bool,
+    pub(super) allows_changes: bool,
     pub concurrency: usize,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
@@ -267,9 +327,9 @@ impl Spec {
         prices: &BTreeMap<String, Price>,
         env: &Env,
     ) -> Result<Option<Self>> {
-        let Some(name) = config.name else { return Ok(None) };
+        let Some(name) = config.name.clone() else { return Ok(None) };
         let (provider, id) = Provider::split(&name)?;
-        let endpoint = Endpoint::new(provider, config.base_url.as_deref(), env)?;
+        let endpoint = Endpoint::new(provider, &config, env)?;
         endpoint.require_key(&name)?;
         let price = prices.get(&name).or(prices.get(id)).copied().or(config.price);
         if price.is_some_and(|price| !price.is_valid()) {
@@ -286,6 +346,8 @@ impl Spec {
             name,
             endpoint,
             price,
+            is_assumed_free: false,
+            allows_changes: config.allow_changes.unwrap_or(false),
             concurrency: config.concurrency.map_or(concurrency, |limit| limit.get().into()),
             temperature: config.temperature,
             max_tokens: config.max_tokens.map(NonZeroU32::get),
@@ -318,6 +380,15 @@ impl Spec {
     /// The server, for a model that has one.
     pub fn address(&self) -> Option<String> {
         (self.endpoint.provider != Provider::Embedded).then(|| self.endpoint.address())
+    }
+
+    /// Whether its name is of a family that can only be had for money.
+    pub fn has_paid_name(&self) -> bool {
+        let paid = regex!(
+            r"(?i)(?:^|[/.])(?:(?:chat)?gpt-?[3-9]|o[1-9](?:-|$)|claude|gemini|grok|sonnet|opus|haiku|deepseek-(?:chat|reasoner)|mistral-(?:large|medium))"
+        );
+        paid.is_match(&self.id)
+            || matches!(self.endpoint.provider, Provider::Anthropic | Provider::OpenRouter)
     }
 
     /// Whether the name stands for a different model from one request to the next.

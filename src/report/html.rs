@@ -11,8 +11,8 @@ use serde_json::ser::Formatter;
 use serde_json::{Serializer, Value, json};
 use sha2::{Digest, Sha256};
 
-use super::Secrets;
 use crate::error::{Context, Result};
+use crate::runtime::redact;
 
 const FAILED: &str = "cannot render the report";
 
@@ -43,12 +43,12 @@ const SCRIPT: &str = concat!(
     include_str!("page/main.js"),
 );
 
-pub fn render(head: &Value, data: &impl Serialize, secrets: &Secrets) -> Result<String> {
-    let head: Value = serde_json::from_str(&embed(head, secrets)?).or_fault(FAILED)?;
+pub fn render(head: &Value, data: &impl Serialize) -> Result<String> {
+    let head: Value = serde_json::from_str(&embed(head)?).or_fault(FAILED)?;
     let digest = |source: &str| format!("sha256-{}", STANDARD.encode(Sha256::digest(source)));
     let values = json!({
         "head": head,
-        "data": embed(data, secrets)?,
+        "data": embed(data)?,
         "style": STYLE,
         "style_hash": digest(STYLE),
         "script": SCRIPT,
@@ -61,20 +61,20 @@ pub fn render(head: &Value, data: &impl Serialize, secrets: &Secrets) -> Result<
 }
 
 /// JSON with no key in it, and nothing that could end the element that holds it.
-fn embed(value: &impl Serialize, secrets: &Secrets) -> Result<String> {
+fn embed(value: &impl Serialize) -> Result<String> {
     let mut json = Vec::new();
-    value.serialize(&mut Serializer::with_formatter(&mut json, Inert(secrets))).or_fault(FAILED)?;
+    value.serialize(&mut Serializer::with_formatter(&mut json, Inert)).or_fault(FAILED)?;
     String::from_utf8(json).or_fault(FAILED)
 }
 
 /// Every string passes through here, so no field can be forgotten.
-struct Inert<'a>(&'a Secrets);
+struct Inert;
 
-impl Formatter for Inert<'_> {
+impl Formatter for Inert {
     fn write_string_fragment<W>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()>
     where
         W: io::Write + ?Sized,
     {
-        writer.write_all(self.0.remove(fragment).replace('<', "\\u003c").as_bytes())
+        writer.write_all(redact::all(fragment).replace('<', "\\u003c").as_bytes())
     }
 }

@@ -3,12 +3,10 @@
 //! The verdict is rendered here. The rest travels as JSON, and the scripts in
 //! `page/` draw it, making text nodes and never markup from it.
 
-mod caveats;
 mod facts;
 mod grid;
 mod html;
 mod pool;
-mod secrets;
 mod story;
 mod verdict;
 
@@ -19,11 +17,11 @@ use serde_json::json;
 
 use self::grid::Grid;
 use self::pool::{MEGABYTE, Pool};
-pub use self::secrets::Secrets;
 use self::story::{Ruling, Story};
 use self::verdict::Verdict;
 use crate::error::Result;
-use crate::history::{Course, History, summarise};
+use crate::history::{Course, History};
+use crate::results::summarise;
 use crate::store::{Candidate, Milestone, Objectives, Run, Split, Stage, Stopped, Summary};
 use crate::text;
 
@@ -56,12 +54,10 @@ struct Data<'a> {
     texts: Vec<String>,
 }
 
-pub fn build(run: &Run, audience: Audience, secrets: &Secrets) -> Result<Report> {
+pub fn build(run: &Run, audience: Audience) -> Result<Report> {
     let course = Course::of(run)?;
     // Its `reason` may quote a held-out task, so the page has only the verdict's account of it.
-    let mut summary = summarise(run, course.stopped.unwrap_or(Stopped::Operator), None)?;
-    // A run that was copied here has left the count of its looks behind.
-    summary.test_looks = summary.test_looks.max(run.summary()?.map_or(0, |it| it.test_looks));
+    let summary = summarise(run, course.stopped.unwrap_or(Stopped::Operator), None)?;
     let (manifest, history) = (run.manifest()?, History::load(run)?);
     let candidates = by_interest(&history, &summary);
     let splits: &[Split] = match audience {
@@ -70,7 +66,7 @@ pub fn build(run: &Run, audience: Audience, secrets: &Secrets) -> Result<Report>
     };
 
     // 23 MB in all. What one part leaves unused goes to the next.
-    let mut pool = Pool::new(secrets);
+    let mut pool = Pool::default();
     pool.allow(8 * MEGABYTE);
     pool.charge(&(&summary, &course.milestones));
     let mut grids = Grid::read_all(run, &manifest, splits, &candidates, &mut pool)?;
@@ -91,7 +87,7 @@ pub fn build(run: &Run, audience: Audience, secrets: &Secrets) -> Result<Report>
     let head = json!({
         "run": run.name(),
         "verdict": verdict,
-        "caveats": caveats::of(&summary, &manifest),
+        "caveats": summary.caveats,
         "facts": facts::of(&summary, &manifest, &course),
         "has_held_out": audience == Audience::Owner,
         "left_out": left_out,
@@ -107,7 +103,7 @@ pub fn build(run: &Run, audience: Audience, secrets: &Secrets) -> Result<Report>
         grids,
         texts: pool.into_texts(),
     };
-    Ok(Report { html: html::render(&head, &data, secrets)?, verdict: verdict.sentence, left_out })
+    Ok(Report { html: html::render(&head, &data)?, verdict: verdict.sentence, left_out })
 }
 
 /// Those that a reader is likeliest to open come first, and so get the room.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Secrets;
 use crate::history::passages::Passage;
+use crate::runtime::redact;
 use crate::text;
 
 pub const MEGABYTE: i64 = 1_000_000;
@@ -19,18 +19,14 @@ const REFERENCE_BYTES: usize = 10;
 /// A text's place in the page's `texts`.
 pub type Text = usize;
 
-pub struct Pool<'a> {
-    secrets: &'a Secrets,
+#[derive(Default)]
+pub struct Pool {
     places: HashMap<String, Text>,
     /// Below zero when what the page cannot do without took more than was allowed.
     room: i64,
 }
 
-impl<'a> Pool<'a> {
-    pub fn new(secrets: &'a Secrets) -> Self {
-        Self { secrets, places: HashMap::new(), room: 0 }
-    }
-
+impl Pool {
     pub fn allow(&mut self, bytes: i64) {
         self.room += bytes;
     }
@@ -75,14 +71,10 @@ impl<'a> Pool<'a> {
         self.admit(&texts, LONGEST_PASSAGE)
     }
 
-    pub fn scrub(&self, text: &str) -> String {
-        self.secrets.remove(text).into_owned()
-    }
-
     /// A key is removed first: cut in two, it would no longer be found.
     pub fn clip(&self, text: &str, limit: usize) -> String {
         match text.len() > limit {
-            true => text::shorten(&self.scrub(text), limit).into_owned(),
+            true => text::shorten(&redact::all(text), limit).into_owned(),
             false => text.to_owned(),
         }
     }
@@ -101,7 +93,7 @@ impl<'a> Pool<'a> {
         let mut texts: Vec<_> = self.places.into_iter().collect();
         texts.sort_unstable_by_key(|&(_, place)| place);
         // Whole, since the page's encoder sees a text only in the pieces between its escapes.
-        texts.into_iter().map(|(text, _)| self.secrets.remove(&text).into_owned()).collect()
+        texts.into_iter().map(|(text, _)| redact::all(&text).into_owned()).collect()
     }
 
     fn place(&mut self, text: &str) -> Text {
@@ -122,8 +114,7 @@ mod tests {
 
     #[test]
     fn a_text_is_stored_once_and_a_refusal_takes_nothing() {
-        let secrets = Secrets::new(&[]).unwrap();
-        let mut pool = Pool::new(&secrets);
+        let mut pool = Pool::default();
         pool.allow(100);
         assert_eq!(pool.admit(&["a", "b", "a"], 99), Some(vec![0, 1, 0]));
         // Each `<` takes six bytes on the page.
@@ -134,8 +125,8 @@ mod tests {
 
     #[test]
     fn a_cut_leaves_no_part_of_a_key() {
-        let secrets = Secrets::new(&["0123456789".to_owned()]).unwrap();
-        let clipped = Pool::new(&secrets).clip(&format!("x 0123456789{}", "y".repeat(50)), 20);
+        redact::learn(["0123-secret"]);
+        let clipped = Pool::default().clip(&format!("x 0123-secret{}", "y".repeat(50)), 20);
         assert!(!clipped.contains("0123"), "{clipped}");
     }
 }

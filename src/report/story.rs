@@ -10,6 +10,7 @@ use super::name_some;
 use super::pool::{Pool, Text};
 use crate::error::Result;
 use crate::history::passages;
+use crate::runtime::redact;
 use crate::store::{Adjudication, Candidate, CandidateId, Code, Run, files};
 use crate::text;
 
@@ -62,7 +63,7 @@ impl Story {
         pool.clip_within(&mut record, LONGEST_PROSE);
         let story = Self {
             candidate_id: candidate.candidate_id,
-            headline: headline(&pool.scrub(&candidate.proposal)),
+            headline: headline(&redact::all(&candidate.proposal).into_owned()),
             is_reviewed: candidate.review.is_some(),
             path,
             record: pool.admit(&[record.to_string()], usize::MAX).map(|texts| texts[0]),

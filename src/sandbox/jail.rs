@@ -40,8 +40,8 @@ pub struct Job {
     /// More files or folders, read-only at their own paths. One that does not
     /// exist is passed over.
     pub readable: Vec<PathBuf>,
-    /// Files and folders inside `folder` that it can neither read nor change, by
-    /// their real paths. See [`Jail::can_hide`].
+    /// Files and folders, inside those that it is given, that it can neither read nor
+    /// change, by their real paths. See [`Jail::can_hide`].
     pub hidden: Vec<PathBuf>,
     /// Whether it has the host's network, loopback included.
     pub network: bool,

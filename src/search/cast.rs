@@ -130,8 +130,7 @@ impl Cast {
                 "codex reports tokens but no cost, so no budget could be kept; set proposer.price = \
                  { input = .., output = .. } in dollars per million tokens, or pass `--budget none`".into(),
             )),
-            (ProposerKind::Claude | ProposerKind::Codex, Budget::Default) => cap(Budget::Dollars(DEFAULT_BUDGET), self.all()),
-            _ => cap(budget, self.all()),
+            (kind, _) => cap_beside(budget, self.all(), matches!(kind, ProposerKind::Claude | ProposerKind::Codex)),
         }
     }
 
@@ -156,17 +155,31 @@ fn steady(spec: Option<Spec>) -> Result<Option<Spec>> {
 }
 
 /// The cap in dollars. One that could not be enforced is refused.
+///
+/// A model on this machine may be a gateway to a paid one. Under a budget that was asked for, it
+/// passes as free only if it has no paid model's name, and another model explains that budget.
 pub fn cap<'a>(budget: Budget, models: impl IntoIterator<Item = &'a Spec>) -> Result<Option<f64>> {
-    let mut is_paid = false;
-    for spec in models.into_iter().filter(|_| budget != Budget::None) {
-        let price = spec.price.ok_or_else(|| {
-            Error::Input(format!(
+    cap_beside(budget, models, false)
+}
+
+/// `has_paid_program` says that the proposer's program costs money too.
+fn cap_beside<'a>(
+    budget: Budget,
+    models: impl IntoIterator<Item = &'a Spec>,
+    has_paid_program: bool,
+) -> Result<Option<f64>> {
+    let models: Vec<_> = models.into_iter().filter(|_| budget != Budget::None).collect();
+    let is_paid =
+        has_paid_program || models.iter().any(|it| it.price.is_some_and(|price| !price.is_free()));
+    for spec in models {
+        let is_doubtful = spec.is_assumed_free && (!is_paid || spec.has_paid_name());
+        if spec.price.is_none() || is_doubtful && budget != Budget::Default {
+            return Err(Error::Input(format!(
                 "the price of {0} is unknown, so no budget could be kept; give it in dollars per \
-                 million tokens with `--price {0}=IN,OUT`, or pass `--budget none`",
+                 million tokens with `--price {0}=IN,OUT` (0,0 if it is free), or pass `--budget none`",
                 spec.name
-            ))
-        })?;
-        is_paid |= !price.is_free();
+            )));
+        }
     }
     Ok(match budget {
         Budget::Default => is_paid.then_some(DEFAULT_BUDGET),

@@ -1,4 +1,4 @@
-//! What weakens a run's result, for its summary.
+//! The caveats that come of how a run is set up. Its manifest keeps them for its summary.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use super::Rig;
 use super::propose::Equipment;
 use crate::domain::{Domain, Method, Network};
 use crate::sandbox::Kind;
-use crate::store::{DomainSource, Split};
+use crate::store::{Code, DomainSource, Manifest, Split};
 use crate::text;
 
 const UNPROTECTED: &str = "The held-out set was not protected";
@@ -53,13 +53,46 @@ pub fn of(rig: &Rig, equipment: &Equipment) -> Vec<String> {
 
     if matches!(rig.domain.evaluator.method, Method::Reported) {
         caveats.push(
-            "The score was not protected: the evaluator imports the candidate, which could tamper with it. \
+            "The score was not protected: the harness reports it, and a candidate could tamper with that. \
              Read the winner's diff before you trust it."
                 .to_owned(),
         );
     }
     caveats.extend(overlaps(&rig.domain));
     caveats
+}
+
+/// A run keeps to its own copies of the seeds.
+pub fn of_edited_seeds(manifest: &Manifest, domain: &Domain) -> Option<String> {
+    let hashes =
+        domain.seeds().map(|seeds| Vec::from_iter(seeds.iter().map(|(_, code)| code.hash())));
+    (manifest.settings.from.is_none() && hashes.as_ref() != Ok(&manifest.seeds)).then(|| {
+        "A seed has changed since this run began. The run goes on from its own copy, and measures its \
+         gain against that; start a new run to use the edit."
+            .to_owned()
+    })
+}
+
+/// Too few to be refused, or else allowed by the user.
+pub fn of_answers_held<'a>(
+    domain: &'a Domain,
+    harnesses: impl Iterator<Item = (&'a str, &'a Code)>,
+) -> Vec<String> {
+    let seeds = harnesses.map(|(name, code)| (format!("The harness {name} holds"), code));
+    let describe = |(subject, files): (String, _)| match domain.answers_in(files) {
+        Ok((0, _)) => None,
+        Ok((count, name)) => Some(format!(
+            "{subject} {} and the answers, in {name}, so held-out scores may be too high.",
+            text::count(count, "held-out task")
+        )),
+        Err(name) => {
+            Some(format!("{subject} {name}, which could not be searched for held-out answers."))
+        }
+    };
+    seeds
+        .chain([("The resources hold".to_owned(), &domain.resources)])
+        .filter_map(describe)
+        .collect()
 }
 
 pub fn overlaps(domain: &Domain) -> Vec<String> {

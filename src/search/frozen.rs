@@ -1,7 +1,11 @@
 //! What no candidate may change: frozen files, the text around marked regions,
-//! and the packages that were installed for the seeds.
+//! and the packages that were installed for the seeds. Nor may it add a file that
+//! would be loaded in place of one of those.
+
+use std::path::Path;
 
 use crate::store::Code;
+use crate::text::regex;
 
 const START: &str = "EVOLVE-BLOCK-START";
 const END: &str = "EVOLVE-BLOCK-END";
@@ -10,6 +14,15 @@ const END: &str = "EVOLVE-BLOCK-END";
 pub fn breach(code: &Code, parent: &Code, seeds: &[Code], frozen: &[String]) -> Option<String> {
     if let Some(name) = frozen.iter().find(|name| code.get(name) != parent.get(name)) {
         return Some(format!("{name} is frozen, and must stay exactly as it was"));
+    }
+    let protected: Vec<_> = frozen.iter().map(String::as_str).chain(marked(parent)).collect();
+    for (new, _) in code.files().filter(|(name, _)| parent.get(name).is_none()) {
+        let source = |name| String::from_utf8_lossy(parent.get(name).unwrap_or_default());
+        if let Some(name) = protected.iter().find(|name| shadows(new, name, &source(name))) {
+            return Some(format!(
+                "{new} could be loaded in place of {name}, which is frozen, or of what it imports; give it another name"
+            ));
+        }
     }
     let wanted = code.get(Code::REQUIREMENTS);
     if wanted.is_some() && seeds.iter().all(|seed| seed.get(Code::REQUIREMENTS) != wanted) {
@@ -22,6 +35,32 @@ pub fn breach(code: &Code, parent: &Code, seeds: &[Code], frozen: &[String]) -> 
         |name: &&str| code.get(name).and_then(outside) != parent.get(name).and_then(outside);
     let name = marked(parent).find(moved)?;
     Some(format!("{name} may change only between its {START} and {END} lines, which must stay"))
+}
+
+/// Whether a new file could be loaded in place of a frozen one, of a package that holds it, or of a
+/// module that it imports. Some file systems ignore case.
+fn shadows(new: &str, frozen: &str, frozen_source: &str) -> bool {
+    let (new, frozen) = (new.to_lowercase(), frozen.to_lowercase());
+    let replaces_entry = new == Code::LAUNCH && frozen == Code::ENTRY;
+    let Some((new_module, frozen_module)) = module(&new).zip(module(&frozen)) else {
+        return new == frozen || replaces_entry;
+    };
+    let import = regex!(r"(?m)^\s*(?:from\s+(\w+)|import\s+([\w., ]+))");
+    let imported = import.captures_iter(frozen_source).filter_map(|it| it.get(1).or(it.get(2)));
+    let mut imported = imported.flat_map(|names| names.as_str().split(','));
+    let is_new = |name: &str| {
+        name.trim().split(['.', ' ']).next().is_some_and(|it| it.eq_ignore_ascii_case(new_module))
+    };
+    Path::new(frozen_module).starts_with(new_module)
+        || frozen.ends_with(".py") && imported.any(is_new)
+}
+
+/// The name by which Python, Node, Perl or Ruby would load a file, if one would.
+fn module(name: &str) -> Option<&str> {
+    let loadable = regex!(
+        r"^(.+?)(?:/(?:__init__|index))?\.(?:py[cd]?|(?:[\w-]+\.)?so|[cm]?[jt]s|node|pmc?|rb)$"
+    );
+    Some(loadable.captures(name)?.get(1)?.as_str())
 }
 
 /// The files that have regions.
@@ -51,6 +90,25 @@ mod tests {
         let mut code = Code::default();
         code.insert("a.py", format!("{before}\n# {START}\n{inside}\n# {END}\n{after}\n"));
         code
+    }
+
+    #[test]
+    fn no_new_file_is_loaded_in_place_of_a_frozen_one() {
+        let source = "import os, numpy.linalg as la\nfrom json import loads";
+        for new in [
+            "app/core/__init__.py",
+            "app/core.cpython-311.so",
+            "app.py",
+            "App/Core.py",
+            "json.py",
+            "numpy/__init__.py",
+        ] {
+            assert!(shadows(new, "app/core.py", source), "{new}");
+        }
+        for new in ["app/core.txt", "app/core2.py", "core.py", "app/other.py", "la.py"] {
+            assert!(!shadows(new, "app/core.py", source), "{new}");
+        }
+        assert!(shadows("harness.toml", "harness.py", ""));
     }
 
     #[test]

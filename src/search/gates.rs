@@ -5,7 +5,7 @@ use futures::{StreamExt, stream};
 
 use super::Search;
 use super::cut::Verdict;
-use crate::domain::Task;
+use crate::domain::{Method, Task};
 use crate::error::{Result, gather};
 use crate::evaluate::{Bench, Job, Pace, Scoring};
 use crate::history::History;
@@ -173,6 +173,26 @@ impl Search {
         Ok(results.tasks().iter().filter(|result| result.failure.is_some()).cloned().collect())
     }
 
+    /// Runs again the tasks whose scores a damaged file has lost.
+    pub(super) async fn restore_scores(&self) -> Result<()> {
+        for candidate in self.history()?.all() {
+            let was_validated =
+                candidate.is(Outcome::Verified) || candidate.is(Outcome::Unconfirmed);
+            let stages = [
+                (Stage::Gate1, Split::Search, candidate.search.is_some()),
+                (Stage::Gate2, Split::Validation, was_validated),
+            ];
+            for (stage, split, was_scored) in stages {
+                if was_scored
+                    && self.results(candidate, split)?.tasks().len() < self.manifest.size(split)
+                {
+                    self.evaluate(candidate, stage).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Does nothing unless the candidate is `scored`.
     pub(super) async fn gate2(&self, id: CandidateId) -> Result<()> {
         let history = self.history()?;
@@ -216,10 +236,16 @@ pub async fn evaluate(bench: &Bench, run: &Run, it: &Candidate, stage: Stage) ->
     evaluate_paced(bench, run, it, stage, &folder, &|| Ok(usize::MAX)).await
 }
 
-pub fn scoring(bench: &Bench, run: &Run) -> Result<Scoring> {
+pub fn scoring(bench: &Bench, run: &Run, split: Split) -> Result<Scoring> {
     let history = History::load(run)?;
-    let seeds = history.seeds().map(|seed| run.results_folder(seed, Split::Search).results());
-    Ok(Scoring::from_seeds(&bench.domain, &seeds.collect::<Result<Vec<_>>>()?))
+    let on = |split| -> Result<Vec<_>> {
+        history.seeds().map(|seed| run.results_folder(seed, split).results()).collect()
+    };
+    let scoring = Scoring::from_seeds(&bench.domain, &on(Split::Search)?);
+    match bench.domain.evaluator.method {
+        Method::Command(_) | Method::Imported(_) => Ok(scoring.knowing(&on(split)?)),
+        _ => Ok(scoring),
+    }
 }
 
 async fn evaluate_paced(
@@ -239,12 +265,12 @@ async fn evaluate_paced(
     }
     let job = Job {
         subject: subject.clone(),
-        code: &Code::load(&run.harness_path(it))?,
+        code: &run.code(it)?,
         stage,
         split,
         tasks,
         folder,
-        scoring: Some(scoring(bench, run)?),
+        scoring: Some(scoring(bench, run, split)?),
     };
     let results = bench.evaluate_paced(job, pace).await?;
     if let Some(figures) = results.figures().filter(|_| is_news) {

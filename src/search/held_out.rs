@@ -4,15 +4,18 @@ use super::{Cast, Host, Rig, gates, rig};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::evaluate::Bench;
-use crate::history::{History, Standings, Status, summarise};
-use crate::store::{Candidate, Run, Split, Stage, Stopped, Summary, looks};
+use crate::history::{History, Standings, Status};
+use crate::results::summarise;
+use crate::store::{Candidate, Run, SCORING_REVISION, Split, Stage, Stopped, Summary, looks};
 
 /// Scores the final frontier and the seeds on the test tasks, as far as the
 /// budget goes, and brings `summary.json` up to date.
 pub async fn test(run: &Run, no_docker: bool, host: &Host) -> Result<Summary> {
     let _lock = run.lock().await?;
-    let (manifest, history) = (run.manifest()?, History::load(run)?);
+    run.recover()?.into_iter().for_each(|note| host.events.warn(note));
+    let (mut manifest, history) = (run.manifest()?, History::load(run)?);
     let standings = Standings::load(run, &manifest, &history)?;
+    standings.refuse_incomplete(run)?;
     let Some((winner, baseline)) = standings.winner().zip(standings.baseline()) else {
         return Err(Error::Input(format!(
             "run `{0}` has no winner to test yet; go on with `metaharness optimize --resume {0}`",
@@ -26,7 +29,7 @@ pub async fn test(run: &Run, no_docker: bool, host: &Host) -> Result<Summary> {
         )));
     }
 
-    let domain = Domain::load(&manifest.domain)?;
+    let domain = Domain::for_run(&manifest.domain, &manifest)?;
     let fixed = Cast::fixed(&domain.config, &manifest.settings.models, &host.env).await?;
     rig::refuse_changes(run, &manifest, &domain, fixed.as_ref())?;
 
@@ -38,6 +41,12 @@ pub async fn test(run: &Run, no_docker: bool, host: &Host) -> Result<Summary> {
         if !is_tested && !untested.contains(&history.get(id)?) {
             untested.push(history.get(id)?);
         }
+    }
+    // Before the look is counted.
+    untested.iter().try_for_each(|candidate| run.code(candidate).map(drop))?;
+    if manifest.scoring_revision != SCORING_REVISION {
+        manifest.scoring_revision = SCORING_REVISION;
+        run.save_manifest(&manifest)?;
     }
     let look = format!("run {}: {winner} against {baseline}", manifest.id);
     looks::record(manifest.test_hash(), &look)?;

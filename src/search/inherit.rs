@@ -21,20 +21,22 @@ pub struct Inheritance {
 
 impl Inheritance {
     pub fn from_run(old: &Run, domain: &Domain) -> Result<Self> {
-        let (name, manifest, history) = (old.name(), old.manifest()?, History::load(old)?);
+        let (name, manifest, history) = (old.name(), old.manifest()?, History::load_sound(old)?);
+        let code = |id| history.get(id).and_then(|candidate| old.code(candidate));
+        let mut standings = Standings::load(old, &manifest, &history)?;
+        standings.all.retain(|it| code(it.candidate_id).is_ok());
         let seed = |id| {
-            let code = Code::load(&old.harness_path(history.get(id)?))?;
-            let origin = format!("{id} of run {name}");
-            domain.refuse_task_files(&code, &origin).map(|()| (origin, code))
+            let (origin, code) = (format!("{id} of run {name}"), code(id)?);
+            domain.refuse_answers_in_seed(&code, &origin).map(|()| (origin, code))
         };
-        let frontier = Standings::load(old, &manifest, &history)?.frontier();
-        let seeds = frontier.into_iter().map(seed).collect::<Result<Vec<_>>>()?;
+        let seeds = standings.frontier().into_iter().map(seed).collect::<Result<Vec<_>>>()?;
         if seeds.is_empty() {
             return Err(Error::Input(format!(
-                "run `{name}` has no frontier yet; finish its seeds with `--resume {name}`"
+                "run `{name}` has no frontier yet, or its files are damaged; finish its seeds with \
+                 `--resume {name}`, or start without --from"
             )));
         }
-        let files = Code::load(&old.history_path())?;
+        let files = Code::load(&old.history_path())?.without_secrets();
         if !shows_held_out(&files, domain) {
             return Ok(Self { seeds, history: Some((name.to_owned(), files)), caveat: None });
         }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::domain::{Domain, Task};
+use crate::domain::{Domain, Task, words};
 use crate::store::{Code, Split};
 use crate::text;
 
@@ -76,32 +76,17 @@ fn contents(code: &Code) -> String {
     texts.collect::<Vec<_>>().join("\n")
 }
 
-/// The text, and what it says when read backwards, or as base64, hex or `\u` escapes.
+/// The text, and what it says when read backwards, or as base64 or hex.
 fn with_decodings(text: &str) -> String {
     let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
     let decoded =
         runs.filter_map(|run| hex::decode(run).or_else(|_| BASE64_STANDARD.decode(run)).ok());
-    let unescaped = text.split("\\u").map(|part| {
-        let code = part
-            .get(..4)
-            .and_then(|digits| u32::from_str_radix(digits, 16).ok())
-            .and_then(char::from_u32);
-        code.map_or(part.to_owned(), |c| format!("{c}{}", &part[4..]))
-    });
-    let plain = [text.to_owned(), text.chars().rev().collect(), unescaped.collect()];
+    let plain = [text.to_owned(), text.chars().rev().collect()];
     plain
         .into_iter()
         .chain(decoded.filter_map(|bytes| String::from_utf8(bytes).ok()))
         .collect::<Vec<_>>()
         .join("\n")
-}
-
-/// Lower-case words, each between spaces, so that quoting, escapes and line
-/// breaks hide nothing and only whole words match.
-fn words(text: &str) -> String {
-    let plain = text.replace("\\n", " ").replace("\\t", " ").to_lowercase();
-    let words = plain.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.fold(" ".to_owned(), |all, word| all + word + " ")
 }
 
 #[cfg(test)]

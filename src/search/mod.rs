@@ -22,6 +22,7 @@ mod recital;
 mod record;
 mod reserve;
 mod review;
+mod revision;
 mod rig;
 mod seeds;
 mod setup;
@@ -83,6 +84,7 @@ impl Search {
     }
 
     async fn search(&self) -> Result<Ending> {
+        self.restore_scores().await?;
         self.score_seeds().await?;
         for number in 1..=self.manifest.settings.iterations {
             let plan = match self.run.iteration(number)? {

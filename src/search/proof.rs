@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 
-use crate::domain::{Grade, TaskFolder};
+use crate::domain::TaskFolder;
 use crate::error::Result;
 use crate::evaluate::{Bench, Proof};
+use crate::scoring::Grade;
 use crate::store::{Event, Failure, Split, Stage};
 use crate::text;
 

@@ -38,7 +38,7 @@ impl Search {
             split: Split::Train,
             tasks: &controls,
             folder: ResultsFolder::new(self.run.candidate_path(it).join("controls")),
-            scoring: Some(gates::scoring(&self.bench, &self.run)?),
+            scoring: Some(gates::scoring(&self.bench, &self.run, Split::Train)?),
         };
         let on_unseen = unaided(&self.bench.evaluate(job).await?);
         Ok(share_is_higher(on_search, on_unseen).then(|| {

@@ -2,7 +2,8 @@
 
 use super::{Ending, Search};
 use crate::error::{Error, Result};
-use crate::history::{History, Standings, summarise};
+use crate::history::{History, Standings};
+use crate::results::summarise;
 use crate::store::{
     Candidate, Code, Event, Iteration, Milestone, Outcome, Results, Spent, Split, Stopped, Summary,
     files,
@@ -18,7 +19,7 @@ impl Search {
     }
 
     pub(super) fn code(&self, candidate: &Candidate) -> Result<Code> {
-        Code::load(&self.run.harness_path(candidate))
+        self.run.code(candidate)
     }
 
     pub(super) fn results(&self, candidate: &Candidate, split: Split) -> Result<Results> {

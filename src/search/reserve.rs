@@ -4,11 +4,10 @@
 use super::{Cast, Search};
 use crate::domain::Domain;
 use crate::error::{Cap, Error, Result};
-use crate::evaluate::JUDGE_DOLLARS;
 use crate::model::{BYTES_PER_TOKEN, Hold, Spec};
 use crate::stats::interval::ROUNDING;
 use crate::stats::mean;
-use crate::store::{Candidate, CandidateId, Figures, Manifest, Split};
+use crate::store::{Candidate, CandidateId, Figures, JUDGE_DOLLARS, Manifest, Split};
 
 /// Held-out tasks may cost more than the search tasks that were measured.
 const MARGIN: f64 = 1.25;

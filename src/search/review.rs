@@ -1,4 +1,6 @@
 //! An agent tries to refute a candidate, and must show its evidence.
+//!
+//! Review fails closed: only a verdict that says `passed`, with no objection, is a pass.
 
 use futures::future::join_all;
 use serde::Deserialize;
@@ -54,6 +56,15 @@ impl Search {
         self.bench.meter.events.stage(candidate.candidate_id, Stage::Review);
         let (review, refusal) = match self.ask_reviewers(model, &candidate).await? {
             Ok(review) if review.passed => (review, None),
+            Ok(review) if review.blockers.is_empty() => {
+                let objections = review.dismissed.iter().map(|blocker| format!("\n{blocker}"));
+                let reason = format!(
+                    "the reviewer did not pass it, though it quoted nothing that is in the files: {}{}",
+                    review.notes.trim(),
+                    objections.collect::<String>()
+                );
+                (review, Some(Refusal::new(Outcome::Blocked, reason)))
+            }
             Ok(review) => {
                 let blockers: Vec<_> = review.blockers.iter().map(Blocker::to_string).collect();
                 let reason = format!("the reviewer objects:\n{}", blockers.join("\n"));
@@ -84,8 +95,10 @@ impl Search {
             Err(unread) => return Ok(Err(unread)),
         };
         let any_passed = reviews.iter().any(|review: &Review| review.passed);
+        // Only an objection with its evidence can be ruled on.
+        let can_rule = any_passed && reviews.iter().all(|it| it.passed || !it.blockers.is_empty());
         let review = reviews.into_iter().reduce(merge).unwrap_or_default();
-        match self.adjudicator.as_ref().filter(|_| any_passed && !review.passed) {
+        match self.adjudicator.as_ref().filter(|_| can_rule && !review.passed) {
             Some(adjudicator) => {
                 self.ask_for_ruling(adjudicator, &workspace, it, review).await.map(Ok)
             }
@@ -148,15 +161,14 @@ impl Search {
             // A diff that it was shown in full counts as read.
             let was_shown =
                 |name: &str| diff.is_some() || transcript.has_read(&format!("candidate/{name}"));
-            let weighed = verdict
-                .and_then(|it| grounded(it, &changed, was_shown))
-                .map(|it| (it.passed, weigh(it, &code)));
+            let weighed =
+                verdict.and_then(|it| grounded(it, &changed, was_shown)).map(|it| weigh(it, &code));
             let problem = match weighed {
-                Ok((false, review)) if review.passed && round == 0 => {
+                Ok(review) if !review.passed && review.blockers.is_empty() && round == 0 => {
                     json!({"unread": null, "unfounded": review.dismissed})
                 }
                 Err(problem) if round == 0 => json!({"unread": problem, "unfounded": []}),
-                settled => return Ok(settled.map(|(_, review)| review)),
+                settled => return Ok(settled),
             };
             (prompt, round) =
                 (template::render(include_str!("prompts/review-again.md"), &problem)?, 1);
@@ -179,7 +191,10 @@ impl Search {
             .reviewer(model, workspace, it, include_str!("prompts/ruler.md"))
             .respond(&mut transcript, 0, &prompt)
             .await?;
-        let Some(Ruling { upheld, reason }) = answer.ok().and_then(|it| last_object(&it).ok())
+        let is_clear =
+            |it: &Ruling| it.upheld.iter().all(|it| (1..=review.blockers.len()).contains(it));
+        let Some(Ruling { upheld, reason }) =
+            answer.ok().and_then(|it| last_object(&it).ok()).filter(is_clear)
         else {
             return Ok(review);
         };
@@ -226,7 +241,7 @@ fn grounded(
     }
 }
 
-/// Only a blocker whose quote is in its file blocks, whatever `passed` says.
+/// Sorts the objections by whether their quote is in their file.
 fn weigh(verdict: Verdict, code: &Code) -> Review {
     let mut review = Review { notes: verdict.notes.unwrap_or_default(), ..Review::default() };
     review.files_read =
@@ -239,7 +254,7 @@ fn weigh(verdict: Verdict, code: &Code) -> Review {
             None => review.dismissed.push(blocker),
         }
     }
-    review.passed = review.blockers.is_empty();
+    review.passed = verdict.passed && review.blockers.is_empty() && review.dismissed.is_empty();
     review
 }
 

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::revision;
 use crate::brake::Brake;
 use crate::domain::Domain;
 use crate::env::Env;
 use crate::error::{Error, Result};
-use crate::evaluate::{Bench, Packages, Workshop};
+use crate::evaluate::{Bench, Contention, Packages, Workshop};
 use crate::hash;
 use crate::model::{Cache, Caps, Connection, Ledger, Meter, Model, Spec};
 use crate::sandbox::Sandbox;
-use crate::store::{Code, Events, Manifest, Run};
+use crate::store::{Code, Events, Manifest, Run, looks};
 
 /// What the command line lends to all work.
 pub struct Host {
@@ -55,6 +56,14 @@ impl Rig {
         let open = async {
             let settings = domain.config.sandbox.settings(no_docker, &host.env);
             let sandbox = Sandbox::open(&settings, owner, &|text| host.events.notice(text)).await?;
+            if sandbox.description().has_network && !domain.config.sandbox.allow_network {
+                return Err(Error::Input(
+                    "this cluster does not enforce the NetworkPolicy, so a harness could reach the network; \
+                     apply deploy/kubernetes.yaml under a network plugin that enforces it, or if harnesses \
+                     may have a network, set sandbox.allow_network = true"
+                        .into(),
+                ));
+            }
             sandbox.sweep(owner).await?;
             let model = match fixed {
                 Some(spec) => Some(Connection::open(spec, &host.events).await?),
@@ -96,7 +105,17 @@ impl Rig {
         let Self { domain, sandbox, workshop, model, judges, packages } = self;
         let metered = |connection| Model::new(connection, &meter);
         let (model, judges) = (model.map(metered), judges.into_iter().map(metered).collect());
-        Bench { domain, sandbox, workshop, model, judges, packages, cache, meter }
+        Bench {
+            domain,
+            sandbox,
+            workshop,
+            model,
+            judges,
+            packages,
+            cache,
+            meter,
+            contention: Contention::default(),
+        }
     }
 
     /// A bench that books to a run's ledger, and logs to its events.
@@ -107,7 +126,11 @@ impl Rig {
             true => Cache::private(run.sealed_path().join("cache")),
             false => Cache::shared()?,
         };
-        Ok(self.bench(cache, host.meter(Ledger::open(&run.ledger_path(), caps)?)))
+        looks::register(manifest.test_hash(), self.domain.tasks.test_fingerprints())?;
+        Ok(self.bench(
+            cache.pinned_by(run.served_path()),
+            host.meter(Ledger::open(&run.ledger_path(), caps)?),
+        ))
     }
 }
 
@@ -134,9 +157,18 @@ pub(super) fn refuse_changes(
         }
         name => format!("the {name}"),
     };
-    let changed: Vec<_> = changed.map(describe).collect();
+    let mut changed: Vec<_> = changed.map(describe).collect();
+    let price = fixed.and_then(|spec| spec.price).map(|it| (it.input, it.output));
+    let old_price = manifest.price.map(|it| (it.input, it.output));
+    if let Some((input, output)) =
+        old_price.filter(|_| old_price != price && manifest.weighs("dollars"))
+    {
+        changed.push(format!(
+            "the fixed model's price (it was {input},{output}, which --price can keep)"
+        ));
+    }
     if changed.is_empty() {
-        return Ok(());
+        return revision::refuse_stale_scores(run, manifest, domain);
     }
     Err(Error::Input(format!(
         "run `{0}` cannot go on, because its scores would not be comparable. Changed: {1}. \

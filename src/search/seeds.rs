@@ -4,6 +4,7 @@ use super::Search;
 use super::inherit::Inheritance;
 use crate::domain::{Domain, Task};
 use crate::error::{Error, Result};
+use crate::store::files::Durability;
 use crate::store::{Candidate, CandidateId, Manifest, Outcome, Run, Split, Stage, files};
 use crate::text;
 
@@ -13,14 +14,14 @@ pub fn plant(run: &Run, manifest: &Manifest, domain: &Domain, start: &Inheritanc
     files::write(&history.join("README.md"), include_str!("prompts/history.md"))?;
     let examples = domain.tasks.of(Split::Train).iter().map(Task::example);
     files::write_lines(&history.join("train.jsonl"), examples)?;
-    domain.resources.write(&history.join("resources"))?;
+    domain.resources.write(&history.join("resources"), Durability::PowerCut)?;
     if let Some((name, files)) = &start.history {
-        files.write(&history.join("earlier").join(name))?;
+        files.write(&history.join("earlier").join(name), Durability::Kill)?;
     }
     for (number, (origin, code)) in start.seeds.iter().enumerate() {
         let mut seed = Candidate::new(CandidateId(number), 0, None);
         (seed.proposal, seed.hash) = (format!("Seed: {origin}"), Some(code.hash()));
-        code.write(&run.harness_path(&seed))?;
+        code.write(&run.harness_path(&seed), Durability::PowerCut)?;
         files::write(&run.candidate_path(&seed).join("proposal.md"), &seed.proposal)?;
         run.save_candidate(&seed)?;
     }

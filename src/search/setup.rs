@@ -1,6 +1,8 @@
 //! Starts or resumes a run. Whatever can be refused is refused before a new
 //! run's folder exists, and before an old run's is changed.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -12,7 +14,8 @@ use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::model::{Connection, Meter, Model, Spec};
 use crate::store::{
-    DomainSource, Event, FORMAT_VERSION, Manifest, Options, ProposerKind, Run, Split,
+    DomainSource, Event, FORMAT_VERSION, Manifest, Options, ProposerKind, Run, SCORING_REVISION,
+    SPLIT_REVISION, Split,
 };
 use crate::web::{Guard, Reach, Web};
 
@@ -26,7 +29,13 @@ impl Search {
     ) -> Result<Self> {
         let lock = if run.exists() { Some(run.lock().await?) } else { None };
         let earlier = lock.as_ref().map(|_| run.manifest()).transpose()?;
-        let domain = Domain::load(source)?;
+        let domain = match &earlier {
+            Some(earlier) => {
+                run.recover()?.into_iter().for_each(|note| host.events.warn(note));
+                Domain::for_run(source, earlier)?
+            }
+            None => Domain::load(source)?,
+        };
         let is_empty =
             |split: &Split| domain.has_environments() && domain.tasks.of(*split).is_empty();
         if let Some(split) =
@@ -50,8 +59,15 @@ impl Search {
         let web =
             (cast.kind == ProposerKind::Agent && !options.no_web).then(open_web).transpose()?;
         let mut manifest = manifest(&domain, &cast, options, &start)?;
-        if let Some(earlier) = earlier {
-            manifest = manifest.continuing(earlier);
+        match earlier {
+            Some(earlier) => {
+                manifest = manifest.continuing(earlier);
+                manifest.add_caveats(caveats::of_edited_seeds(&manifest, &domain));
+            }
+            None => {
+                let seeds = start.seeds.iter().map(|(name, code)| (name.as_str(), code));
+                manifest.add_caveats(caveats::of_answers_held(&domain, seeds));
+            }
         }
 
         let no_docker = manifest.settings.no_docker;
@@ -97,11 +113,14 @@ fn manifest(
 ) -> Result<Manifest> {
     let name = |spec: &Option<Spec>| spec.as_ref().map(|spec| spec.name.clone());
     let mut model = cast.fixed.as_ref().map(Spec::identity).unwrap_or_default();
-    if let Some(address) = cast.fixed.as_ref().and_then(Spec::address) {
-        model["address"] = address.into();
+    if let Some(spec) = cast.fixed.as_ref().filter(|spec| spec.address().is_some()) {
+        model["address"] = spec.address().into();
+        model["key_variable"] = spec.endpoint.key_variable().into();
     }
     Ok(Manifest {
         version: FORMAT_VERSION,
+        split_revision: SPLIT_REVISION,
+        scoring_revision: SCORING_REVISION,
         id: format!("{:016x}", fastrand::u64(..)),
         created: Timestamp::now(),
         domain: domain.source.clone(),
@@ -113,6 +132,7 @@ fn manifest(
         longest_reply: Some(domain.config.limits.longest_reply()),
         margin: domain.config.select.margin,
         model,
+        price: cast.fixed.as_ref().and_then(|spec| spec.price),
         agents: json!({
             "kind": cast.kind,
             "proposer": name(&cast.proposer),
@@ -153,6 +173,12 @@ fn announce(manifest: &Manifest, cast: &Cast, domain: &Domain, host: &Host) {
     host.events
         .notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
     host.events.notice(cast.describe());
+    let assumed_free = cast.all().filter(|spec| spec.is_assumed_free && manifest.budget.is_some());
+    for name in assumed_free.map(|spec| &spec.name).collect::<BTreeSet<_>>() {
+        host.events.notice(format!(
+            "{name} is on this machine, so it counts as free. If it is not, pass --price."
+        ));
+    }
     if matches!(cast.kind, ProposerKind::Agent | ProposerKind::Claude) && !manifest.settings.no_web
     {
         host.events.notice("The proposers can use the web. If your tasks are from a public benchmark, its answers may be there: pass --no-web.");

@@ -1,6 +1,6 @@
 //! Tries a domain out for almost nothing: what is wrong with it, and what a search on it would take.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use super::proof::{Proven, prove};
 use super::reserve::{cost_of_a_proposal, cost_of_a_task};
 use super::{Cast, Trial, caveats};
-use crate::domain::{Domain, Method, Task, alternatives};
+use crate::domain::{Domain, Method, Task};
 use crate::error::Result;
 use crate::evaluate::Scoring;
 use crate::model::Origin;
+use crate::results::caveats::incidents;
+use crate::scoring::alternatives;
 use crate::stats::{interval, mean};
 use crate::store::{Figures, Options, Results, Split, Stage};
 use crate::text;
@@ -71,7 +73,7 @@ pub async fn survey(trial: &Trial, cast: &Cast) -> Result<Survey> {
     };
     let is_bounded = !matches!(
         domain.evaluator.method,
-        Method::Command(_) | Method::Reported | Method::HiddenTests(_)
+        Method::Command(_) | Method::Imported(_) | Method::Reported | Method::HiddenTests(_)
     );
     let is_at_ceiling =
         |it: &Results| is_bounded && it.figures().is_some_and(|it| it.score >= CEILING);
@@ -102,6 +104,8 @@ pub async fn survey(trial: &Trial, cast: &Cast) -> Result<Survey> {
         }
         survey.seeds.push(Seed { name, figures });
     }
+    survey.problems.extend(trial.answers_held());
+    survey.problems.extend(incidents(survey.seeds.iter().map(|seed| &seed.figures)));
     if let Some(problem) = of_evaluator(trial, &results).await? {
         survey.broken |= is_bounded;
         survey.problems.push(problem);
@@ -121,22 +125,37 @@ fn of_tasks(domain: &Domain) -> Vec<String> {
             text::headline(&text::of_value(first), 60)
         )
     });
-    caveats::overlaps(domain).into_iter().chain(conflict).collect()
+    caveats::overlaps(domain).into_iter().chain(conflict).chain(unseen_labels(domain)).collect()
+}
+
+fn unseen_labels(domain: &Domain) -> Option<String> {
+    let labels =
+        |split| domain.tasks.of(split).iter().flat_map(|task| domain.evaluator.labels(task));
+    let known: HashSet<_> = labels(Split::Train).collect();
+    let unseen: BTreeSet<_> =
+        Split::ALL.into_iter().flat_map(labels).filter(|it| !known.contains(it)).collect();
+    (!unseen.is_empty() && !known.is_empty()).then(|| {
+        format!(
+            "No train example has {}, so a harness may never answer with them: {}. Add rows that have them.",
+            text::count(unseen.len(), "label"),
+            text::headline(&Vec::from_iter(unseen).join(", "), 300)
+        )
+    })
 }
 
 /// Grades a right answer and a wrong one, where the expected value shows what is right.
 async fn of_evaluator(trial: &Trial, results: &[Results]) -> Result<Option<String>> {
     let (bench, evaluator) = (&trial.bench, &trial.bench.domain.evaluator);
-    let known = Scoring::from_seeds(&bench.domain, results).known_good;
+    let scoring = Scoring::from_seeds(&bench.domain, results).knowing(results);
     let Some(task) = bench.domain.tasks.of(Split::Search).first() else { return Ok(None) };
     let origin =
         Origin { stage: Stage::Eval, harness: "check", task: &task.id, round: 0, repeat: 0 };
     let grade = async |task: &Task, answer: &Value| {
-        let graded = bench.grade(task, answer, known.as_ref(), origin).await?;
+        let graded = bench.grade(task, answer, &scoring, origin).await?;
         Result::<_>::Ok(graded.ok().map(|grade| grade.score))
     };
     let right = match &evaluator.method {
-        Method::Reported | Method::HiddenTests(_) => return Ok(None),
+        Method::Imported(_) | Method::Reported | Method::HiddenTests(_) => return Ok(None),
         Method::Tests => None,
         Method::Rule(rule) if !rule.expects_itself() => None,
         _ if task.expected.is_null() => None,

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Cast, Host, Rig, cap};
+use super::{Cast, Host, Rig, cap, caveats};
 use crate::domain::{Domain, Task};
 use crate::error::{Error, Result};
 use crate::evaluate::{Bench, Job, Scoring};
 use crate::hash;
 use crate::model::{Cache, Caps, Ledger};
+use crate::results::caveats::incidents;
 use crate::store::{
     Budget, Code, Event, ModelChoice, Presence, Results, ResultsFolder, Split, Stage, files, looks,
 };
@@ -80,11 +81,25 @@ impl Trial {
 
     /// Counts a look, if this is the test set, and says how many there have been.
     pub fn look_at(&self, split: Split) -> Result<Option<usize>> {
-        let hash = (split == Split::Test).then(|| self.bench.domain.tasks.hash(split));
+        let tasks = &self.bench.domain.tasks;
+        let hash = (split == Split::Test).then(|| tasks.hash(split));
         let look = |hash: String| {
+            looks::register(&hash, tasks.test_fingerprints())?;
             looks::record(&hash, &self.folder.to_string_lossy()).and_then(|()| looks::count(&hash))
         };
         hash.map(look).transpose()
+    }
+
+    /// What weakens these results on `split`.
+    pub fn caveats(&self, split: Split, results: &[Results]) -> Vec<String> {
+        let figures: Vec<_> = results.iter().filter_map(Results::figures).collect();
+        let held = (split >= Split::Validation).then(|| self.answers_held());
+        incidents(&figures).into_iter().chain(held.into_iter().flatten()).collect()
+    }
+
+    pub(super) fn answers_held(&self) -> Vec<String> {
+        let harnesses = self.entrants.iter().map(|it| (it.name.as_str(), &it.code));
+        caveats::of_answers_held(&self.bench.domain, harnesses)
     }
 
     /// Each entrant's results on up to `most` tasks. They are fewer if the budget ends first.
@@ -153,7 +168,8 @@ impl Trial {
         if !folder.scores_path().exists() {
             self.bench.meter.events.stage(name, Stage::Eval);
         }
-        let scoring = Some(Scoring::from_seeds(&self.bench.domain, &self.results()?));
+        let so_far = self.results()?;
+        let scoring = Some(Scoring::from_seeds(&self.bench.domain, &so_far).knowing(&so_far));
         let job = Job {
             subject: name.clone(),
             code,

@@ -12,6 +12,7 @@ use super::Search;
 use super::check::Refusal;
 use crate::agent::Workspace;
 use crate::error::{Context, Error, Result, gather};
+use crate::store::files::Durability;
 use crate::store::{Candidate, Code, Event, Iteration, Outcome, Return, Slot, Split, Stage, files};
 
 /// A second argument with the reviewer seldom ends differently from the first.
@@ -141,10 +142,12 @@ impl Search {
         if why.is_some_and(|refusal| refusal.holds_answers) {
             files::remove_folder(&self.run.harness_path(it))?;
             files::write(&folder.join("diff.patch"), "")?;
-            return code
-                .write(&self.run.sealed_path().join("blocked").join(it.candidate_id.to_string()));
+            return code.write(
+                &self.run.sealed_path().join("blocked").join(it.candidate_id.to_string()),
+                Durability::Kill,
+            );
         }
-        code.write(&self.run.harness_path(it))?;
+        code.write(&self.run.harness_path(it), Durability::PowerCut)?;
         files::write(&folder.join("diff.patch"), code.diff_from(parent))?;
         files::write(&folder.join("proposal.md"), &it.proposal)
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The share of a 95% interval's misses that fall on each side.
-const TAIL: f64 = 0.025;
+pub(super) const TAIL: f64 = 0.025;
 
 /// Below this, a difference is rounding.
 pub const ROUNDING: f64 = 1e-9;

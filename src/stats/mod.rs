@@ -2,6 +2,7 @@
 
 pub mod confirm;
 pub mod cut;
+pub mod exact;
 pub mod interval;
 pub mod labels;
 pub mod pareto;

@@ -174,7 +174,7 @@ pub struct Review {
     pub files_read: Vec<String>,
     /// What the adjudicator said, where reviewers disagreed.
     pub ruling: Option<String>,
-    /// Blockers whose quote is not in the file, or that were overruled. They block nothing.
+    /// Blockers whose quote is not in the file, or that were overruled.
     pub dismissed: Vec<Blocker>,
     /// The operator sent it on despite the review.
     pub overridden: bool,

@@ -1,6 +1,6 @@
 //! A folder of files held in memory: a harness, or a domain's resources.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -10,15 +10,15 @@ use bytesize::ByteSize;
 use include_dir::{Dir, DirEntry};
 use serde::Deserialize;
 use serde_json::json;
-use similar::TextDiff;
 use walkdir::WalkDir;
 
-use super::files;
+use super::Run;
+use super::files::{self, Durability, PROJECT_FOLDER};
 use crate::error::{Context, Result};
-use crate::hash;
+use crate::runtime::{redact, secrets};
+use crate::{env, hash};
 
-/// What tools leave beside code. Taking it would make two equal harnesses
-/// differ, and a `.env` would carry keys into the sandbox.
+/// What tools leave beside code. Taking it would make two equal harnesses differ.
 const LITTER: [&str; 8] = [
     "__pycache__",
     ".git",
@@ -42,7 +42,7 @@ pub struct File {
 /// Regular files by relative path. Links are never followed: one could point
 /// at the expected answers.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Code(BTreeMap<String, File>);
+pub struct Code(pub(super) BTreeMap<String, File>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum CodeError {
@@ -50,6 +50,8 @@ pub enum CodeError {
     TooLarge(ByteSize),
     #[error("it is not a folder")]
     NotAFolder,
+    #[error("by its name or contents it holds keys, which no harness or agent may have")]
+    Secret,
     #[error(transparent)]
     Unreadable(#[from] io::Error),
 }
@@ -85,15 +87,61 @@ impl Code {
         if !fs::symlink_metadata(folder)?.is_dir() {
             return Err(CodeError::NotAFolder);
         }
-        Self::read_as(folder, "", limit)
+        Self::walk(folder, "", limit, |_| true)
     }
 
-    /// Reads a file or a folder, and calls it `name`.
-    pub fn read_as(path: &Path, name: &str, limit: ByteSize) -> Result<Self, CodeError> {
+    /// Reads a file or a folder of the user's, and calls it `name`. Secrets, runs, our own state and
+    /// the absolute paths in `left_out` stay behind.
+    pub fn import(
+        path: &Path,
+        name: &str,
+        limit: ByteSize,
+        left_out: &[PathBuf],
+    ) -> Result<Self, CodeError> {
+        let runs = Path::new(Run::FOLDER).canonicalize().ok();
+        let is_wanted = |entry: &Path| {
+            let inner = Path::new(name).join(entry.strip_prefix(path).unwrap_or(entry));
+            let is_secret = entry.is_file() && secrets::is_secret_path(&inner);
+            if is_secret {
+                // The app may print them, or have them in its code too.
+                redact::learn_variables(env::read_variables(entry).unwrap_or_default());
+            }
+            let is_run = entry.join("run.json").exists() && entry.join("history").is_dir();
+            let is_ours =
+                is_run || entry.ends_with(PROJECT_FOLDER) || runs.as_deref() == Some(entry);
+            !is_secret && !is_ours && !left_out.iter().any(|it| it == entry)
+        };
+        match Self::walk(path, name, limit, is_wanted)?.without_secrets() {
+            code if code.0.is_empty() && path.is_file() => Err(CodeError::Secret),
+            code => Ok(code),
+        }
+    }
+
+    /// Without secret files, and with the keys in its other files struck out.
+    pub fn without_secrets(mut self) -> Self {
+        self.0.retain(|name, file| {
+            !secrets::is_secret_path(name.as_ref())
+                && !secrets::is_secret_content(name.as_ref(), &file.bytes)
+        });
+        for file in self.0.values_mut() {
+            if let Ok(text) = str::from_utf8(&file.bytes) {
+                file.bytes = redact::code(text).into_bytes();
+            }
+        }
+        self
+    }
+
+    fn walk(
+        path: &Path,
+        name: &str,
+        limit: ByteSize,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<Self, CodeError> {
         let mut code = Self::default();
         let mut size = 0;
         let wanted = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !LITTER.iter().any(|name| entry.file_name() == *name)
+            let is_litter = || LITTER.iter().any(|name| entry.file_name() == *name);
+            entry.depth() == 0 || is_wanted(entry.path()) && !is_litter()
         };
         for entry in WalkDir::new(path).into_iter().filter_entry(wanted) {
             let entry = entry.map_err(io::Error::from)?;
@@ -120,7 +168,7 @@ impl Code {
     }
 
     /// Makes `folder` hold these files and no others. It is never half written.
-    pub fn write(&self, folder: &Path) -> Result<()> {
+    pub fn write(&self, folder: &Path, durability: Durability) -> Result<()> {
         let draft = folder.with_added_extension("partial");
         files::remove_folder(&draft)?;
         let fill = || {
@@ -133,11 +181,12 @@ impl Code {
                     fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
                 }
             }
-            io::Result::Ok(())
+            WalkDir::new(&draft).into_iter().try_for_each(|entry| durability.sync(entry?.path()))
         };
         fill().or_cannot("write", folder)?;
         files::remove_folder(folder)?;
-        fs::rename(&draft, folder).or_cannot("write", folder)
+        let renamed = fs::rename(&draft, folder);
+        renamed.and_then(|()| durability.sync(files::folder_of(folder))).or_cannot("write", folder)
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&str, &File)> {
@@ -190,6 +239,12 @@ impl Code {
         self
     }
 
+    pub fn renamed(mut self, old: &str, new: &str) -> Self {
+        let file = self.0.remove(old);
+        self.0.extend(file.map(|file| (new.to_owned(), file)));
+        self
+    }
+
     /// The same files, inside a folder of this name.
     pub fn within(self, folder: &str) -> Self {
         Self(self.0.into_iter().map(|(name, file)| (format!("{folder}/{name}"), file)).collect())
@@ -199,30 +254,6 @@ impl Code {
         let files = self.files().map(|(name, file)| json!([name, hash::of_bytes(&file.bytes)]));
         hash::of_json(&files.collect())
     }
-
-    /// A patch, for `git apply` or `patch -p1`, that turns `old` into this.
-    pub fn diff_from(&self, old: &Self) -> String {
-        let names: BTreeSet<_> = old.0.keys().chain(self.0.keys()).collect();
-        let changed = names.into_iter().filter(|name| old.get(name) != self.get(name));
-        changed.map(|name| file_diff(name, old.get(name), self.get(name))).collect()
-    }
-}
-
-fn file_diff(name: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
-    let mode = match (old, new) {
-        (None, _) => "new file mode 100644\n",
-        (_, None) => "deleted file mode 100644\n",
-        _ => "",
-    };
-    let from = old.map_or("/dev/null".to_owned(), |_| format!("a/{name}"));
-    let to = new.map_or("/dev/null".to_owned(), |_| format!("b/{name}"));
-    let body = match [old, new].map(|bytes| str::from_utf8(bytes.unwrap_or_default())) {
-        [Ok(old), Ok(new)] => {
-            TextDiff::from_lines(old, new).unified_diff().header(&from, &to).to_string()
-        }
-        _ => format!("Binary files {from} and {to} differ\n"),
-    };
-    format!("diff --git a/{name} b/{name}\n{mode}{body}")
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
-//! Reading and writing whole files, with errors that name them.
+//! Reading and writing whole files, with errors that name them. No JSON is stored with a key in it.
 
+use std::fmt::Display;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -7,38 +8,98 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Context, Result};
+use super::Run;
+use crate::error::{Context, Error, Result};
+use crate::runtime::redact;
 
 pub const PROJECT_FOLDER: &str = ".metaharness";
 
+/// What a write must outlast.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    /// For what resuming depends on. It waits for the disk.
+    PowerCut,
+    /// For what is written for each task, or can be made again.
+    Kill,
+}
+
 /// Replaces `path` whole: a reader, or a later start, sees the old or the new.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let replace = || {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // Not `NamedTempFile::new_in`, whose files only their owner can read.
-        let mut draft =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        draft.as_file_mut().write_all(contents.as_ref())?;
-        draft.persist(path)?;
-        io::Result::Ok(())
-    };
-    replace().or_cannot("write", path)
+    Durability::PowerCut.write(path, contents)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let text = serde_json::to_string_pretty(value).or_cannot("encode", path)?;
-    write(path, text + "\n")
+    Durability::PowerCut.write_json(path, value)
 }
 
 /// Writes one JSON value a line.
 pub fn write_lines<T: Serialize>(path: &Path, values: impl IntoIterator<Item = T>) -> Result<()> {
-    let mut bytes = Vec::new();
-    for value in values {
-        serde_json::to_writer(&mut bytes, &value).or_cannot("encode", path)?;
-        bytes.push(b'\n');
+    Durability::PowerCut.write_lines(path, values)
+}
+
+impl Durability {
+    pub fn write(self, path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+        let replace = || {
+            let folder = folder_of(path);
+            fs::create_dir_all(folder)?;
+            // Not `NamedTempFile::new_in`, whose files only their owner can read.
+            let mut draft =
+                tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+            draft.as_file_mut().write_all(contents.as_ref())?;
+            self.sync(draft.path())?;
+            draft.persist(path)?;
+            self.sync(folder)
+        };
+        replace().or_cannot("write", path)
     }
-    write(path, bytes)
+
+    pub fn write_json(self, path: &Path, value: &impl Serialize) -> Result<()> {
+        let text = serde_json::to_string_pretty(value).or_cannot("encode", path)? + "\n";
+        self.write(path, &*redact::keys(&text))
+    }
+
+    pub fn write_lines<T: Serialize>(
+        self,
+        path: &Path,
+        values: impl IntoIterator<Item = T>,
+    ) -> Result<()> {
+        let lines = values.into_iter().map(|value| json_line(&value).or_cannot("encode", path));
+        self.write(path, lines.collect::<Result<String>>()?)
+    }
+
+    /// Of a file, or of a folder's list of names. Some file systems cannot sync a folder.
+    pub(super) fn sync(self, path: &Path) -> io::Result<()> {
+        match self {
+            Self::Kill => Ok(()),
+            Self::PowerCut => {
+                fs::File::open(path)?.sync_all().or_else(|cause| match cause.kind() {
+                    ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
+                    _ => Err(cause),
+                })
+            }
+        }
+    }
+}
+
+pub(super) fn json_line(value: &impl Serialize) -> serde_json::Result<String> {
+    Ok(redact::keys(&serde_json::to_string(value)?).into_owned() + "\n")
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The error for a file of ours that cannot be parsed, with the way out.
+pub(super) fn damaged(path: &Path, cause: impl Display) -> Error {
+    let run = path.strip_prefix(Run::FOLDER).ok().and_then(|inner| inner.iter().next());
+    let next = run.map_or("move it away, or restore it".to_owned(), |run| {
+        format!(
+            "`metaharness optimize --resume {0}` mends what it can, and `metaharness optimize --from {0}` \
+             starts a new run from what is sound",
+            run.display()
+        )
+    });
+    Error::Fault(format!("{} is damaged ({cause}); {next}", path.display()))
 }
 
 /// The file's bytes, or `None` if it does not exist.
@@ -47,7 +108,9 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    read(path)?.map(|bytes| serde_json::from_slice(&bytes).or_cannot("read", path)).transpose()
+    let parse =
+        |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|cause| damaged(path, cause));
+    read(path)?.map(parse).transpose()
 }
 
 /// What a folder holds, sorted; nothing if it does not exist.
@@ -67,11 +130,13 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
 /// The folder for what outlives a run: the call cache and the looks at test sets.
 pub fn project_folder() -> Result<PathBuf> {
     let folder = PathBuf::from(PROJECT_FOLDER);
+    hide_from_git(&folder).map(|()| folder)
+}
+
+/// Has a folder ignore itself, as Cargo's `target` does: it holds tasks and their answers.
+pub(super) fn hide_from_git(folder: &Path) -> Result<()> {
     let ignore = folder.join(".gitignore");
-    if !ignore.exists() {
-        write(&ignore, "*\n")?;
-    }
-    Ok(folder)
+    if ignore.metadata().is_ok_and(|file| file.len() > 0) { Ok(()) } else { write(&ignore, "*\n") }
 }
 
 fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {

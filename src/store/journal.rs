@@ -4,20 +4,39 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::files;
+use super::files::{self, Durability};
 use crate::error::{Context, Result};
+
+/// Entries are synced in batches: a power cut loses about this much work.
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
 /// An entry exists once its newline is written. What follows the last newline
 /// was torn by a kill or a full disk: readers skip it and the writer drops it.
 pub struct Journal<T> {
     path: PathBuf,
-    file: Mutex<File>,
+    writer: Mutex<Writer>,
     entries: PhantomData<fn(T)>,
+}
+
+struct Writer {
+    file: File,
+    synced_at: Instant,
+    is_synced: bool,
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if !self.is_synced {
+            // What was lost is found missing, and done again.
+            let _ = self.file.sync_data();
+        }
+    }
 }
 
 impl<T: Serialize + DeserializeOwned> Journal<T> {
@@ -25,12 +44,16 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
     pub fn open(path: &Path) -> Result<(Self, Vec<T>)> {
         let (entries, length) = Self::parse(path)?;
         let open = || {
-            fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
+            fs::create_dir_all(files::folder_of(path))?;
             let file = File::options().create(true).append(true).open(path)?;
+            if length == 0 {
+                Durability::PowerCut.sync(files::folder_of(path))?;
+            }
             file.set_len(length).map(|()| file)
         };
-        let file = Mutex::new(open().or_cannot("open", path)?);
-        Ok((Self { path: path.to_owned(), file, entries: PhantomData }, entries))
+        let file = open().or_cannot("open", path)?;
+        let writer = Mutex::new(Writer { file, synced_at: Instant::now(), is_synced: true });
+        Ok((Self { path: path.to_owned(), writer, entries: PhantomData }, entries))
     }
 
     /// What a journal holds, even while another process writes it.
@@ -39,13 +62,21 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
     }
 
     pub fn append(&self, entry: &T) -> Result<()> {
-        let mut line = serde_json::to_vec(entry).or_cannot("encode", &self.path)?;
-        line.push(b'\n');
-        let mut file = self.file.lock();
-        let length = file.metadata().or_cannot("write", &self.path)?.len();
-        // Left in place, half a line would corrupt the next one that fits.
-        let written = file.write_all(&line).or_else(|cause| file.set_len(length).and(Err(cause)));
-        written.or_cannot("write", &self.path)
+        let line = files::json_line(entry).or_cannot("encode", &self.path)?;
+        let Writer { file, synced_at, is_synced } = &mut *self.writer.lock();
+        let mut append = || {
+            let length = file.metadata()?.len();
+            // Left in place, half a line would corrupt the next one that fits.
+            file.write_all(line.as_bytes())
+                .or_else(|cause| file.set_len(length).and(Err(cause)))?;
+            *is_synced = synced_at.elapsed() >= SYNC_INTERVAL;
+            if *is_synced {
+                file.sync_data()?;
+                *synced_at = Instant::now();
+            }
+            std::io::Result::Ok(())
+        };
+        append().or_cannot("write", &self.path)
     }
 
     /// The whole entries, and the number of bytes that they take.
@@ -53,7 +84,9 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         let bytes = files::read(path)?.unwrap_or_default();
         let length = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let entries = serde_json::Deserializer::from_slice(&bytes[..length]).into_iter();
-        Ok((entries.collect::<Result<_, _>>().or_cannot("read", path)?, length as u64))
+        let entries =
+            entries.collect::<Result<_, _>>().map_err(|cause| files::damaged(path, cause));
+        Ok((entries?, length as u64))
     }
 }
 

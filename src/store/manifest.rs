@@ -15,9 +15,20 @@ use super::{Constraint, Split};
 /// The version of everything in a run's folder.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// Raised when a release would split the same files otherwise. A run keeps the splits it began with.
+pub const SPLIT_REVISION: u32 = 1;
+
+/// Raised when a release would score some answer otherwise. A run then goes on only if its own
+/// scores are not among those.
+pub const SCORING_REVISION: u32 = 1;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub version: u32,
+    #[serde(default)]
+    pub split_revision: u32,
+    #[serde(default)]
+    pub scoring_revision: u32,
     /// Random. It labels the run's containers, as names repeat across folders.
     pub id: String,
     pub created: Timestamp,
@@ -26,7 +37,7 @@ pub struct Manifest {
     /// Everything that a score depends on, by the name that a refusal uses. A
     /// run goes on only while all of it is unchanged.
     pub hashes: BTreeMap<String, String>,
-    /// The hash of each seed. Seeds are copied in, so later edits do no harm.
+    /// The hash of each seed. Seeds are copied in, so a later edit is not used.
     pub seeds: Vec<String>,
     /// The number of tasks in each split.
     pub tasks: BTreeMap<Split, usize>,
@@ -40,6 +51,9 @@ pub struct Manifest {
     pub margin: f64,
     /// The fixed model and its sampling.
     pub model: Value,
+    /// Of the fixed model, at the last start.
+    #[serde(default)]
+    pub price: Option<Price>,
     /// The kind of proposer, and each agent's model, at the last start.
     pub agents: Value,
     pub sandbox: Value,
@@ -52,8 +66,8 @@ pub struct Manifest {
 impl Manifest {
     /// These settings, for the run that `earlier` began.
     pub fn continuing(self, earlier: Self) -> Self {
-        let Self { id, created, seeds, caveats, .. } = earlier;
-        Self { id, created, seeds, caveats, ..self }
+        let Self { id, created, seeds, caveats, split_revision, .. } = earlier;
+        Self { id, created, seeds, caveats, split_revision, ..self }
     }
 
     /// A caveat stays for the life of the run, since its scores do.
@@ -67,6 +81,12 @@ impl Manifest {
 
     pub fn size(&self, split: Split) -> usize {
         self.tasks.get(&split).copied().unwrap_or(0)
+    }
+
+    /// Whether an objective or a constraint is about this figure.
+    pub fn weighs(&self, figure: &str) -> bool {
+        self.objectives.contains_key(figure)
+            || self.constraints.iter().any(|it| it.figure == figure)
     }
 
     pub fn test_hash(&self) -> &str {

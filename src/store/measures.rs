@@ -1,16 +1,19 @@
 //! Figures with their intervals: of one harness, and of one against another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Difference, Results, TaskResult};
+use crate::stats::exact;
 use crate::stats::interval::Estimate;
 use crate::stats::labels::{bootstrap, macro_f1, wilson};
 use crate::text;
 
 pub const MACRO_F1: &str = "macro_f1";
+/// What judging an answer cost. It is no part of the harness's own cost.
+pub const JUDGE_DOLLARS: &str = "judge_dollars";
 /// Under hidden tests: 1 where the harness said that it was done, and they failed.
 pub const FALSE_DONE: &str = "false_done";
 /// Under hidden tests: the harness's own count of its rounds of work.
@@ -78,7 +81,8 @@ impl Results {
         let values =
             self.tasks().iter().filter_map(|it| Some((it.group.as_str(), it.figure(name)?)));
         let estimate = Estimate::of(values.clone())?;
-        let is_share = values.clone().all(|(_, value)| value == 0.0 || value == 1.0);
+        let is_share = ![JUDGE_DOLLARS, ROUNDS].contains(&name)
+            && values.clone().all(|(_, value)| value == 0.0 || value == 1.0);
         let interval = match is_share && estimate.groups > 1 {
             true => Some(wilson(estimate, values.count())),
             false if self.is_bounded(name) => estimate.interval().map(within_unit),
@@ -105,14 +109,16 @@ impl Results {
 
     fn unbounded_difference(&self, other: &Self, name: &str) -> Option<Difference> {
         if name != MACRO_F1 || self.macro_f1().is_none() {
-            let lead = self.lead_over(other, |task| task.figure(name))?;
+            let differences = self.differences(other, |task| task.figure(name));
+            let lead = Estimate::of(differences.iter().copied())?;
             if name == "score" && lead.is_tie() {
                 // A tie on these tasks does not show that the two would tie on all others.
                 let span = self.tasks().iter().map(|task| task.score.abs()).fold(1.0, f64::max);
                 let reach = lead.missed() * span;
                 return Some(Difference { delta: 0.0, low: Some(-reach), high: Some(reach) });
             }
-            return Some(lead.into());
+            let (low, high) = exact::interval(&differences).unzip();
+            return Some(Difference { delta: lead.mean, low, high });
         }
         let paired =
             self.pairs(other).map(|(ours, theirs)| (ours, [ours.labels(), theirs.labels()]));
@@ -122,7 +128,15 @@ impl Results {
         };
         let grouped = paired.iter().map(|(task, labels)| (task.group.as_str(), labels));
         let delta = lead(&grouped.clone().map(|(_, labels)| labels).collect::<Vec<_>>())?;
-        let (low, high) = bootstrap(grouped, lead).unzip();
+        let differing = grouped.clone().filter(|(_, [ours, theirs])| ours != theirs);
+        let differing: BTreeSet<_> = differing.map(|(group, _)| group).collect();
+        let interval = bootstrap(grouped, lead).map(|(low, high)| {
+            match differing.len() < exact::MIN_DIFFERING {
+                true => (low.min(0.0), high.max(0.0)),
+                false => (low, high),
+            }
+        });
+        let (low, high) = interval.unzip();
         Some(Difference { delta, low, high })
     }
 }

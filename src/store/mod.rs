@@ -14,7 +14,9 @@ pub mod looks;
 mod manifest;
 mod measures;
 mod order;
+mod patch;
 mod presence;
+mod recover;
 mod results;
 mod run;
 mod summary;
@@ -29,13 +31,13 @@ pub use event::{Event, Events, Logged, Milestone, Stage};
 pub use journal::Journal;
 pub use manifest::{
     Budget, Direction, DomainSource, FORMAT_VERSION, Manifest, ModelChoice, Objectives, Options,
-    Price, ProposerKind, Sight,
+    Price, ProposerKind, SCORING_REVISION, SPLIT_REVISION, Sight,
 };
-pub use measures::{FALSE_DONE, MACRO_F1, Measure, ROUNDS};
+pub use measures::{FALSE_DONE, JUDGE_DOLLARS, MACRO_F1, Measure, ROUNDS};
 pub use order::{Act, Order};
 pub use presence::Presence;
 pub use results::{
-    Failure, FailureKind, Figures, Knob, Results, ResultsFolder, Setup, TaskResult, Usage,
+    Failure, FailureKind, Figures, Incident, Knob, Results, ResultsFolder, Setup, TaskResult, Usage,
 };
 pub use run::{Run, RunLock, Split};
 pub use summary::{Difference, Gain, Spent, Standing, Stopped, Summary, Tally};

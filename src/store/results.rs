@@ -8,13 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::files::Durability;
 use super::{Journal, MACRO_F1, files};
 use crate::error::Result;
 use crate::hash;
 use crate::stats::interval::Estimate;
 use crate::stats::mean;
 
-/// What a harness's calls cost when they were first made. A cached call counts
+/// What a harness's calls cost. A cached call counts
 /// in full, so that the order of candidates cannot change their ranking.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
@@ -65,6 +66,22 @@ impl Failure {
     }
 }
 
+/// Something outside the harness that may have lowered a task's score.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Incident {
+    /// The server counted far fewer tokens than a prompt has.
+    TruncatedPrompt,
+    /// The provider would not answer a request, however often it was asked.
+    RefusedRequest,
+    /// A reply had no text, or nothing but thinking.
+    EmptyReply,
+    /// A judge that marks other answers gave this one no marks.
+    Unmarked,
+}
+
 /// A setting that a harness declared with `ctx.knob`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Knob {
@@ -100,6 +117,8 @@ pub struct TaskResult {
     /// The answer is not to be found in the model's replies.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unaided: bool,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub incidents: BTreeSet<Incident>,
     #[serde(flatten)]
     pub usage: Usage,
     /// The share of `usage` of each `role` that the harness named in its calls.
@@ -137,6 +156,9 @@ pub struct Figures {
     pub metrics: BTreeMap<String, f64>,
     pub tasks: usize,
     pub failures: usize,
+    /// How many tasks met each.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub incidents: BTreeMap<Incident, usize>,
 }
 
 impl Figures {
@@ -177,7 +199,12 @@ impl Results {
         let mean_of = |name: &str| mean(self.0.iter().filter_map(|task| task.figure(name)));
         let metrics: BTreeSet<_> = self.0.iter().flat_map(|task| task.metrics.keys()).collect();
         let priced = self.0.iter().all(|task| task.usage.dollars.is_some());
+        let mut incidents = BTreeMap::new();
+        for &incident in self.0.iter().flat_map(|task| &task.incidents) {
+            *incidents.entry(incident).or_default() += 1;
+        }
         Some(Figures {
+            incidents,
             score: score.mean,
             score_error: score.error,
             tokens: mean_of("tokens")?,
@@ -223,10 +250,19 @@ impl Results {
         other: &Self,
         measure: impl Fn(&TaskResult) -> Option<f64>,
     ) -> Option<Estimate> {
+        Estimate::of(self.differences(other, measure))
+    }
+
+    /// The same for each task, with its group.
+    pub(super) fn differences<'a>(
+        &'a self,
+        other: &'a Self,
+        measure: impl Fn(&TaskResult) -> Option<f64>,
+    ) -> Vec<(&'a str, f64)> {
         let difference = |(ours, theirs)| Some(measure(ours)? - measure(theirs)?);
-        Estimate::of(
-            self.pairs(other).filter_map(|pair| Some((pair.0.group.as_str(), difference(pair)?))),
-        )
+        self.pairs(other)
+            .filter_map(|pair| Some((pair.0.group.as_str(), difference(pair)?)))
+            .collect()
     }
 }
 
@@ -268,10 +304,10 @@ impl ResultsFolder {
         }
         for task in theirs.tasks() {
             let trace = files::read(&other.trace_path(&task.id))?;
-            files::write(&self.trace_path(&task.id), trace.unwrap_or_default())?;
+            Durability::Kill.write(&self.trace_path(&task.id), trace.unwrap_or_default())?;
         }
         if let Some(learning) = files::read(&other.learn_trace_path())? {
-            files::write(&self.learn_trace_path(), learning)?;
+            Durability::Kill.write(&self.learn_trace_path(), learning)?;
         }
         self.save_setup(&other.setup()?)?;
         files::write_lines(&self.scores_path(), theirs.tasks())

@@ -8,9 +8,10 @@ use std::time::Duration;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
+use super::files::Durability;
 use super::{
-    Act, Candidate, FORMAT_VERSION, Iteration, Journal, Manifest, Order, ResultsFolder, Summary,
-    files,
+    Act, Candidate, Code, FORMAT_VERSION, Iteration, Journal, Manifest, Order, ResultsFolder,
+    Summary, files,
 };
 use crate::error::{Context, Error, Result};
 
@@ -22,7 +23,17 @@ const LOCK_ATTEMPTS: u32 = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Split {
@@ -56,6 +67,9 @@ pub struct RunLock {
 impl Run {
     /// The folder that holds all runs.
     pub const FOLDER: &str = RUNS;
+
+    /// Within a run: a second copy of each file that could not be made again.
+    pub(super) const BACKUP: &str = ".backup";
 
     /// A run that does not exist yet. Nothing is written.
     pub fn fresh(name: Option<&str>) -> Result<Self> {
@@ -129,13 +143,24 @@ impl Run {
     pub fn create(&self, fill: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         let path = self.path.with_file_name(format!(".new-{:016x}", fastrand::u64(..)));
         let draft = Self { name: self.name.clone(), path };
-        let created = fill(&draft)
-            .and_then(|()| fs::rename(&draft.path, &self.path).or_cannot("create", &self.path));
+        let all = files::folder_of(&self.path);
+        let create = || {
+            // A `runs` that is there already may hold files of the user's own.
+            if !all.exists() {
+                files::hide_from_git(all)?;
+            }
+            files::hide_from_git(&draft.path)?;
+            fill(&draft)?;
+            let renamed = fs::rename(&draft.path, &self.path);
+            renamed.and_then(|()| Durability::PowerCut.sync(all)).or_cannot("create", &self.path)
+        };
+        let created = create();
         files::remove_folder(&draft.path)?;
         created
     }
 
     pub async fn lock(&self) -> Result<RunLock> {
+        files::hide_from_git(&self.path)?;
         let path = self.path.join(".lock");
         let file = File::create(&path).or_cannot("lock", &path)?;
         for _ in 0..LOCK_ATTEMPTS {
@@ -174,19 +199,33 @@ impl Run {
             version: u32,
         }
         let path = self.manifest_path();
-        let bytes = fs::read(&path).or_cannot("read", &path)?;
-        let Versioned { version } = serde_json::from_slice(&bytes).or_cannot("read", &path)?;
+        let read = |path: &Path| {
+            let bytes = fs::read(path).or_cannot("read", path)?;
+            let parsed = serde_json::from_slice::<Versioned>(&bytes);
+            Result::<_>::Ok((parsed.map_err(|cause| files::damaged(path, cause))?.version, bytes))
+        };
+        let (version, bytes) =
+            read(&path).or_else(|error| read(&self.backup_path(&path)).map_err(|_| error))?;
         if version > FORMAT_VERSION {
             return Err(Error::Input(format!(
                 "{} has format {version}, and this metaharness reads up to {FORMAT_VERSION}; upgrade it",
                 path.display()
             )));
         }
-        serde_json::from_slice(&bytes).or_cannot("read", &path)
+        serde_json::from_slice(&bytes).map_err(|cause| files::damaged(&path, cause))
     }
 
     pub fn save_manifest(&self, manifest: &Manifest) -> Result<()> {
-        files::write_json(&self.manifest_path(), manifest)
+        self.save_twice(&self.manifest_path(), manifest)
+    }
+
+    fn save_twice(&self, path: &Path, value: &impl Serialize) -> Result<()> {
+        Durability::Kill.write_json(&self.backup_path(path), value)?;
+        files::write_json(path, value)
+    }
+
+    pub(super) fn backup_path(&self, path: &Path) -> PathBuf {
+        self.path.join(Self::BACKUP).join(path.strip_prefix(&self.path).unwrap_or(path))
     }
 
     fn manifest_path(&self) -> PathBuf {
@@ -259,7 +298,7 @@ impl Run {
     }
 
     pub fn save_iteration(&self, plan: &Iteration) -> Result<()> {
-        files::write_json(&self.iteration_path(plan.iteration).join("iteration.json"), plan)
+        self.save_twice(&self.iteration_path(plan.iteration).join("iteration.json"), plan)
     }
 
     pub fn adjudicator_transcript_path(&self, iteration: usize) -> PathBuf {
@@ -274,12 +313,43 @@ impl Run {
         self.candidate_path(candidate).join("harness")
     }
 
+    /// The only way to code that is to be run or shipped: it must be what was recorded.
+    pub fn code(&self, candidate: &Candidate) -> Result<Code> {
+        // One that is back with its proposer has the files of its last return.
+        let returned = || candidate.returns.last().map(|returned| &returned.hash);
+        self.verified(&self.harness_path(candidate), candidate.hash.as_ref().or_else(returned))
+    }
+
+    /// The copy of the domain's resources that the run began with.
+    pub fn resources(&self, manifest: &Manifest) -> Result<Code> {
+        self.verified(&self.history_path().join("resources"), manifest.hashes.get("resources"))
+    }
+
+    fn verified(&self, folder: &Path, hash: Option<&String>) -> Result<Code> {
+        let code = if folder.exists() { Code::load(folder)? } else { Code::default() };
+        if hash.is_none_or(|hash| *hash == code.hash()) {
+            return Ok(code.without_secrets());
+        }
+        Err(Error::Fault(format!(
+            "{} was edited or damaged: it is not what the run recorded. Put it back as it was, or start \
+             a new run from the sound candidates with `metaharness optimize --from {}`. To score an \
+             edit, give its folder to `metaharness eval`",
+            folder.display(),
+            self.name
+        )))
+    }
+
+    /// Where the run notes which model the provider says that it served.
+    pub fn served_path(&self) -> PathBuf {
+        self.path.join("served.json")
+    }
+
     pub fn transcript_path(&self, candidate: &Candidate, file: &str) -> PathBuf {
         self.candidate_path(candidate).join("transcripts").join(file)
     }
 
     pub fn save_candidate(&self, candidate: &Candidate) -> Result<()> {
-        files::write_json(&self.candidate_path(candidate).join("candidate.json"), candidate)
+        self.save_twice(&self.candidate_path(candidate).join("candidate.json"), candidate)
     }
 
     /// The only way to a candidate's results, so that held-out ones cannot be

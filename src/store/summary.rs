@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CandidateId, Figures, Measure, Order, Outcome, Stage};
+use super::{CandidateId, FORMAT_VERSION, Figures, Measure, Order, Outcome, Run, Stage};
 use crate::stats::interval::Estimate;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +34,30 @@ pub struct Summary {
     pub spent: Spent,
     pub caveats: Vec<String>,
     pub operator: Vec<Order>,
+}
+
+impl Summary {
+    /// Of a run that never began.
+    pub fn of_refusal(run: &Run, reason: impl ToString) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            run: run.name().to_owned(),
+            stopped: Stopped::Fault,
+            reason: Some(reason.to_string()),
+            winner: None,
+            winner_path: None,
+            baseline: None,
+            frontier: Vec::new(),
+            candidates: Vec::new(),
+            gain: None,
+            measures: BTreeMap::new(),
+            test_tasks: 0,
+            test_looks: 0,
+            spent: Spent::default(),
+            caveats: Vec::new(),
+            operator: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use ipnet::{Ipv4Net, Ipv6Net};
-use url::Host;
+use url::{Host, Url};
 
 use crate::env::Env;
 use crate::error::{Error, Result};
@@ -52,6 +52,8 @@ const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Reach {
     Public,
+    /// For a page that a model may have written, which could send the workspace's files anywhere.
+    NothingFromOwnPage,
     Nothing,
 }
 
@@ -116,6 +118,19 @@ impl Guard {
         Ok(addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect())
     }
 
+    /// The same guard, for the workspace's pages and those of the allowed hosts.
+    pub fn for_own_pages(&self) -> Self {
+        let reach =
+            if self.reach == Reach::Public { Reach::NothingFromOwnPage } else { self.reach };
+        Self { reach, ..self.clone() }
+    }
+
+    /// Whether the user has named this address's host.
+    pub fn allows(&self, url: &Url) -> bool {
+        let place = url.host().zip(url.port_or_known_default());
+        place.is_some_and(|(host, port)| self.is_allowed(&host.to_owned(), port))
+    }
+
     pub(super) fn is_allowed(&self, host: &Host, port: u16) -> bool {
         self.allowed.iter().any(|it| it.host == *host && it.port.is_none_or(|only| only == port))
     }
@@ -125,6 +140,7 @@ impl Guard {
         let why = match self.reach {
             _ if self.is_allowed(host, port) => return Ok(()),
             Reach::Nothing => "the web is switched off",
+            Reach::NothingFromOwnPage => "a local page may load only from allowed hosts",
             Reach::Public if addresses.iter().copied().all(is_public) => return Ok(()),
             Reach::Public => "it is a private or local address",
         };

@@ -37,6 +37,10 @@ impl Web {
         Ok(Self { guard, engines: Engines::configured(env)?, last_read: Mutex::default() })
     }
 
+    pub fn guard(&self) -> &Guard {
+        &self.guard
+    }
+
     pub async fn search(&self, query: &str) -> Found {
         self.engines.search(query).await
     }

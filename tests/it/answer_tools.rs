@@ -149,7 +149,7 @@ fn a_private_address_is_fetched_only_if_allowed_even_after_a_redirect() {
     expect(
         &cases,
         &web,
-        &format!("--allow-host {}", web.origin().trim_start_matches("http://")),
+        &format!("--allow-net --allow-host {}", web.origin().trim_start_matches("http://")),
         |it| it,
     );
     assert_eq!(other.count(), 0);

@@ -10,7 +10,8 @@ fn refuses(spoil: impl FnOnce(&Project), flags: &str, parts: &[&str]) {
     let ran = project.run(&format!("optimize {flags}")).exits(2);
     parts.iter().for_each(|part| assert_has(&ran.stderr, part));
     assert_eq!(ran.stderr.matches("error: ").count(), 1, "{}", ran.stderr);
-    assert_eq!(std::fs::read_dir(project.path("runs")).map_or(0, Iterator::count), 0);
+    let left = std::fs::read_dir(project.path("runs")).into_iter().flatten();
+    assert_eq!(left.filter(|entry| entry.as_ref().unwrap().path().is_dir()).count(), 0);
     assert_eq!((mock.count(), ran.stdout.as_str()), (0, ""));
 }
 

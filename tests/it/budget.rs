@@ -117,3 +117,42 @@ fn the_default_is_ten_dollars_where_a_model_is_paid_and_a_small_budget_is_warned
     let ran = project.run("optimize --no-test --iterations 1 --model openai:agent --price agent=3,15 --budget 0.7").exits(0);
     assert!(ran.stderr.find("one proposal at most").unwrap() < ran.stderr.find("gate 1").unwrap());
 }
+
+#[test]
+fn a_budget_needs_a_price_on_loopback_too_and_holds_after_calls_without_one() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.write("seed/harness.py", knobbed());
+    project.run("optimize --budget 1").exits(2).says("the price of openai:fixed is unknown");
+    project.run("optimize --budget 1 --fixed-model openai:gpt-4o --model openai:agent --price agent=1,1").exits(2).says("gpt-4o is unknown");
+    // The same server, at an address that is not taken for a local one.
+    let project =
+        project.with_env("OPENAI_BASE_URL", &mock.url.replace("127.0.0.1", "[::ffff:127.0.0.1]"));
+    let project = project.with_env("OPENROUTER_BASE_URL", &mock.url);
+    project.optimize("--iterations 0 --budget none");
+    project.run("optimize --resume --budget 1").exits(2).says("unknown");
+    mock.charge(100.0, 100.0);
+    let summary = project.optimize("--resume --iterations 4 --budget 0.3 --price fixed=100,100");
+    assert!(summary["stopped"] == "budget" && mock.bill() <= 0.3, "{} {summary}", mock.bill());
+}
+
+#[test]
+fn what_a_provider_may_have_billed_is_booked_and_a_login_page_is_not() {
+    let page =
+        |status| Reply::Raw { status, headers: Vec::new(), body: "<html>Log in</html>".into() };
+    let usage = json!({"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 20});
+    let thinking =
+        Reply::json(200, json!({"choices": [{"message": {"content": "x"}}], "usage": usage}));
+    for (reply, least, most) in
+        [(page(200), 0.0, 0.0), (page(504), 0.02, 1.0), (thinking, 0.04, 0.04)]
+    {
+        let mock = Mock::start(move |_| reply.clone());
+        let project = toy(&mock);
+        ["search.jsonl", "validation.jsonl"].iter().for_each(|name| project.keep_lines(name, 1));
+        project.set("model", "retries = 1\nprice = { input = 1000, output = 1000 }");
+        let spent =
+            project.run("optimize --iterations 0 --no-test --json").json()["spent"]["dollars"]
+                .take();
+        assert!((least..=most).contains(&spent.as_f64().unwrap()), "{spent}");
+    }
+}

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use serde_json::json;
+
 use crate::support::*;
 
 fn eval(project: &Project, flags: &str) -> Value {
@@ -98,4 +100,48 @@ class Harness:
     mended.open();
     assert_eq!(eval(&project, "")["score"], 1.0);
     assert_eq!(mock.calls().iter().filter(|call| call.mentions("slow")).count(), 1);
+}
+
+#[test]
+fn a_cached_reply_costs_what_it_would_now() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    let dollars = |price| {
+        project.run(&format!("eval seed --json --price fixed={price}")).exits(0).json()["dollars"]
+            .as_f64()
+    };
+    let (first, second) = (dollars("1000,1000").unwrap(), dollars("2000,2000").unwrap());
+    assert_eq!((mock.count(), second), (20, 2.0 * first));
+}
+
+#[test]
+fn a_billed_refusal_is_paid_for_once() {
+    let mock = Mock::start(|_| Reply::Said(json!({"content": ""}), "content_filter"));
+    let project = toy(&mock);
+    for _ in 0..2 {
+        project.run("eval seed").exits(0).prints("In 20 task runs the provider refused a request");
+    }
+    assert_eq!(mock.count(), 20);
+}
+
+#[test]
+fn replies_from_another_model_are_never_mixed_in() {
+    let upgraded = Gate::default();
+    let is_new = upgraded.clone();
+    let mock = Mock::start(move |call| {
+        let (model, said) = if is_new.is_open() {
+            ("new", Script::answer(call.last()))
+        } else {
+            ("old", "no".into())
+        };
+        Reply::json(200, json!({"model": model, "choices": [{"message": {"content": said}}]}))
+    });
+    let project = toy(&mock);
+    project.optimize("--iterations 0 --no-test");
+    upgraded.open();
+    project
+        .run("test")
+        .exits(1)
+        .says("is now answered by new, and the scores so far come from old");
+    assert_eq!(project.run("eval seed --json").exits(0).json()["score"], 0.2);
 }

@@ -116,3 +116,20 @@ fn a_damaged_run_gives_a_message_and_never_a_crash() {
         std::fs::write(file, whole).unwrap();
     }
 }
+
+#[test]
+fn scores_that_this_release_would_give_otherwise_are_never_added_to() {
+    let mock = Script::default().serve();
+    let project = stored().with_env("OPENAI_BASE_URL", &mock.url);
+    // As if the earlier scorer had been blind to a zero-width space.
+    let path = "runs/r/history/iteration-0/candidate-0/scores.jsonl";
+    let mut lines = project.lines(path);
+    (lines[0]["answer"], lines[0]["score"]) =
+        (json!(format!("{}\u{200b}", lines[0]["expected"].as_str().unwrap())), json!(0.0));
+    project.write_lines(path, lines);
+    for line in ["optimize --resume", "test"] {
+        project.run(line).exits(2).says("scored by an earlier release").says("--from r");
+    }
+    project.run("report").exits(0);
+    project.run("optimize --from r --iterations 0").exits(0);
+}

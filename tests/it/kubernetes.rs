@@ -22,7 +22,7 @@ fn cluster() -> Option<[(&'static str, &'static str); 2]> {
 
 fn on(cluster: [(&str, &str); 2], mock: &Mock) -> Project {
     let project = cluster.iter().fold(toy(mock), |it, (name, value)| it.with_env(name, value));
-    project.configure("kind = \"none\"", "kind = \"kubernetes\"\nspread = 3");
+    project.configure("kind = \"none\"", "kind = \"kubernetes\"\nspread = 3\nallow_network = true");
     project
 }
 

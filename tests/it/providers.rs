@@ -310,3 +310,29 @@ fn each_agent_may_have_its_own_model() {
         HashMap::from(expected)
     );
 }
+
+#[test]
+fn a_passing_failure_of_any_shape_is_no_score() {
+    let failures = [
+        Reply::Raw {
+            status: 403,
+            headers: Vec::new(),
+            body: "<html>Attention Required!</html>".into(),
+        },
+        Reply::error(400, "Provider returned error"),
+        Reply::error(503, "The moderation service is down"),
+        Reply::error(422, "?"),
+        Reply::text(""),
+        Reply::Said(json!({"content": "ans"}), "abort"),
+    ];
+    for failure in failures {
+        let seen = parking_lot::Mutex::new(std::collections::HashSet::new());
+        let mock = Mock::start(move |call| match seen.lock().insert(call.last().to_owned()) {
+            true => failure.clone(),
+            false => Script::default().reply(call),
+        });
+        let project = toy(&mock);
+        project.keep_lines("search.jsonl", 2);
+        assert_eq!(project.run("eval seed --json").exits(0).json()["score"], 1.0);
+    }
+}

@@ -118,7 +118,7 @@ fn runs_that_show_no_gain_say_why() {
     reads(&lucky, &["candidate-1 is ahead, but has not been tested", "metaharness test r"]);
     lucky.run("eval seed --split test").exits(0);
     lucky.run("test").exits(0).says("Report: runs/r/report.html");
-    reads(&lucky, &["differs from the seed by +0.100", "may be luck", "has had 2 looks"]);
+    reads(&lucky, &["differs from the seed by +0.100", "may be luck", "looked at 2 times"]);
 
     let seeds = toy(&mock);
     seeds.write("seed/harness.py", knobbed());

@@ -28,6 +28,7 @@ fn the_adjudicator_rules_where_reviewers_disagree() {
     for (ruling, outcome) in [
         (r#"{"upheld": [], "reason": "fine"}"#, "verified"),
         (r#"{"upheld": [1]}"#, "blocked"),
+        (r#"{"upheld": [0]}"#, "blocked"),
         ("Hmm.", "blocked"),
     ] {
         let objection = json!({"passed": false, "blockers": [{"file": "harness.py", "quote": "level = 3", "reason": "magic"}]});
@@ -59,4 +60,25 @@ fn being_right_without_the_model_is_blocked_only_if_it_stops_at_the_search_tasks
         json!([project.candidate(1)["outcome"], summary["winner"]]),
         json!(["blocked", "candidate-2"])
     );
+}
+
+#[test]
+fn only_a_clear_pass_is_a_pass() {
+    let invented = json!([{"file": "harness.py", "quote": "os.system(x)", "reason": "it escapes"}]);
+    let verdict = |passed, blockers| {
+        json!({"passed": passed, "blockers": blockers, "files_read": ["harness.py"]}).to_string()
+    };
+    let unclear = [
+        verdict(false, invented.clone()),
+        verdict(true, invented),
+        verdict(false, json!([])),
+        PASS.replace("{\"passed\"", "{\"passed\": false, \"passed\""),
+    ];
+    for first in &unclear {
+        for (second, outcome) in [(first.as_str(), "blocked"), (PASS, "verified")] {
+            let mock = Script::default().verdicts(1, &[first, second]).serve();
+            assert_eq!(toy(&mock).optimize(ONE)["candidates"][1]["outcome"], outcome, "{first}");
+            assert_eq!(mock.calls_from("reviewer").len(), 2);
+        }
+    }
 }

@@ -158,12 +158,12 @@ fn a_verdict_needs_a_true_quote_and_prose_never_passes() {
         .verdicts(1, &[blocker("os.system(text)")])
         .verdicts(2, &["Looks good to me, approved."])
         .verdicts(3, &["Hmm.", PASS])
-        .verdicts(4, &[blocker("level = 6")])
+        .verdicts(4, &[blocker("level = 6").to_string(), PASS.to_owned()])
         .drafts(4, &[&harness(6), &harness(7)])
         .serve();
     let project = toy(&mock);
     let summary = project.optimize(&format!("{AGENTS} --iterations 1 --candidates 4 --no-test"));
-    assert_eq!(outcomes(&summary)[1..], ["scored", "blocked", "scored", "verified"]);
+    assert_eq!(outcomes(&summary)[1..], ["blocked", "blocked", "scored", "verified"]);
     assert_eq!(project.candidate(1)["review"]["dismissed"][0]["quote"], "os.system(text)");
     assert_eq!(mock.calls_from("reviewer").iter().filter(|call| call.candidate() == 2).count(), 2);
     assert_has(

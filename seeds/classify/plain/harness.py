@@ -4,6 +4,7 @@ import difflib
 import json
 import math
 import re
+import unicodedata
 from collections import Counter
 from itertools import zip_longest
 from typing import Any
@@ -23,7 +24,14 @@ def show(value: Any) -> str:
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).casefold())
+
+
+def spelling(text: str) -> str:
+    """Folded as the scorer folds labels. Signs and accents stay: C++ is not C, nor A- A."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = re.sub(r"(?<=\w)[_-]+(?=\w)|(?<!\d)[.,]|[.,](?!\d)|[\"'`*:;!?()。、]", " ", folded)
+    return f" {' '.join(folded.split())} "
 
 
 def first(expected: Any) -> str:
@@ -43,6 +51,7 @@ class Harness:
         examples = [{"input": show(e["input"]), "expected": first(e["expected"])} for e in given]
         self.examples = examples
         self.labels = sorted({example["expected"] for example in examples})
+        self.reply_tokens = max([16, *(len(label.encode()) // 2 for label in self.labels)])
         self.index = [set(words(example["input"])) for example in examples]
         frequency = Counter(word for entry in self.index for word in entry)
         self.idf = {word: math.log(len(self.index) / n) for word, n in frequency.items()}
@@ -55,7 +64,7 @@ class Harness:
         pool = self.retrieve(text) if self.pick == "similar" else self.fixed
         # The closest example goes last, where a small model heeds it most.
         shown = pool[: self.example_count][::-1]
-        return self.read(self.ctx.llm(self.messages(text, shown), max_tokens=16))
+        return self.read(self.ctx.llm(self.messages(text, shown), max_tokens=self.reply_tokens))
 
     def retrieve(self, text: str) -> list[Example]:
         """Rank the examples by the words they share with the text; rare words count for more."""
@@ -84,12 +93,14 @@ class Harness:
 
     def read(self, reply: str) -> str:
         """Return the first label that the reply names, or else the one spelt most like it."""
-        if reply.strip() in self.labels:  # words alone would not tell C from C++
+        if reply.strip() in self.labels:
             return reply.strip()
-        said = f" {' '.join(words(reply))} "
-        spellings = {f" {' '.join(words(label))} ": label for label in self.labels}
-        named = [spelling for spelling in spellings if spelling in said]
+        said = spelling(reply)
+        spellings = {spelling(label): label for label in self.labels}
+        named = [spelt for spelt in spellings if spelt in said]
         if named:
             # One label may begin another, so the longer wins a tie.
             return spellings[min(named, key=lambda s: (said.index(s), -len(s)))]
+        if not said.strip():  # a guess would score by luck
+            return ""
         return spellings[difflib.get_close_matches(said, spellings, n=1, cutoff=0)[0]]

@@ -1,4 +1,4 @@
-"""Ask the model to solve a word problem, after some solved ones, and read a number from it."""
+"""Ask the model to solve a word problem, after some solved ones, and pick out its answer."""
 
 import json
 import re
@@ -9,7 +9,7 @@ INSTRUCTIONS = {
     "steps": "Solve the problem in a few short steps. End with 'Answer:' and the number.",
     "direct": "Solve the problem. Reply with the number only.",
 }
-NUMBER = r"(?:(?<![\w)])-)?\d+(?:,\d{3})*(?:\.\d+)?"
+MARK = r"(?i)answer(?: is|\W{0,2}:)|####"
 
 Example = dict[str, str]
 
@@ -28,10 +28,13 @@ def words(text: str) -> set[str]:
 
 
 def final_number(text: str) -> str:
-    """Return the number that the text gives as its answer, or else its last, or else nothing."""
-    marked = re.findall(rf"(?i)answer(?: is|:)[\s*$]*({NUMBER})(?![\d.,]*\s*[-+*/x=]\s*\d)", text)
-    found: list[str] = marked[:1] or re.findall(NUMBER, text)
-    return found[-1].replace(",", "") if found else ""
+    """Return the part of the text that gives its answer. The scorer reads the number in it."""
+    if "\\boxed{" in text:
+        return text[text.rindex("\\boxed{") :].splitlines()[0]
+    lines = [line for line in text.splitlines() if any(c.isnumeric() for c in line)]
+    marked = [parts[-1] for line in lines if len(parts := re.split(MARK, line)) > 1]
+    found: list[str] = [part for part in marked if any(c.isnumeric() for c in part)] or lines
+    return found[-1].strip(" *").removesuffix(".") if found else ""
 
 
 class Harness:

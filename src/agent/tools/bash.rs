@@ -21,10 +21,10 @@ const USUAL_SECONDS: u64 = 120;
 const MOST_SECONDS: u64 = 600;
 
 const NO_JAIL: &str = "no sandbox works here, so it could do whatever the user can";
-const NO_HIDING: &str = "the sandbox here cannot hide the workspace's .env files from it";
+const NO_HIDING: &str = "the sandbox here cannot hide the workspace's secret files from it";
 
-/// Puts a command to the user, with the reason for asking. No answer is a no.
-pub type Ask<'a> = &'a dyn Fn(&str, &str) -> oneshot::Receiver<bool>;
+/// Puts a question to the user. No answer is a no.
+pub type Ask<'a> = &'a dyn Fn(String) -> oneshot::Receiver<bool>;
 
 /// What `bash` may do in a folder of the user's.
 #[derive(Clone, Copy)]
@@ -87,7 +87,7 @@ impl Shell<'_> {
     ) -> Result<Job, ToolError> {
         let searched = workspace.clone();
         let hidden = tokio::task::spawn_blocking(move || searched.secret_files()).await;
-        let hidden = hidden.or_fault("cannot look for .env files").map_err(ToolError::Fault)?;
+        let hidden = hidden.or_fault("cannot look for secret files").map_err(ToolError::Fault)?;
         if !jail.is_enforced() {
             self.consent(command, NO_JAIL).await?;
         } else if !hidden.is_empty() && !jail.can_hide() {
@@ -97,8 +97,9 @@ impl Shell<'_> {
     }
 
     async fn consent(self, command: &str, danger: &str) -> Result<(), ToolError> {
+        let question = format!("Run this command? Beware: {danger}.\n{command}");
         let why = match self.ask {
-            Some(ask) if ask(command, danger).await == Ok(true) => return Ok(()),
+            Some(ask) if ask(question).await == Ok(true) => return Ok(()),
             Some(_) => "the user declined it".to_owned(),
             None => format!("{danger}, and there is no terminal on which to ask"),
         };

@@ -11,7 +11,7 @@ use url::Url;
 use super::app::{self, EvaluateApp};
 use super::place::Place;
 use super::web::{Source, Visit, WebTools, as_data};
-use super::{ToolError, arguments, spec};
+use super::{Provenance, ToolError, arguments, spec};
 use crate::agent::Workspace;
 use crate::browser::{Browser, Screenshot, Site, Trouble, View, Viewport};
 use crate::model::{ToolCall, ToolSpec};
@@ -62,10 +62,11 @@ struct Shoot {
     url: Option<String>,
 }
 
-pub struct BrowserTools<'a> {
+pub(super) struct BrowserTools<'a> {
     pub browser: &'a Browser,
     pub workspace: &'a Workspace,
     pub web: Option<WebTools<'a>>,
+    pub provenance: Provenance<'a>,
 }
 
 impl From<Trouble> for ToolError {
@@ -141,6 +142,7 @@ impl BrowserTools<'_> {
     }
 
     async fn open_remote(&self, url: &Url, viewport: Viewport) -> Result<View, ToolError> {
+        self.provenance.admit(url, self.browser.guard()).await?;
         let tell = |visit| self.web.map_or(Ok(()), |web| web.tell(visit));
         tell(Visit::Asking { tool: OPEN, target: url.as_str() })?;
         let view = self.browser.open(url.as_str(), None, viewport).await?;

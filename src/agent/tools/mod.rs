@@ -2,6 +2,7 @@
 //!
 //! A tool's error goes back to the agent and says how to recover.
 
+mod addresses;
 mod app;
 mod bash;
 mod browser;
@@ -21,14 +22,17 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 
+pub use self::addresses::Addresses;
+use self::addresses::Provenance;
 pub use self::bash::Shell;
 use self::browser::BrowserTools;
 pub use self::lent::Lent;
 pub use self::web::{Source, Visit, WebTools};
-use super::Workspace;
+use super::{Entry, Workspace};
 use crate::browser::Browser;
 use crate::error::{Context, Error, Result};
 use crate::model::{Message, ToolCall, ToolSpec};
+use crate::runtime::redact;
 use crate::sandbox::Jail;
 
 const LEAST_OUTPUT_BYTES: usize = 1_000;
@@ -84,8 +88,7 @@ pub struct Extras<'a> {
     pub browser: Option<&'a Browser>,
     /// For `bash` in a folder of the user's.
     pub shell: Option<Shell<'a>>,
-    /// Struck from every tool's output, wherever they turn up.
-    pub keys: &'a [String],
+    pub addresses: Addresses<'a>,
 }
 
 impl<'a> Toolbox<'a> {
@@ -152,18 +155,31 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    pub(super) async fn run(&self, call: &ToolCall, room: usize) -> Result<Message> {
-        let (content, is_error) =
-            match self.dispatch(call, room.clamp(LEAST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)).await {
-                Ok(output) => (output, false),
-                Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
-                Err(ToolError::Fault(fault)) => return Err(fault),
-            };
-        let content = self.extras.keys.iter().fold(content, |text, key| text.replace(key, "[key]"));
+    pub(super) async fn run(
+        &self,
+        call: &ToolCall,
+        room: usize,
+        so_far: &[Entry],
+    ) -> Result<Message> {
+        let provenance = Provenance { rule: self.extras.addresses, so_far };
+        let (content, is_error) = match self
+            .dispatch(call, room.clamp(LEAST_OUTPUT_BYTES, MOST_OUTPUT_BYTES), provenance)
+            .await
+        {
+            Ok(output) => (output, false),
+            Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
+            Err(ToolError::Fault(fault)) => return Err(fault),
+        };
+        let content = redact::all(&content).into_owned();
         Ok(Message::Tool { call_id: call.id.clone(), content, is_error })
     }
 
-    async fn dispatch(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
+    async fn dispatch(
+        &self,
+        call: &ToolCall,
+        room: usize,
+        provenance: Provenance<'_>,
+    ) -> Result<String, ToolError> {
         if let Some(tool) = self.lent.iter().find(|tool| tool.spec.name == call.name) {
             return tool.run(call, room).await;
         }
@@ -181,14 +197,14 @@ impl<'a> Toolbox<'a> {
                 if let Some(web) = self.extras.web
                     && WebTools::has(name) =>
             {
-                web.run(call, room).await
+                web.run(call, room, provenance).await
             }
             (name, _)
                 if let Some(browser) = self.extras.browser
                     && BrowserTools::has(name) =>
             {
                 let (workspace, web) = (self.workspace, self.extras.web);
-                BrowserTools { browser, workspace, web }.run(call, room).await
+                BrowserTools { browser, workspace, web, provenance }.run(call, room).await
             }
             (other, _) => {
                 let names: Vec<_> = self.specs().into_iter().map(|spec| spec.name).collect();

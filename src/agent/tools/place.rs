@@ -1,7 +1,7 @@
 //! Where a path that an agent wrote leads. Nothing leads out of its workspace:
 //! `cap-std` refuses any `..` or link that would.
 
-use std::io::{Read, Write};
+use std::io::{Read, Seek, Write};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
@@ -9,11 +9,15 @@ use cap_std::fs::{Dir, File, MetadataExt};
 
 use super::ToolError;
 use crate::agent::Workspace;
-use crate::agent::secrets::{Secrets, is_secret_name};
+use crate::agent::secrets::{Secrets, is_secret};
+use crate::runtime::{redact, secrets};
 use crate::store::files::PROJECT_FOLDER;
 
 /// Passed over in a walk, though they can be named.
 const NOISE: [&str; 5] = [".git", "__pycache__", "node_modules", ".venv", PROJECT_FOLDER];
+
+/// How much of a file shows whether it is a key.
+const SECRET_START: u64 = 4_096;
 
 pub struct Place {
     root: Dir,
@@ -37,7 +41,6 @@ impl Place {
         for part in written.strip_prefix(&workspace.folder).unwrap_or(written).components() {
             match part {
                 Component::CurDir => {}
-                Component::Normal(name) if is_secret_name(name) => return Err(closed(path)),
                 Component::Normal(name) => relative.push(name),
                 Component::ParentDir if relative.pop() => {}
                 _ => {
@@ -52,14 +55,15 @@ impl Place {
             .iter()
             .find_map(|(target, name)| Some((target, relative.strip_prefix(name).ok()?)));
         let (root, inner) = mount.unwrap_or((&workspace.folder, &relative));
-        Ok(Self {
+        let place = Self {
             root: Dir::open_ambient_dir(root, ambient_authority())
                 .map_err(|cause| ToolError::of_io(path, &cause))?,
             inner: Path::new(".").join(inner),
             is_mount: mount.is_some(),
             secrets: workspace.secrets.clone(),
             shown: relative.to_string_lossy().into_owned(),
-        })
+        };
+        if is_secret(&relative, place.is_folder()) { Err(closed(path)) } else { Ok(place) }
     }
 
     pub fn is_folder(&self) -> bool {
@@ -70,7 +74,8 @@ impl Place {
     pub fn open(&self) -> Result<File, ToolError> {
         let metadata = self.attempt(self.root.metadata(&self.inner))?;
         let real = self.attempt(self.root.canonicalize(&self.inner))?;
-        if real.iter().any(is_secret_name) || self.secrets.includes(metadata.dev(), metadata.ino())
+        if is_secret(&real, metadata.is_dir())
+            || self.secrets.includes(metadata.dev(), metadata.ino())
         {
             return Err(closed(&self.shown));
         }
@@ -80,7 +85,12 @@ impl Place {
                 self.shown
             )));
         }
-        self.attempt(self.root.open(&self.inner))
+        let (mut file, mut start) = (self.attempt(self.root.open(&self.inner))?, Vec::new());
+        self.attempt(Read::by_ref(&mut file).take(SECRET_START).read_to_end(&mut start))?;
+        if secrets::is_secret_content(&real, &start) {
+            return Err(closed(&self.shown));
+        }
+        self.attempt(file.rewind()).map(|()| file)
     }
 
     /// The whole file, unless it is larger than `limit`.
@@ -103,6 +113,15 @@ impl Place {
         if self.secrets_lie_here() {
             return Err(closed(&self.shown));
         }
+        let has_mark = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(redact::MARK);
+        if has_mark(contents.as_ref())
+            && self.root.read(&self.inner).is_ok_and(|old| !has_mark(&old))
+        {
+            return Err(ToolError::new(format!(
+                "`{}` stands for a key that is hidden from you, and writing it would lose that key. Use `edit` on the lines around it.",
+                redact::MARK
+            )));
+        }
         let draft = self.inner.with_file_name(format!(".draft-{:08x}", fastrand::u32(..)));
         let write = || {
             self.root.create_dir_all(self.inner.parent().unwrap_or(Path::new(".")))?;
@@ -124,7 +143,9 @@ impl Place {
             let shown = Path::new(&self.shown).join(&name).to_string_lossy().into_owned();
             let is_mount = workspace.mounts.iter().any(|(_, mount)| *mount == shown);
             match entry.metadata() {
-                _ if NOISE.contains(&name.as_str()) || is_secret_name(name.as_ref()) => {}
+                _ if NOISE.contains(&name.as_str())
+                    || is_secret(shown.as_ref(), entry.file_type().is_ok_and(|it| it.is_dir())) => {
+                }
                 Ok(metadata) if metadata.is_file() => {
                     children.push(Child { shown, size: Some(metadata.len()) })
                 }

@@ -2,8 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-use super::{ToolError, arguments, spec};
+use super::{Provenance, ToolError, arguments, spec};
 use crate::error::Result;
 use crate::model::{ToolCall, ToolSpec};
 use crate::text;
@@ -70,7 +71,7 @@ impl WebTools<'_> {
             ),
             spec::<Fetch>(
                 FETCH,
-                "Read a public web page as Markdown. A long page comes a part at a time.",
+                "Read a public web page as Markdown. A long page comes a part at a time. Use only an address that the user, a search result or a page gave.",
             ),
         ]
     }
@@ -79,10 +80,15 @@ impl WebTools<'_> {
         [SEARCH, FETCH].contains(&name)
     }
 
-    pub(super) async fn run(self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
+    pub(super) async fn run(
+        self,
+        call: &ToolCall,
+        room: usize,
+        provenance: Provenance<'_>,
+    ) -> Result<String, ToolError> {
         match call.name.as_str() {
             SEARCH => self.search(arguments(call)?, room).await,
-            _ => self.fetch(arguments(call)?, room.min(PAGE_BYTES)).await,
+            _ => self.fetch(arguments(call)?, room.min(PAGE_BYTES), provenance).await,
         }
     }
 
@@ -125,7 +131,17 @@ impl WebTools<'_> {
         Ok(as_data(engine, &text::shorten(&lines.join("\n"), room)))
     }
 
-    async fn fetch(self, Fetch { url, offset }: Fetch, room: usize) -> Result<String, ToolError> {
+    async fn fetch(
+        self,
+        Fetch { url, offset }: Fetch,
+        room: usize,
+        provenance: Provenance<'_>,
+    ) -> Result<String, ToolError> {
+        if let Some(mut address) = Url::parse(url.trim()).ok().filter(Url::has_host) {
+            // It is never sent.
+            address.set_fragment(None);
+            provenance.admit(&address, self.web.guard()).await?;
+        }
         self.tell(Visit::Asking { tool: FETCH, target: &url })?;
         let page = match offset.filter(|&offset| offset > 0).and_then(|_| self.web.recall(&url)) {
             Some(page) => page,

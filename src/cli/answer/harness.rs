@@ -9,7 +9,7 @@ use crate::cli::{Exit, pick};
 use crate::domain::{Domain, Task};
 use crate::error::{Error, Result};
 use crate::search::{Entrant, Host, Trial};
-use crate::store::{Code, Results, Split};
+use crate::store::{Results, Split};
 use crate::text;
 
 const LARGEST_BATCH: ByteSize = ByteSize::mb(200);
@@ -76,10 +76,7 @@ async fn open(name: &str, args: &Args, host: &Host) -> Result<Trial> {
     terms.models.prices =
         manifest.settings.models.prices.into_iter().chain(terms.models.prices).collect();
     terms.no_docker |= manifest.settings.no_docker;
-    let entrant = Entrant {
-        name: candidate.candidate_id.to_string(),
-        code: Code::load(&run.harness_path(&candidate))?,
-    };
+    let entrant = Entrant { name: candidate.candidate_id.to_string(), code: run.code(&candidate)? };
     Trial::open(Domain::load(&manifest.domain)?, vec![entrant], &terms, host).await
 }
 

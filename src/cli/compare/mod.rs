@@ -43,6 +43,7 @@ struct Compared {
     complete: bool,
     harnesses: Vec<Entry>,
     test_looks: Option<usize>,
+    caveats: Vec<String>,
     spent: Spent,
 }
 
@@ -95,6 +96,7 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
         complete: tasks == trial.bench.domain.tasks.of(split).len(),
         harnesses: harnesses.into_iter().enumerate().map(entry).collect(),
         test_looks,
+        caveats: trial.caveats(split, &all),
         spent: trial.bench.meter.ledger.spent(),
     };
     output.print(&compared, render)
@@ -165,6 +167,7 @@ fn render(it: &Compared) -> String {
         "Note:   the budget ended early; only tasks that all had run are counted".to_owned()
     }));
     lines.extend(it.test_looks.map(summary::looks));
+    lines.extend(summary::notes(&it.caveats));
     lines.join("\n")
 }
 

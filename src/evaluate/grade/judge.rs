@@ -1,4 +1,7 @@
 //! Has models mark an answer against the rubric.
+//!
+//! An answer may be what keeps a judge from marking, so that must not help it. But a judge that
+//! cannot mark a reference answer either is at fault, and stops the run.
 
 use std::collections::HashMap;
 
@@ -6,33 +9,50 @@ use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::domain::{Grade, Rubric, Task};
-use crate::error::{Result, gather};
+use crate::domain::{Rubric, Task};
+use crate::error::{Error, Result, gather};
 use crate::evaluate::Bench;
-use crate::model::{CallError, Finish, Message, Model, Origin, Request, last_object};
+use crate::model::{
+    CallError, Finish, Message, Model, Origin, Reply, Request, last_object, without_thinking,
+};
+use crate::scoring::Grade;
+use crate::store::{Incident, JUDGE_DOLLARS, Split};
 use crate::{template, text};
 
-/// The metric that holds what judging an answer cost. It is no part of the harness's own cost.
-pub const JUDGE_DOLLARS: &str = "judge_dollars";
-
 const TOP_MARK: f64 = 10.0;
-const REPLY_TOKENS: u32 = 1024;
+
+/// A judge that thinks is cut off by the first, and gets the next.
+const REPLY_TOKENS: [u32; 3] = [1024, 4096, 16_384];
+
 const AGAIN: &str =
     "That was not the JSON object, with a mark from 0 to 10 for each criterion. Give it alone.";
 
 #[derive(Deserialize)]
 struct Verdict {
     #[serde(default)]
-    reason: String,
-    marks: HashMap<String, f64>,
+    reason: Value,
+    marks: HashMap<String, Value>,
 }
 
-#[derive(Default)]
 struct Opinion {
-    /// `None` if the judge gave none that could be read.
-    marks: Option<Vec<f64>>,
+    marks: Result<Vec<f64>, Unmarked>,
     reason: String,
     dollars: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Unmarked {
+    /// It read the case, and gave a mark that is not from 0 to 10.
+    OffScale,
+    Unreadable,
+}
+
+struct Judge<'a> {
+    bench: &'a Bench,
+    model: &'a Model,
+    rubric: &'a Rubric,
+    rules: &'a str,
+    origin: Origin<'a>,
 }
 
 pub async fn grade(
@@ -42,62 +62,123 @@ pub async fn grade(
     answer: &Value,
     origin: Origin<'_>,
 ) -> Result<Grade> {
-    let rules = template::render(include_str!("judge.md"), &json!({"criteria": rubric.criteria}))?;
-    let case = json!({"input": task.input, "reference": task.expected, "answer": answer});
-    let messages = [Message::System { content: rules }, Message::user(format!("{case:#}"))];
+    let rules = &template::render(include_str!("judge.md"), &json!({"criteria": rubric.criteria}))?;
     // One model named twice is two judges, and is asked twice.
-    let ask = |(repeat, judge)| ask(bench, judge, rubric, &messages, Origin { repeat, ..origin });
+    let ask = async |(repeat, model)| {
+        Judge { bench, model, rubric, rules, origin: Origin { repeat, ..origin } }
+            .opinion(task, answer)
+            .await
+    };
     let opinions = gather(join_all(bench.judges.iter().enumerate().map(ask)).await)?;
 
-    // An answer may be what made the judge ramble, so rambling must not help it.
     let nothing = vec![0.0; rubric.criteria.len()];
     let marks: Vec<_> =
         opinions.iter().map(|it| it.marks.clone().unwrap_or(nothing.clone())).collect();
     let mut grade = rubric.grade(&marks);
-    let unread = opinions.iter().any(|it| it.marks.is_none());
-    grade.metrics.insert("judge_unreadable".to_owned(), unread.into());
+    let is_unmarked = opinions.iter().any(|it| it.marks.is_err());
+    grade.incident = is_unmarked.then_some(Incident::Unmarked);
+    grade.metrics.insert("judge_unreadable".to_owned(), is_unmarked.into());
     grade.metrics.insert(JUDGE_DOLLARS.to_owned(), opinions.iter().map(|it| it.dollars).sum());
     let reasons = opinions.iter().map(|it| text::headline(&it.reason, 1_000));
     grade.feedback = Some(reasons.chain(grade.feedback).collect::<Vec<_>>().join("\n"));
     Ok(grade)
 }
 
-async fn ask(
-    bench: &Bench,
-    judge: &Model,
-    rubric: &Rubric,
-    messages: &[Message],
-    origin: Origin<'_>,
-) -> Result<Opinion> {
-    let mut request = Request {
-        messages: messages.to_vec(),
-        max_tokens: judge.spec().max_tokens.unwrap_or(REPLY_TOKENS),
-        temperature: judge.spec().temperature.or(Some(0.0)),
-        ..Request::default()
-    };
-    let mut opinion = Opinion::default();
-    for _ in 0..2 {
-        let reply = match bench.cache.call(judge, request.clone(), origin).await {
-            Ok(reply) => reply,
-            Err(CallError::Stop(reason)) => return Err(reason),
-            Err(refusal) => return Ok(Opinion { reason: refusal.to_string(), ..opinion }),
+impl Judge<'_> {
+    async fn opinion(&self, task: &Task, answer: &Value) -> Result<Opinion> {
+        let opinion = self.ask(task, answer).await?;
+        let other =
+            || self.bench.domain.tasks.of(Split::Search).iter().find(|it| it.input != task.input);
+        let control = match opinion.marks {
+            Ok(_) => return Ok(opinion),
+            Err(Unmarked::OffScale) => other().unwrap_or(task),
+            Err(Unmarked::Unreadable) => task,
         };
-        opinion.dollars += reply.dollars.unwrap_or(0.0);
-        match read(&reply.turn.content, rubric).filter(|_| reply.finish == Finish::Done) {
-            Some((marks, reason)) => return Ok(Opinion { marks: Some(marks), reason, ..opinion }),
-            None => {
-                opinion.reason =
-                    format!("{} gave no marks: {}", judge.spec().name, reply.turn.content)
+        let reference = Some(control.expected.clone()).filter(|it| !it.is_null());
+        let checked = self.ask(control, &reference.unwrap_or("I do not know.".into())).await?;
+        match checked.marks {
+            Ok(_) => Ok(Opinion { dollars: opinion.dollars + checked.dollars, ..opinion }),
+            Err(_) => Err(Error::Fault(format!(
+                "the judge cannot mark task {}, whatever the answer: {}; mend its settings under \
+                 [evaluator.judge], or name another model",
+                control.id,
+                text::headline(&checked.reason, 400)
+            ))),
+        }
+    }
+
+    async fn ask(&self, task: &Task, answer: &Value) -> Result<Opinion> {
+        let spec = self.model.spec();
+        let case = json!({"input": task.input, "reference": task.expected, "answer": answer});
+        let fitting = REPLY_TOKENS.into_iter().map(|it| it.min(spec.longest_reply.unwrap_or(it)));
+        let mut longer = fitting.skip(1).filter(|_| spec.max_tokens.is_none());
+        let mut request = Request {
+            messages: vec![
+                Message::System { content: self.rules.to_owned() },
+                Message::user(format!("{case:#}")),
+            ],
+            max_tokens: spec.max_tokens.unwrap_or(REPLY_TOKENS[0]),
+            temperature: spec.temperature.or(Some(0.0)),
+            ..Request::default()
+        };
+        let (mut dollars, mut may_ask_again) = (0.0, true);
+        loop {
+            let is_of_use =
+                |reply: &Reply| reply.finish == Finish::Length || self.read(reply).is_ok();
+            let asked =
+                self.bench.cache.call_keeping(self.model, request.clone(), self.origin, is_of_use);
+            let reply = match asked.await {
+                Ok(reply) => reply,
+                Err(CallError::Stop(reason)) => return Err(reason),
+                // Some models take no system message.
+                Err(CallError::Refused(_)) if request.messages[0].role() == "system" => {
+                    request
+                        .messages
+                        .splice(..2, [Message::user(format!("{}\n\n{case:#}", self.rules))]);
+                    continue;
+                }
+                Err(refusal) => {
+                    return Ok(Opinion {
+                        marks: Err(Unmarked::Unreadable),
+                        reason: refusal.to_string(),
+                        dollars,
+                    });
+                }
+            };
+            dollars += reply.dollars.unwrap_or(0.0);
+            match (self.read(&reply), reply.finish) {
+                (Ok((marks, reason)), _) => {
+                    return Ok(Opinion { marks: Ok(marks), reason, dollars });
+                }
+                (_, Finish::Length) if let Some(more) = longer.next() => request.max_tokens = more,
+                (_, Finish::Done) if std::mem::take(&mut may_ask_again) => {
+                    request.messages.extend([Message::Assistant(reply.turn), Message::user(AGAIN)]);
+                }
+                (Err(unmarked), finish) => {
+                    let how = if finish == Finish::Length { " within its max_tokens" } else { "" };
+                    let reason =
+                        format!("{} gave no marks{how}: {}", spec.name, reply.turn.content);
+                    return Ok(Opinion { marks: Err(unmarked), reason, dollars });
+                }
             }
         }
-        request.messages.extend([Message::Assistant(reply.turn), Message::user(AGAIN)]);
     }
-    Ok(opinion)
-}
 
-fn read(reply: &str, rubric: &Rubric) -> Option<(Vec<f64>, String)> {
-    let Verdict { reason, marks } = last_object(reply).ok()?;
-    let mark = |name: &String| marks.get(name).filter(|mark| (0.0..=TOP_MARK).contains(*mark));
-    let marks = rubric.criteria.iter().map(|criterion| Some(mark(&criterion.name)? / TOP_MARK));
-    Some((marks.collect::<Option<_>>()?, reason))
+    /// A mark from 0 to 1 for each criterion, and the reason.
+    fn read(&self, reply: &Reply) -> Result<(Vec<f64>, String), Unmarked> {
+        let verdict = last_object(without_thinking(&reply.turn.content, &[])).ok();
+        let Verdict { reason, marks } =
+            verdict.filter(|_| reply.finish == Finish::Done).ok_or(Unmarked::Unreadable)?;
+        let mark = |name: &String| {
+            let (_, mark) =
+                marks.iter().find(|(given, _)| text::loosen(given) == text::loosen(name))?;
+            text::of_value(mark).trim().trim_end_matches("/10").parse::<f64>().ok()
+        };
+        let share = |name| match mark(name).ok_or(Unmarked::Unreadable)? {
+            mark @ 0.0..=TOP_MARK => Ok(mark / TOP_MARK),
+            _ => Err(Unmarked::OffScale),
+        };
+        let shares = self.rubric.criteria.iter().map(|criterion| share(&criterion.name));
+        Ok((shares.collect::<Result<_, _>>()?, reason.as_str().unwrap_or_default().to_owned()))
+    }
 }

@@ -7,12 +7,16 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use serde_json::Value;
 
-use super::{Work, Workshop, with_unix_lines};
-use crate::domain::{Grade, Network, REWARDS, TEST_SCRIPT, TaskFolder};
-use crate::error::Result;
+use super::{Proof, Work, Workshop, with_unix_lines};
+use crate::domain::{Network, REWARDS, TEST_SCRIPT, TaskFolder};
+use crate::error::{Error, Result};
+use crate::evaluate::Contention;
 use crate::sandbox::{Command, Environment, Lost, Ran, Tree};
+use crate::scoring::Grade;
 use crate::stats::mean;
 use crate::store::{FALSE_DONE, Failure, FailureKind, ROUNDS};
+
+const OUT_OF_TIME: &str = "The tests ran out of time.";
 
 const MOST_OUTPUT: usize = 16_000;
 const LARGEST_REWARD: ByteSize = ByteSize::mb(1);
@@ -23,9 +27,38 @@ const CLEAR: &str = r#"shopt -s dotglob
 for path; do if [[ $path == "$PWD" ]]; then rm -rf -- "$path"/*; else rm -rf -- "$path"; fi; done"#;
 
 impl Workshop {
+    /// Tests that give no reward are the candidate's doing only if they give one without its work.
+    pub async fn grade(
+        &self,
+        task: &TaskFolder,
+        work: &Work,
+        contention: &Contention,
+    ) -> Result<Result<Grade, Failure>> {
+        let is_late =
+            |grade: &Grade| grade.feedback.as_ref().is_some_and(|it| it.ends_with(OUT_OF_TIME));
+        let may_be_crowded_out =
+            |tested: &Result<Grade, Failure>| tested.as_ref().map_or(true, is_late);
+        let tested =
+            contention.settle(async || self.test(task, work).await, may_be_crowded_out).await?;
+        if let Err(failure) = &tested
+            && let Proof { untouched: Err(_), reference: None | Some(Err(_)) } =
+                self.prove(task).await?
+        {
+            return Err(Error::Fault(format!(
+                "the tests of {} give no reward, whatever the work; mend them. {failure}",
+                task.path.display()
+            )));
+        }
+        Ok(tested)
+    }
+
     /// The inner error is the candidate's. A container that is lost once may
     /// have been taken away; one that is lost twice was brought down.
-    pub async fn test(&self, task: &TaskFolder, work: &Work) -> Result<Result<Grade, Failure>> {
+    pub(super) async fn test(
+        &self,
+        task: &TaskFolder,
+        work: &Work,
+    ) -> Result<Result<Grade, Failure>> {
         let tested = match self.test_once(task, work).await? {
             Err(_) => self.test_once(task, work).await?,
             tested => tested,
@@ -74,7 +107,7 @@ async fn run(
     let Ran { output, status } = environment.run(script).await?;
     environment.halt().await?;
     if status.is_none() {
-        let feedback = Some(format!("{output}\nThe tests ran out of time."));
+        let feedback = Some(format!("{output}\n{OUT_OF_TIME}"));
         return Ok(Ok(Grade { feedback, ..Grade::default() }));
     }
     for name in ["reward.json", "reward.txt"] {
@@ -89,7 +122,7 @@ async fn run(
     Ok(Err(Failure::new(FailureKind::BadOutput, problem)))
 }
 
-/// A number, or named ones: then the score is `reward`, or else their mean.
+/// A number, or named ones: then the score is `reward`, or else their mean, if all are from 0 to 1.
 fn reward(written: &[u8]) -> Option<Grade> {
     let written = String::from_utf8_lossy(written);
     // Not as JSON: `bc` prints three quarters as `.75`.
@@ -97,7 +130,10 @@ fn reward(written: &[u8]) -> Option<Grade> {
         return score.is_finite().then(|| Grade { score, ..Grade::default() });
     }
     let mut metrics: BTreeMap<String, f64> = serde_json::from_str(&written).ok()?;
-    let score = metrics.remove("reward").or_else(|| mean(metrics.values().copied()))?;
+    let are_scores = metrics.len() == 1 || metrics.values().all(|it| (0.0..=1.0).contains(it));
+    let score = metrics
+        .remove("reward")
+        .or_else(|| mean(metrics.values().copied()).filter(|_| are_scores))?;
     Some(Grade { score, metrics, ..Grade::default() })
 }
 
@@ -121,6 +157,7 @@ mod tests {
         assert_eq!(["1\n", ".75"].map(score), [Some(1.0), Some(0.75)]);
         assert_eq!(score(r#"{"speed": 0, "reward": 1}"#), Some(1.0));
         assert_eq!(score(r#"{"speed": 0, "right": 1}"#), Some(0.5));
+        assert_eq!(score(r#"{"seconds": 30, "right": 1}"#), None);
         assert_eq!(["", "NaN", "1e999", "{}", "\"1\""].map(score), [None; 5]);
     }
 }

@@ -17,9 +17,10 @@ use bytesize::ByteSize;
 pub use self::actions::Action;
 pub use self::work::{Work, Workplace};
 use super::packages::{Packages, TARGET};
-use crate::domain::{Domain, Grade, HiddenTests, Method, TaskFolder};
+use crate::domain::{Domain, HiddenTests, Method, TaskFolder};
 use crate::error::{Context, Error, Result};
 use crate::sandbox::{Command, Environment, Environments, Ran, Sandbox, Settings, Tree};
+use crate::scoring::Grade;
 use crate::store::{Events, Failure, Split};
 
 /// Where `environment.requirements` are, in each container.

@@ -137,7 +137,10 @@ fn read(body: &Value) -> Result<Answer, Failure> {
     let message = &choice["message"];
     let bill = bill(&body["usage"]);
     let content = match &message["content"] {
-        Value::Array(parts) => Some(parts.iter().map(|part| text(&part["text"])).collect()),
+        Value::Array(parts) => {
+            let is_said = |part: &&Value| !["thinking", "reasoning"].contains(&text(&part["type"]));
+            Some(parts.iter().filter(is_said).map(|part| text(&part["text"])).collect())
+        }
         content => content.as_str().or(message["refusal"].as_str()).map(str::to_owned),
     };
     let tool_calls: Vec<_> = items(&message["tool_calls"]).map(tool_call).collect();
@@ -148,8 +151,21 @@ fn read(body: &Value) -> Result<Answer, Failure> {
     {
         return Err(Failure::of_body(error, began).billed(bill));
     }
+    if body["choices"].is_null() && bill.is_none() {
+        return Err(Failure::new(
+            Kind::Passing,
+            format!("the reply is no chat completion: {body}"),
+        ));
+    }
     let finish = match text(&choice["finish_reason"]) {
-        "error" => return Err(Failure::cut("the provider failed midway").billed(bill)),
+        "error"
+        | "abort"
+        | "aborted"
+        | "cancelled"
+        | "network_error"
+        | "insufficient_system_resource" => {
+            return Err(Failure::cut("the provider failed midway").billed(bill));
+        }
         "content_filter" => {
             return Err(
                 Failure::new(Kind::Refused, "a content filter stopped the reply").billed(bill)
@@ -185,9 +201,12 @@ fn tool_call(call: &Value) -> ToolCall {
 
 fn bill(usage: &Value) -> Option<Bill> {
     let details = &usage["prompt_tokens_details"];
+    let input = usage["prompt_tokens"].as_u64()?;
+    // Some providers bill thinking, and count it in the total alone.
+    let beyond_input = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
     let tokens = Tokens {
-        input: usage["prompt_tokens"].as_u64()?,
-        output: usage["completion_tokens"].as_u64().unwrap_or(0),
+        input,
+        output: usage["completion_tokens"].as_u64().unwrap_or(0).max(beyond_input),
         cache_read: details["cached_tokens"].as_u64().unwrap_or(0),
         cache_write: details["cache_write_tokens"].as_u64().unwrap_or(0),
     };

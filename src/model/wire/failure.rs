@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Bill;
 use crate::error::with_causes;
-use crate::text;
+use crate::text::{self, regex};
 
 const LONGEST_MESSAGE: usize = 400;
 
@@ -100,7 +100,12 @@ impl Failure {
     }
 
     pub fn unreadable(body: &str) -> Self {
-        Self::cut(format!("the reply is not JSON: {body}"))
+        let message = format!("the reply is not JSON: {body}");
+        // A login page, or a proxy's notice, never came from a model.
+        match body.trim_start().starts_with(|c| c != '{') {
+            true => Self::new(Kind::Passing, message),
+            false => Self::cut(message),
+        }
     }
 
     /// For a failure that came inside a 200, whose work may have been billed.
@@ -125,7 +130,10 @@ impl Failure {
             (Kind::Rejected | Kind::Final, Some("true")) => Kind::Passing,
             (kind, _) => kind,
         };
+        // A proxy that gave up waiting leaves the model at work.
+        let is_timeout = matches!(status.as_u16(), 408 | 504 | 524);
         Self {
+            charge: if is_timeout { Charge::Unknown } else { Charge::Nothing },
             status: Some(status.as_u16()),
             retry_after: retry_after(header("retry-after-ms"), header("retry-after")),
             ..Self::new(kind, format!("HTTP {}: {}", status.as_u16(), describe(error)))
@@ -144,17 +152,33 @@ impl Failure {
     }
 }
 
+/// Only the provider's own verdict on this request may count against a harness. Whatever comes from
+/// a server in trouble, or from a proxy before it, is passing.
 fn kind(status: Option<u16>, error: &Value) -> Kind {
-    let whole = error.to_string().to_lowercase();
-    if let Some((kind, _)) =
-        SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| whole.contains(sign)))
+    let mut said = error.clone();
+    // It quotes the prompt, which may hold any words.
+    said.pointer_mut("/metadata/flagged_input").map(Value::take);
+    let said = said.to_string().to_lowercase();
+    let is_page = error.as_str().is_some_and(|body| !body.trim_start().starts_with(|c| c != '<'));
+    let is_trouble = regex!(
+        r"temporar|unavailable|overloaded|timed? ?out|try again|connect(?:ion)? (?:error|re[sf])|internal (?:server )?error|bad gateway"
+    );
+    let is_passing = is_page || is_trouble.is_match(&said);
+    let is_server_error = status.is_some_and(|status| status >= 500);
+    let is_heeded = |kind| match kind {
+        Kind::Refused => !is_passing && !is_server_error,
+        _ => !is_page,
+    };
+    let has_sign = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+    if let Some(&(kind, _)) = SIGNS.iter().find(|(kind, signs)| is_heeded(*kind) && has_sign(signs))
     {
-        return *kind;
+        return kind;
     }
     match status {
         _ if error["availability"]["retryable"] == false => Kind::Final,
         Some(429) => Kind::RateLimited,
         Some(413) => Kind::TooLong,
+        Some(400 | 403 | 422) if is_passing => Kind::Passing,
         Some(400 | 403 | 422) => Kind::Rejected,
         Some(408 | 409) => Kind::Passing,
         Some(300..500) => Kind::Final,
@@ -205,6 +229,14 @@ mod tests {
             (402, json!({}), Kind::Final),
             (400, json!({"type": "exceed_context_size_error"}), Kind::TooLong),
             (503, json!({"availability": {"retryable": false}}), Kind::Final),
+            (503, json!({"message": "moderation failed"}), Kind::Passing),
+            (403, json!("<html>Attention Required!</html>"), Kind::Passing),
+            (400, json!({"metadata": {"raw": "upstream connect error"}}), Kind::Passing),
+            (
+                403,
+                json!({"message": "moderation", "metadata": {"flagged_input": "try again"}}),
+                Kind::Refused,
+            ),
             (529, json!({"type": "overloaded_error"}), Kind::Passing),
         ];
         for (status, error, expected) in cases {

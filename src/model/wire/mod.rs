@@ -9,6 +9,7 @@ mod failure;
 mod quirks;
 mod responses;
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use eventsource_stream::Eventsource;
@@ -24,6 +25,7 @@ pub use self::responses::LEAST_OUTPUT_TOKENS;
 use super::message::{Finish, Listener, Piece, Request, Tokens, Turn};
 use super::spec::{Api, Endpoint, Provider, Spec};
 use crate::error::{Context, Error, Result, with_causes};
+use crate::runtime::redact;
 use crate::store::Events;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -78,9 +80,7 @@ impl Remote {
         let used = *self.quirks.lock();
         self.exchange(spec, request, used, listener).await.map_err(|mut failure| {
             // Providers quote a key that they refuse, and messages go on record.
-            if let Some(key) = spec.endpoint.key.as_ref().filter(|key| key.len() >= 8) {
-                failure.message = failure.message.replace(key, "[key]");
-            }
+            failure.message = redact::all(&failure.message).into_owned();
             if failure.kind == Kind::Rejected {
                 let mut quirks = self.quirks.lock();
                 if *quirks == used
@@ -109,6 +109,10 @@ impl Remote {
         let mut body = (dialect.body)(spec, request, quirks);
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
+            fields
+                .iter_mut()
+                .filter(|(name, _)| *name != "model")
+                .for_each(|(_, it)| strike_keys(it));
         }
         // The timeout covers the whole reply: keep-alives would reset any other kind.
         let post =
@@ -134,6 +138,15 @@ impl Remote {
             serde_json::from_str(&text).map_err(|_| Failure::unreadable(&text))?
         };
         (dialect.read)(&body)
+    }
+}
+
+fn strike_keys(value: &mut Value) {
+    match value {
+        Value::String(text) if let Cow::Owned(struck) = redact::keys(text) => *text = struck,
+        Value::Array(items) => items.iter_mut().for_each(strike_keys),
+        Value::Object(fields) => fields.values_mut().for_each(strike_keys),
+        _ => {}
     }
 }
 

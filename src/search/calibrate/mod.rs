@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 
 use super::Search;
 use super::propose::Draft;
-use crate::domain::{Domain, alternatives};
+use crate::domain::Domain;
 use crate::error::{Context, Error, Result};
+use crate::scoring::alternatives;
 use crate::store::{Candidate, CandidateId, Code, Event, Iteration, Outcome, Slot, Spent, Split};
 use crate::{hash, template, text};
 

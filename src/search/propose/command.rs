@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Desk;
 use super::assistant::{Account, Assistant};
+use crate::agent::Workspace;
 use crate::domain::Domain;
 use crate::error::{Context, Error, Result};
+use crate::runtime::redact;
 use crate::sandbox::{Finished, Jail, Job};
 use crate::store::{Candidate, ProposerKind, Run, Stage, files};
 use crate::text;
@@ -24,6 +26,8 @@ pub struct Command {
     /// With the user's files by their absolute paths.
     words: Vec<String>,
     readable: Vec<PathBuf>,
+    /// The secrets within those folders.
+    hidden: Vec<PathBuf>,
     assistant: Option<Assistant>,
 }
 
@@ -63,8 +67,12 @@ impl Command {
             readable.push(domain.folder.join(path).canonicalize().or_input(failed)?);
         }
         refuse_secrets(&readable, domain)?;
+        // A secret that the user names by itself, such as the program's own login, is meant.
+        let folders = readable.iter().filter(|path| path.is_dir());
+        let hidden = folders.flat_map(|folder| Workspace::of_user(folder.clone()).secret_files());
+        let hidden = hidden.filter(|path| !readable.contains(path)).collect();
         readable.push(env::current_exe().or_fault("cannot find this program's own file")?);
-        Ok(Self { words, readable, assistant })
+        Ok(Self { words, readable, hidden, assistant })
     }
 
     /// Its last words, or how it broke down.
@@ -94,9 +102,17 @@ impl Command {
 
     async fn run(&self, desk: &Desk<'_>, jail: &Jail, flags: Vec<String>) -> Result<Turn> {
         let bench = &desk.search.bench;
+        if let Some(secret) = self.hidden.first().filter(|_| jail.is_enforced() && !jail.can_hide())
+        {
+            return Err(Error::Input(format!(
+                "the jail here cannot hide {} from the proposer; name narrower paths in proposer.allow",
+                secret.display()
+            )));
+        }
         desk.workspace.begin_step(desk.candidate.returns.len())?;
         let job = Job {
             readable: self.readable.clone(),
+            hidden: self.hidden.clone(),
             network: true,
             env: environment(desk.candidate),
             stdin: desk.restate_task()?,
@@ -105,7 +121,7 @@ impl Command {
             ..desk.workspace.job([self.words.clone(), flags].concat())
         };
         tokio::select! {
-            finished = jail.run(job) => finished.map(|Finished { status, output }| Turn { status, output }),
+            finished = jail.run(job) => finished.map(|Finished { status, output }| Turn { status, output: redact::all(&output).into_owned() }),
             reason = bench.meter.brake.stopped() => Err(reason),
             Err(fault) = desk.serve_tries() => Err(fault),
         }

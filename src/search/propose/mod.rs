@@ -20,6 +20,7 @@ use crate::agent::Workspace;
 use crate::domain::Domain;
 use crate::error::Result;
 use crate::model::Model;
+use crate::runtime::redact;
 use crate::sandbox::Jail;
 use crate::store::{Candidate, Code, Manifest, ProposerKind, Slot};
 use crate::{hash, text};
@@ -138,12 +139,13 @@ impl Search {
             }
         };
         let limit = self.bench.domain.config.limits.harness_size;
-        let code = Code::read(&workspace.folder().join("candidate"), limit);
+        let code =
+            Code::read(&workspace.folder().join("candidate"), limit).map(Code::without_secrets);
         let written = read_proposal(&workspace);
         let proposal = written.or(said.clone().ok()).unwrap_or_default();
         Ok(Draft {
             code: code.map_err(|problem| format!("candidate/ cannot be taken: {problem}")),
-            proposal: text::shorten(proposal.trim(), LONGEST_PROPOSAL).into_owned(),
+            proposal: text::shorten(&redact::all(proposal.trim()), LONGEST_PROPOSAL).into_owned(),
             failure: said.err(),
         })
     }

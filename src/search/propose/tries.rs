@@ -86,7 +86,7 @@ impl Desk<'_> {
             split,
             tasks: &tasks,
             folder: folder.clone(),
-            scoring: Some(gates::scoring(&search.bench, &search.run)?),
+            scoring: Some(gates::scoring(&search.bench, &search.run, split)?),
         };
         // Loading alone is free, so a slip of the pen costs no tries.
         if done.tasks().is_empty() {
@@ -103,7 +103,8 @@ impl Desk<'_> {
         let (search, config) = (self.search, &self.search.bench.domain.config);
         let folder = self.workspace.folder().join("candidate");
         let code = Code::read(&folder, config.limits.harness_size)
-            .or_input("candidate/ cannot be taken")?;
+            .or_input("candidate/ cannot be taken")?
+            .without_secrets();
         let parent = search.code(search.history()?.get(self.slot.parent)?)?;
         let breach = frozen::breach(&code, &parent, &search.seed_code()?, &config.frozen);
         breach

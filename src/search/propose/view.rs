@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::error::Result;
 use crate::history::queries::Question;
 use crate::search::Search;
+use crate::store::files::Durability;
 use crate::store::{Code, Sight, files};
 
 impl Search {
@@ -48,6 +49,6 @@ impl Search {
             index += &format!("{line}\n");
         }
         view.insert("index.jsonl", index);
-        view.write(&folder).map(|()| folder)
+        view.write(&folder, Durability::Kill).map(|()| folder)
     }
 }

@@ -63,6 +63,7 @@ pub fn has_native() -> bool {
     let doctor = Project::new("").run("doctor --no-docker --json").json();
     let works = doctor["checks"][1]["ok"] == true;
     if !works {
+        assert!(std::env::var_os("CI").is_none(), "CI must run the native sandbox's tests");
         skip("it needs the native sandbox");
     }
     works

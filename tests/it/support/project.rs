@@ -1,5 +1,6 @@
 //! A scratch folder, and the binary run in it with a cleared environment.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
@@ -102,6 +103,18 @@ impl Project {
 
     pub fn candidate(&self, number: usize) -> Value {
         self.json(&format!("{}/candidate.json", self.candidate_folder(number)))
+    }
+
+    /// Each task's line of scores, by its id, from `eval HARNESS`.
+    #[track_caller]
+    pub fn scores_of(&self, harness: &str) -> BTreeMap<String, Value> {
+        let folder = self.run(&format!("eval {harness} --json")).exits(0).json()["results"].take();
+        let lines = self.lines(&format!("{}/scores.jsonl", folder.as_str().unwrap()));
+        lines.into_iter().map(|line| (line["id"].as_str().unwrap().to_owned(), line)).collect()
+    }
+
+    pub fn write_lines(&self, name: &str, rows: impl IntoIterator<Item = Value>) {
+        self.write(name, rows.into_iter().map(|row| format!("{row}\n")).collect::<String>());
     }
 
     /// The text of every file under a folder.

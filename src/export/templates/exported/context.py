@@ -33,8 +33,13 @@ class Context:
         self.resources = HERE / "resources"
         self._knobs = knobs
         self._model = model or SETTINGS["model"]
-        self._url = base_url or os.getenv(SETTINGS["base_url_variable"]) or SETTINGS["base_url"]
-        self._key = os.getenv(SETTINGS["key_variable"])
+        own_url = os.getenv(SETTINGS["base_url_variable"])
+        self._url = base_url or own_url or SETTINGS["base_url"]
+        # A key goes only to the address that it is for.
+        variables = {own_url: SETTINGS["provider_key_variable"]}
+        if SETTINGS["key_variable"]:
+            variables[SETTINGS["base_url"]] = SETTINGS["key_variable"]
+        self._key = os.getenv(variables.get(self._url, ""))
 
     def llm(
         self,
@@ -68,7 +73,7 @@ class Context:
         }
         reply = self._post({name: value for name, value in body.items() if value is not None})
         choice, usage = reply["choices"][0], reply.get("usage") or {}
-        text = choice["message"].get("content") or ""
+        text = without_thinking(choice["message"].get("content") or "", messages)
         for end in stops:  # not every server heeds them
             text = text.partition(end)[0]
         message = {"role": "assistant", "content": text}
@@ -131,11 +136,11 @@ class Context:
         if not self._url.startswith(("http://", "https://")):
             raise OSError(f"the address {self._url} must begin with http:// or https://")
         headers = {"Content-Type": "application/json"}
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
         url = f"{self._url.rstrip('/')}/chat/completions"
         for attempt in range(TRIES):
             request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+            if self._key:
+                request.add_unredirected_header("Authorization", f"Bearer {self._key}")
             try:
                 with urllib.request.urlopen(request, timeout=600) as response:
                     reply: Json = json.load(response)
@@ -154,6 +159,19 @@ class Context:
                 trouble = str(error)
             time.sleep(0.5 * 2**attempt)
         raise OSError(f"{url} did not answer in {TRIES} tries: {trouble}")
+
+
+def without_thinking(reply: str, prompt: Sequence[Json]) -> str:
+    """Marks that the prompt itself speaks of are a format that was asked for, and stay."""
+    asked = "".join(str(m.get("content")) for m in prompt if m.get("role") != "assistant")
+    for place, (start, end) in enumerate(SETTINGS["thinking_marks"]):
+        if reply.lstrip().startswith(start):
+            is_thinking = place == 0 or start not in asked
+        else:  # a chat template may have opened it
+            is_thinking = place == 0 and end in reply and start not in reply and end not in asked
+        if is_thinking:
+            return without_thinking(reply.partition(end)[2].lstrip(), prompt)
+    return reply
 
 
 def workdir() -> Path:

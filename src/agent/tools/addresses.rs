@@ -1,0 +1,83 @@
+//! Which addresses an agent may open.
+//!
+//! A page can tell a model to put a file's contents into an address and fetch it. So an address
+//! must come from someone else: the user, a search result, or a page that was read.
+
+use std::collections::HashSet;
+
+use percent_encoding::percent_decode_str;
+use url::{Position, Url};
+
+use super::ToolError;
+use super::bash::Ask;
+use crate::agent::Entry;
+use crate::model::Message;
+use crate::web::Guard;
+
+/// What happens to an address that only the model has given.
+#[derive(Default, Clone, Copy)]
+pub enum Addresses<'a> {
+    #[default]
+    Refuse,
+    Ask(Ask<'a>),
+    /// Its commands have the network anyway.
+    Allow,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Provenance<'a> {
+    pub rule: Addresses<'a>,
+    pub so_far: &'a [Entry],
+}
+
+impl Provenance<'_> {
+    pub async fn admit(self, url: &Url, guard: &Guard) -> Result<(), ToolError> {
+        let is_plain =
+            url.query().is_none() && url.username().is_empty() && url.password().is_none();
+        if is_plain && guard.allows(url) || self.was_given(url) {
+            return Ok(());
+        }
+        let question = format!(
+            "Open this address? Neither you nor a page gave it, and it could carry data out.\n{url}"
+        );
+        let why = match self.rule {
+            Addresses::Allow => return Ok(()),
+            Addresses::Ask(ask) if ask(question).await == Ok(true) => return Ok(()),
+            Addresses::Ask(_) => "the user declined it",
+            Addresses::Refuse => {
+                "neither the user, a search result nor a page that you read gave it"
+            }
+        };
+        Err(ToolError::new(format!(
+            "that address was not opened: {why}. Search for the page, or go on without it."
+        )))
+    }
+
+    fn was_given(self, url: &Url) -> bool {
+        // People leave out the scheme, and Markdown escapes what it must.
+        let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().replace('\\', "");
+        let wanted = plain(url[Position::BeforeUsername..].trim_end_matches('/'));
+        self.others_words().any(|text| plain(text).contains(&wanted))
+    }
+
+    /// Not what the model wrote, nor its files, which it may have written.
+    fn others_words(&self) -> impl Iterator<Item = &str> {
+        let mut web_calls = HashSet::new();
+        self.so_far.iter().flat_map(move |entry| match entry {
+            Entry::Prompt { content } | Entry::Note { content } => vec![content.as_str()],
+            Entry::Reply { reply, .. } => {
+                let calls = reply.turn.tool_calls.iter();
+                let is_web = |name: &str| super::WebTools::has(name);
+                // An id that two tools share could pass one's result off as the other's.
+                let others: HashSet<_> = calls.clone().filter(|it| !is_web(&it.name)).map(|it| &it.id).collect();
+                web_calls = calls.map(|it| &it.id).filter(|id| !others.contains(id)).collect();
+                Vec::new()
+            }
+            Entry::Results { results } => {
+                let is_page = |it: &&Message| matches!(it, Message::Tool { call_id, is_error: false, .. } if web_calls.contains(call_id));
+                results.iter().filter(is_page).map(Message::content).collect()
+            }
+            _ => Vec::new(),
+        })
+    }
+}

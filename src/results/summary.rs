@@ -1,0 +1,79 @@
+//! Builds `summary.json` from a run's files, so that any process gives the same one.
+
+use std::collections::BTreeMap;
+
+use super::caveats;
+use crate::error::Result;
+use crate::history::{History, Standings};
+use crate::model::Ledger;
+use crate::store::{
+    CandidateId, FORMAT_VERSION, Gain, MACRO_F1, Manifest, Results, Run, Split, Stopped, Summary,
+    looks,
+};
+
+pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<Summary> {
+    let (manifest, history) = (run.manifest()?, History::load(run)?);
+    let standings = Standings::load(run, &manifest, &history)?;
+    standings.refuse_incomplete(run)?;
+    let (winner, baseline) = (standings.winner(), standings.baseline());
+    let tested = |id: Option<CandidateId>| {
+        let finished = standings
+            .all
+            .iter()
+            .find(|standing| Some(standing.candidate_id) == id && standing.test.is_some());
+        finished
+            .map(|standing| {
+                run.results_folder(history.get(standing.candidate_id)?, Split::Test).results()
+            })
+            .transpose()
+    };
+    let (winners, baselines) = (tested(winner)?, tested(baseline)?);
+    // A run that was copied here has left the count of its looks behind.
+    let earlier_looks = run.summary().ok().flatten().map_or(0, |earlier| earlier.test_looks);
+    let unmet = standings.unmet();
+    let mut summary = Summary {
+        version: FORMAT_VERSION,
+        run: run.name().to_owned(),
+        stopped,
+        reason,
+        winner,
+        winner_path: winner
+            .map(|id| history.get(id).map(|winner| run.harness_path(winner)))
+            .transpose()?,
+        baseline,
+        frontier: standings.frontier(),
+        gain: winners
+            .as_ref()
+            .zip(baselines)
+            .and_then(|(ours, theirs)| gain(ours, &theirs, winner == baseline, &manifest)),
+        measures: winners.as_ref().map(Results::measures).unwrap_or_default(),
+        caveats: Vec::new(),
+        candidates: standings.all,
+        test_tasks: manifest.size(Split::Test),
+        test_looks: looks::count(manifest.test_hash())?.max(earlier_looks),
+        spent: Ledger::read(&run.ledger_path())?,
+        operator: run.orders()?,
+    };
+    summary.caveats = caveats::of(&summary, &manifest, unmet, run.visits()?);
+    Ok(summary)
+}
+
+fn gain(winner: &Results, baseline: &Results, is_same: bool, manifest: &Manifest) -> Option<Gain> {
+    let lead = winner.lead_over(baseline, |task| Some(task.score))?;
+    // A harness ties with itself for certain.
+    let difference = |name: &str| match is_same && name == "score" {
+        true => Some(lead.into()),
+        false => winner.difference(baseline, name),
+    };
+    let names = manifest.objectives.keys().map(String::as_str).chain([MACRO_F1]);
+    let objectives: BTreeMap<_, _> =
+        names.filter_map(|name| Some((name.to_owned(), difference(name)?))).collect();
+    let score = difference("score")?;
+    Some(Gain {
+        score,
+        shown: score.low.is_some_and(|low| low > 0.0),
+        objectives,
+        tasks: winner.tasks().len(),
+        groups: lead.groups,
+    })
+}

@@ -1,0 +1,58 @@
+//! Compares sets of labels, for tasks that have several.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Grade, json};
+use crate::text;
+
+const SEPARATORS: [char; 8] = [',', ';', '|', '\n', '，', '、', '；', '،'];
+
+/// The items of a list. Text may hold it as JSON, as Python prints it, or parted by separators.
+pub fn labels_in(value: &Value) -> Vec<String> {
+    let items: Vec<String> = match json::parsed(value) {
+        Some(Value::Array(items)) => items.iter().map(|it| text::of_value(it).into()).collect(),
+        Some(Value::Null) => Vec::new(),
+        _ => {
+            let text = text::of_value(value);
+            let inner = text.trim().trim_start_matches('[').trim_end_matches(']');
+            let bare = |item: &str| {
+                let item = item.trim();
+                let item =
+                    ["- ", "* ", "• "].iter().find_map(|it| item.strip_prefix(it)).unwrap_or(item);
+                item.trim_matches(['\'', '"']).to_owned()
+            };
+            inner.split(SEPARATORS).map(bare).collect()
+        }
+    };
+    items.into_iter().filter(|item| !item.trim().is_empty()).collect()
+}
+
+/// F1 for one task, so that the mean over tasks is what scikit-learn calls the samples average.
+/// Naming no label is right where none is expected.
+pub fn grade(answer: &Value, expected: &Value) -> Grade {
+    let set = |value| labels_in(value).iter().map(|it| text::label(it)).collect::<BTreeSet<_>>();
+    let (given, wanted) = (set(answer), set(expected));
+    let (shared, is_equal) = (given.intersection(&wanted).count(), given == wanted);
+    let share = |some: usize, all: usize| match all {
+        0 => f64::from(is_equal),
+        _ => some as f64 / all as f64,
+    };
+    let lacking = |word: &str, one: &BTreeSet<String>, other| {
+        let names: Vec<_> = one.difference(other).map(String::as_str).collect();
+        (!names.is_empty()).then(|| format!("{word}: {}.", text::headline(&names.join(", "), 500)))
+    };
+    let faults = [lacking("Missing", &wanted, &given), lacking("Not expected", &given, &wanted)];
+    let metrics = [
+        ("precision", share(shared, given.len())),
+        ("recall", share(shared, wanted.len())),
+        ("exact_set", is_equal.into()),
+    ];
+    Grade {
+        score: share(2 * shared, given.len() + wanted.len()),
+        metrics: metrics.map(|(name, value)| (name.to_owned(), value)).into(),
+        feedback: faults.into_iter().flatten().reduce(|one, other| format!("{one} {other}")),
+        ..Grade::default()
+    }
+}
