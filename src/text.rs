@@ -151,6 +151,20 @@ pub fn quote_long_integers(json: &str) -> Cow<'_, str> {
     regex!(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).replace_all(json, quote)
 }
 
+/// The dotted names that a Python source may import: `from a import b` gives `a` and `a.b`.
+pub fn python_imports(source: &str) -> Vec<String> {
+    let import = regex!(r"(?m)^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+(?:\(([^)]*)|([\w., ]*))");
+    let modules = |found: Captures<'_>| {
+        let package = found.get(1).map_or("", |it| it.as_str());
+        let names = found.get(2).or(found.get(3)).map_or("", |it| it.as_str()).split(',');
+        let names = names.filter_map(|name| name.split_whitespace().next());
+        let dotted =
+            names.map(|name| format!("{package}.{name}").trim_start_matches('.').to_owned());
+        dotted.chain([package.to_owned()]).filter(|name| !name.is_empty()).collect::<Vec<_>>()
+    };
+    import.captures_iter(source).flat_map(modules).collect()
+}
+
 /// "1 task", "2 tasks".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

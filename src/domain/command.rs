@@ -3,6 +3,7 @@
 //! It is started afresh for each answer, so that one answer cannot crash or
 //! taint the scoring of another.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -28,6 +29,7 @@ pub struct Command {
     folder: PathBuf,
     timeout: Duration,
     identity: Value,
+    modules: String,
 }
 
 impl fmt::Display for Command {
@@ -38,17 +40,22 @@ impl fmt::Display for Command {
 
 impl Command {
     pub fn new(words: &[String], folder: &Path, timeout: Option<Duration>) -> Result<Self> {
-        // Only what is named can be watched: a module that the script imports is not.
         let named = words.iter().map(|word| folder.join(word)).filter(|path| path.is_file());
         let contents =
             named.map(|path| std::fs::read(&path).map(hash::of_bytes).or_cannot("read", &path));
         let identity = json!([words, contents.collect::<Result<Vec<_>>>()?]);
         Ok(Self {
+            modules: hash::of_json(&json!(imports(words, folder)?)),
             words: words.to_vec(),
             folder: folder.to_owned(),
             timeout: timeout.unwrap_or(TIMEOUT),
             identity,
         })
+    }
+
+    /// The hash of the Python modules that it imports from its own folder.
+    pub fn modules(&self) -> &str {
+        &self.modules
     }
 
     /// The command and the contents of the files that it names.
@@ -103,6 +110,32 @@ impl Command {
             .spawn()
             .or_input(format_args!("cannot start `{self}`; check evaluator.command"))
     }
+}
+
+/// The hashes of the Python modules beside the named files that those import, however indirectly.
+fn imports(words: &[String], folder: &Path) -> Result<BTreeMap<PathBuf, String>> {
+    let mut unread: Vec<_> = words.iter().map(PathBuf::from).collect();
+    let roots: Vec<_> = unread.iter().filter_map(|it| it.parent().map(Path::to_owned)).collect();
+    let mut hashes = BTreeMap::new();
+    while let Some(name) = unread.pop() {
+        let path = folder.join(&name);
+        if hashes.contains_key(&name)
+            || name.extension().is_none_or(|it| it != "py")
+            || !path.is_file()
+        {
+            continue;
+        }
+        let source = std::fs::read(&path).or_cannot("read", &path)?;
+        for module in text::python_imports(&String::from_utf8_lossy(&source)) {
+            let places = roots.iter().map(PathBuf::as_path).chain(name.parent());
+            let stems = places.map(|place| place.join(module.replace('.', "/")));
+            unread.extend(
+                stems.flat_map(|stem| [stem.with_extension("py"), stem.join("__init__.py")]),
+            );
+        }
+        hashes.insert(name, hash::of_bytes(source));
+    }
+    Ok(hashes)
 }
 
 /// Kills the evaluator and whatever it left running.

@@ -199,7 +199,12 @@ impl Domain {
             ("constraints", hash::of_json(&json!(constraints))),
             ("limits on a task", hash::of_json(&limits)),
         ];
-        splits.into_iter().chain(others.map(|(name, hash)| (name.to_owned(), hash))).collect()
+        let modules = match &self.evaluator.method {
+            Method::Command(command) => Some(("evaluator's modules", command.modules().to_owned())),
+            _ => None,
+        };
+        let others = others.into_iter().chain(modules).map(|(name, hash)| (name.to_owned(), hash));
+        splits.into_iter().chain(others).collect()
     }
 }
 

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use crate::store::Code;
-use crate::text::regex;
+use crate::text::{self, regex};
 
 const START: &str = "EVOLVE-BLOCK-START";
 const END: &str = "EVOLVE-BLOCK-END";
@@ -45,14 +45,12 @@ fn shadows(new: &str, frozen: &str, frozen_source: &str) -> bool {
     let Some((new_module, frozen_module)) = module(&new).zip(module(&frozen)) else {
         return new == frozen || replaces_entry;
     };
-    let import = regex!(r"(?m)^\s*(?:from\s+(\w+)|import\s+([\w., ]+))");
-    let imported = import.captures_iter(frozen_source).filter_map(|it| it.get(1).or(it.get(2)));
-    let mut imported = imported.flat_map(|names| names.as_str().split(','));
-    let is_new = |name: &str| {
-        name.trim().split(['.', ' ']).next().is_some_and(|it| it.eq_ignore_ascii_case(new_module))
+    let is_new = |name: &String| {
+        name.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(new_module))
     };
-    Path::new(frozen_module).starts_with(new_module)
-        || frozen.ends_with(".py") && imported.any(is_new)
+    let is_imported =
+        || frozen.ends_with(".py") && text::python_imports(frozen_source).iter().any(is_new);
+    Path::new(frozen_module).starts_with(new_module) || is_imported()
 }
 
 /// The name by which Python, Node, Perl or Ruby would load a file, if one would.

@@ -157,3 +157,15 @@ fn every_account_of_a_run_has_the_same_caveats() {
     assert_eq!(listed(&project.read("out/README.md"), "- ", ""), caveats);
     assert_eq!(listed(&project.read("runs/r/report.html"), "<li>", "</li>"), caveats);
 }
+
+#[test]
+fn a_change_to_what_the_evaluator_imports_is_noticed() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.configure("scorer = \"exact\"", "command = ['python3', 'score.py']");
+    project.write("score.py", "from rules import points\nprint({'score': points.FULL})");
+    project.write("rules/points.py", "FULL = 1");
+    project.optimize("--iterations 0 --no-test --max-task-runs 0");
+    project.write("rules/points.py", "FULL = 2");
+    project.run("optimize --resume").exits(2).says("the evaluator's modules");
+}
