@@ -129,6 +129,9 @@ pub fn label(text: &str) -> String {
     let folded = fold(text);
     let bare = folded.trim_end_matches(|c| is_wrapping(c) || ".。।".contains(c));
     let bare = bare.trim_start_matches(is_wrapping);
+    // `(B)`, `B)`, `¡sí!`, and the `1.0` that pandas writes for 1.
+    let inner = regex!(r"^(?:[(\[¡]?([\w ]+)[)\]!]|(-?\d+)\.0+)$").captures(bare);
+    let bare = inner.and_then(|it| it.get(1).or(it.get(2))).map_or(bare, |it| it.as_str());
     let is_signed = bare.starts_with('-') || bare.ends_with('-');
     match bare {
         "" => folded,
@@ -149,6 +152,15 @@ pub fn quote_long_integers(json: &str) -> Cow<'_, str> {
         if is_long { format!("\"{token}\"") } else { token.to_owned() }
     };
     regex!(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).replace_all(json, quote)
+}
+
+/// Where the brace closes that was opened just before `text`.
+pub fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 1;
+    text.find(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        depth == 0
+    })
 }
 
 /// The dotted names that a Python source may import: `from a import b` gives `a` and `a.b`.

@@ -72,6 +72,7 @@ class Peer:
         self.operations = operations
         self.ours: dict[int, Any] = {}
         self.theirs: dict[int, Remote] = {}
+        self.errors: dict[str, type[Exception]] = {}
         self.uses = 0
 
     def ask(self, operation: str, *arguments: Any) -> Any:
@@ -82,7 +83,7 @@ class Peer:
         if reply is None:
             raise ConnectionError("the other sandbox has ended")
         if "raised" in reply:
-            raise rebuild(reply["raised"], str(reply["message"]))
+            raise self.rebuild(reply["raised"], str(reply["message"]))
         for place, changed in reply["changed"] if operation == "call" else []:
             update(passed(arguments)[place], unpack(changed, self.resolve))
         return unpack(reply["value"], self.resolve)
@@ -107,27 +108,40 @@ class Peer:
     def refer(self, value: Any) -> list[Any]:
         if isinstance(value, Remote):
             return ["yours", value._number]
+        if isinstance(value, type) and issubclass(value, Exception):
+            return ["error", [kind.__name__ for kind in value.__mro__]]
         self.ours[id(value)] = value
         return ["mine", id(value)]
 
-    def resolve(self, owner: str, number: int) -> Any:
+    def resolve(self, owner: str, number: Any) -> Any:
+        if owner == "error":
+            return self.error_class(number)
         if owner == "yours":
             return self.ours[number]
         return self.theirs.setdefault(number, Remote(self, number))
+
+    def error_class(self, lineage: list[Any]) -> type[Exception]:
+        """Only an ordinary error: an answer that could raise SystemExit could end its tests."""
+        if not lineage:
+            return RuntimeError
+        name, *bases = map(str, lineage)
+        known = getattr(builtins, name, None)
+        if isinstance(known, type):
+            return known if issubclass(known, Exception) else RuntimeError
+        if name not in self.errors:
+            self.errors[name] = type(name, (self.error_class(bases),), {})
+        return self.errors[name]
+
+    def rebuild(self, lineage: list[Any], message: str) -> Exception:
+        for start in range(len(lineage)):
+            with contextlib.suppress(TypeError):  # some take more than a message
+                return self.error_class(lineage[start:])(message)
+        return RuntimeError(message)
 
 
 def passed(call: Any) -> list[Any]:
     _, arguments, named = call
     return [*arguments, *named.values()]
-
-
-def rebuild(kinds: list[Any], message: str) -> Exception:
-    """Only an ordinary error: an answer that could raise SystemExit could end its tests early."""
-    for kind in (getattr(builtins, str(name), None) for name in kinds):
-        if isinstance(kind, type) and issubclass(kind, Exception):
-            with contextlib.suppress(TypeError):
-                return kind(message)
-    return RuntimeError(message)
 
 
 class Remote:

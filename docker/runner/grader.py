@@ -44,7 +44,6 @@ def grade(job: Message, root: Path, host: Channel) -> Message:
     problem, folder = root / "problem", root / "stand-in"
     program = stand_in.create(folder, job["name"], job["program"])
     relay(host, folder)
-    os.link(program, problem / job["name"])
     os.chdir(problem)
     # Many evaluators run the program in a second Python, which must find the same modules.
     sys.path[:0] = map(str, [folder, problem, root / "packages"])

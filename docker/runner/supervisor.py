@@ -159,4 +159,5 @@ class Supervisor:
         if task.output:
             text = task.output.decode(errors="replace")
             self.host.send({"type": "output", "task": task.number, "text": text})
-        self.host.write(ending or harness.failed(task.number, "crash", processes.describe(status)))
+        ending = ending or harness.failed(task.number, "crash", processes.describe(status))
+        self.host.write(encode({"type": "load", "task": task.number, **task.load()}) + ending)

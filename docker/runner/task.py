@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import random
+import resource
 import shutil
 import signal
 import sys
@@ -17,6 +18,8 @@ from .channel import CHUNK, Channel
 
 # Of what a task prints, the trace keeps this much of the end.
 OUTPUT_BYTES = 8_000
+
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def enter_folder(folder: Path, code: Path) -> None:
@@ -90,15 +93,23 @@ class Task:
 
     def has_exited(self) -> bool:
         if self.status is None:
-            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            pid, status, self.usage = os.wait4(self.pid, os.WNOHANG)
             self.status = status if pid else None
         return self.status is not None
 
     def kill(self) -> int:
         processes.kill(self.pid)
         if self.status is None:
-            self.status = os.waitpid(self.pid, 0)[1]
+            _, self.status, self.usage = os.wait4(self.pid, 0)
         return self.status
+
+    def load(self) -> dict[str, float]:
+        """What it took of the sandbox, with the processes that it waited for."""
+        inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return {
+            "cpu_seconds": self.usage.ru_utime + self.usage.ru_stime,
+            "bytes": max(0, self.usage.ru_maxrss - inherited) * RSS_UNIT,
+        }
 
     def close(self) -> None:
         for descriptor in self.descriptors():

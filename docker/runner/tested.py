@@ -28,11 +28,14 @@ def load(sources: list[str], name: str) -> dict[str, Any]:
     return {name: value for name, value in vars(module).items() if not name.startswith("__")}
 
 
-def load_callables(sources: list[str], name: str) -> tuple[dict[str, Any], list[str]]:
-    """Return its functions and classes, and the names of the modules that it imports."""
+def load_callables(
+    sources: list[str], name: str, wanted: list[str]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return its functions, classes and wanted constants, and its imports by their aliases."""
     names = load(sources, name)
-    modules = [name for name, value in names.items() if isinstance(value, ModuleType)]
-    return {name: value for name, value in names.items() if callable(value)}, modules
+    modules = {name: it.__name__ for name, it in names.items() if isinstance(it, ModuleType)}
+    kept = {n: it for n, it in names.items() if callable(it) or n in wanted and n not in modules}
+    return kept, modules
 
 
 def run_script(

@@ -6,17 +6,18 @@ import ast
 import builtins
 import contextlib
 import functools
-import importlib
+import importlib.util
 import inspect
 import re
 import sys
+import textwrap
 import traceback
 import unittest
 from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from .bridge import GUARDED, Peer, Remote, set_field
+from .bridge import GUARDED, Peer, set_field
 from .channel import Message, take_streams
 
 Names = dict[str, Any]
@@ -51,16 +52,49 @@ def attempt(test: Test, source: str) -> str | None:
     return None
 
 
-def defined_tests(names: Names) -> Iterator[Test]:
+def defined_tests(names: Names, mentioned: set[str]) -> Iterator[Test]:
+    """A function that the tests call themselves is a helper."""
     for name, value in list(names.items()):
         if isinstance(value, FunctionType) and name.startswith("test"):
-            if not inspect.signature(value).parameters:
-                yield value
+            if name not in mentioned or not needs_arguments(value):
+                yield runnable(value)
         elif isinstance(value, type) and issubclass(value, unittest.TestCase):
             for method in unittest.defaultTestLoader.getTestCaseNames(value):
-                yield value(method).debug
+                if not getattr(getattr(value, method), "__unittest_skip__", False):
+                    yield unittest.TestSuite([value(method)]).debug
         elif isinstance(value, type) and name.startswith("Test"):
-            yield from (getattr(value(), it) for it in vars(value) if it.startswith("test"))
+            for method in (it for it in dir(value) if it.startswith("test")):
+                case = value()
+                yield runnable(getattr(case, method), getattr(case, "setup_method", None))
+
+
+def needs_arguments(function: Callable[..., Any]) -> bool:
+    return any(it.default is it.empty for it in inspect.signature(function).parameters.values())
+
+
+def runnable(test: Callable[..., Any], set_up: Callable[..., Any] | None = None) -> Test:
+    if needs_arguments(test):
+        raise BrokenTests(f"{test.__name__} takes arguments, and there are no pytest fixtures here")
+
+    def run() -> None:
+        if set_up:
+            set_up(*[test][: needs_arguments(set_up)])
+        if inspect.iscoroutine(result := test()):
+            importlib.import_module("asyncio").run(result)
+
+    return run
+
+
+def code_in(reply: str, wanted: set[str]) -> str:
+    """Of several code blocks, the last that defines something that the tests use."""
+    fenced = re.findall(r"(?ms)```(\w*)[ \t]*\n(.*?)(?:```[ \t]*$|\Z)", reply)
+    if not fenced or functions_in(reply):
+        return reply
+    blocks: list[str] = [code for tag, code in fenced if tag.lower()[:2] in ("", "py")]
+    for block in map(textwrap.dedent, reversed(blocks)):
+        if wanted.intersection(re.findall(r"(?m)^(?:async def|def|class) (\w+)", block)):
+            return block
+    return blocks[0] if blocks else str(fenced[0][1])
 
 
 def execute(source: str, names: Names) -> None:
@@ -85,8 +119,8 @@ class Trial:
         self.has_check = any("check" in functions_in(source) for source in self.tests)
         texts = job["input"].values() if isinstance(job["input"], dict) else [job["input"]]
         self.prompt: str = next((t for t in texts if self.has_check and functions_in(t)), "")
-        fenced = re.search(r"(?ms)^```[^\n]*\n(.*?)(?:^```|\Z)", job["code"])
-        self.code: str = fenced[1] if fenced else job["code"]
+        wanted = {*self.mentioned, job["entry_point"], *functions_in(self.prompt)[-1:]}
+        self.code = code_in(job["code"], wanted)
         defined = functions_in(self.prompt) or functions_in(self.code)
         self.entry_point: str = job["entry_point"] or (defined[-1] if defined else "")
 
@@ -105,17 +139,18 @@ class Trial:
         """What the tests may use of the answer, beside the prompt's own helpers."""
         is_whole = self.entry_point in functions_in(self.code)
         sources = [self.prompt, self.code] if is_whole else [self.prompt + self.code]
-        defined, modules = self.answer.ask("load callables", sources, "solution.py")
-        defined = {name: value for name, value in defined.items() if isinstance(value, Remote)}
+        wanted = sorted(self.mentioned)
+        defined, modules = self.answer.ask("load callables", sources, "solution.py", wanted)
         sys.modules["solution"] = ModuleType("solution")
         vars(sys.modules["solution"]).update({n: v for n, v in defined.items() if n[:2] != "__"})
         # It may not redefine what a test relies on, such as `abs`, unless that is the task.
         names = {n: v for n, v in defined.items() if not hasattr(builtins, n) and n[:2] != "__"}
         if not (self.has_check or self.mentioned & set(names) or self.imports_solution()):
             names = {name: value for name, value in defined.items() if name in self.mentioned}
-        for module in self.mentioned.intersection(modules):
+        for alias in self.mentioned.intersection(modules):
             with contextlib.suppress(ImportError):
-                names[module] = importlib.import_module(module)
+                is_own_name = importlib.util.find_spec(alias) is not None
+                names[alias] = importlib.import_module(alias if is_own_name else modules[alias])
         helpers: Names = {}
         execute(self.prompt, helpers)
         return names | {name: value for name, value in helpers.items() if name != self.entry_point}
@@ -128,7 +163,7 @@ class Trial:
         for part in [*self.setup, source]:
             if failure := attempt(functools.partial(execute, part, names), part):
                 return [failure]
-        tests = list(defined_tests(names))
+        tests = list(defined_tests(names, self.mentioned))
         if "check" in functions_in(source) and "check" not in self.mentioned:
             tests.append(lambda: names["check"](self.candidate()))
         return [attempt(test, source) for test in tests] or [None]

@@ -16,6 +16,10 @@ COLLECTIONS: dict[str, Any] = {
     kind.__name__: kind for kind in (list, tuple, set, frozenset, collections.deque)
 }
 
+MAPPINGS: dict[str, Any] = {
+    kind.__name__: kind for kind in (dict, collections.Counter, collections.OrderedDict)
+}
+
 # The kinds that go as text: each one's class, and how it is written and read.
 TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "int": (int, hex, lambda text: int(text, 16)),
@@ -38,8 +42,18 @@ def pack(value: Any, refer: Callable[[Any], list[Any]]) -> list[Any]:
         return ["array", [value.dtype.str, shape, base64.b64encode(value.tobytes()).decode()]]
     if value is None or isinstance(value, (bool, str)):
         return ["plain", value]
+    if isinstance(value, range):
+        return ["range", [value.start, value.stop, value.step]]
+    if isinstance(value, datetime.timedelta):
+        return ["timedelta", [value.days, value.seconds, value.microseconds]]
+    if isinstance(value, type({}.keys())):
+        return ["keys", [pack(key, refer) for key in value]]
     if isinstance(value, dict):
-        return ["dict", [[pack(key, refer), pack(item, refer)] for key, item in value.items()]]
+        name = type(value).__name__
+        return [
+            name if name in MAPPINGS else "dict",
+            [[pack(key, refer), pack(item, refer)] for key, item in value.items()],
+        ]
     if isinstance(value, tuple) and (fields := getattr(value, "_fields", None)):
         return ["namedtuple", [fields, [pack(item, refer) for item in value]]]
     for name, kind in COLLECTIONS.items():
@@ -59,8 +73,14 @@ def unpack(packed: list[Any], resolve: Callable[[str, int], Any]) -> Any:
         return TEXTS[kind][2](content)
     if kind in COLLECTIONS:
         return COLLECTIONS[kind](unpack(item, resolve) for item in content)
-    if kind == "dict":
-        return {unpack(key, resolve): unpack(item, resolve) for key, item in content}
+    if kind in MAPPINGS:
+        return MAPPINGS[kind]({unpack(key, resolve): unpack(it, resolve) for key, it in content})
+    if kind == "range":
+        return range(*content)
+    if kind == "timedelta":
+        return datetime.timedelta(*content)
+    if kind == "keys":
+        return dict.fromkeys(unpack(key, resolve) for key in content).keys()
     if kind == "namedtuple":
         make: Any = collections.namedtuple
         return make("Tuple", content[0], rename=True)(*(unpack(i, resolve) for i in content[1]))

@@ -10,7 +10,7 @@ use crate::text::{self, regex};
 pub const HEAD: usize = 50;
 
 /// How far down a header is looked for, where its names are not known.
-const MAX_TITLES: usize = 10;
+const MAX_TITLES: usize = 30;
 
 /// With fewer rows under it, a column shows no form.
 const MIN_ROWS: usize = 5;
@@ -40,13 +40,24 @@ impl Fit {
 /// the table, unless one below that stands out from the rows under it.
 pub fn find(head: &[Record], source: Source<'_>) -> usize {
     let known = [source.wanted, source.usual].concat();
-    if let Some(place) = named(head, source.wanted).or_else(|| named(head, &known)) {
+    // A block of titles may use such names too, so the last is taken.
+    let usual = || {
+        let is_header = |&place: &usize| {
+            let record = &head[place];
+            let is_repeat = head[..place].iter().any(|above| above.cells == record.cells);
+            let is_apart = columns_unlike(record, &head[place + 1..]).is_some_and(|it| it > 0);
+            count_known(record, &known) >= 2 && reads_as_names(record) && is_apart && !is_repeat
+        };
+        (0..head.len().min(MAX_TITLES)).rfind(is_header).or_else(|| named(head, &known))
+    };
+    if let Some(place) = named(head, source.wanted).or_else(usual) {
         return place;
     }
     // A header may leave an index column unnamed.
     let (width, _) = commonest(head.iter().map(Record::filled));
     let is_wide = |record: &Record| record.filled() >= (width - 1).max(2).min(width);
-    let Some(first) = head.iter().position(is_wide) else { return 0 };
+    let is_candidate = |&place: &usize| is_wide(&head[place]) && !is_dated_title(&head[place..]);
+    let Some(first) = (0..head.len()).find(is_candidate) else { return 0 };
     let is_likelier = |&place: &usize| {
         let record = &head[place];
         let signs = usize::from(count_known(record, &known) > count_known(&head[first], &known))
@@ -55,6 +66,20 @@ pub fn find(head: &[Record], source: Source<'_>) -> usize {
         is_wide(record) && reads_as_names(record) && unlike.is_some_and(|it| it + signs >= 2)
     };
     (first + 1..head.len().min(MAX_TITLES)).rfind(is_likelier).unwrap_or(first)
+}
+
+/// Whether the first record has a year or a date, in a column that has no other figure.
+fn is_dated_title(records: &[Record]) -> bool {
+    let [title, rows @ ..] = records else { return false };
+    let is_lone = |column| {
+        !rows.iter().filter_map(|row| row.cells.get(column)).any(|it: &String| is_figure(it))
+    };
+    let mut dates = title
+        .cells
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| is_figure(it) && regex!(r"20\d\d").is_match(it));
+    rows.len() > MIN_ROWS && dates.any(|(column, _)| is_lone(column))
 }
 
 /// The commonest of some widths, and how often it occurs.

@@ -2,12 +2,13 @@
 
 use std::io::{BufRead, Read};
 
-use serde_json::{Deserializer, Value};
+use regex::Captures;
+use serde_json::{Deserializer, Map, Value};
 
 use super::{LARGEST_ROW, NOT_UTF8, Place, Row, Source, Take, split_named};
 use crate::error::Result;
 use crate::store::Split;
-use crate::text;
+use crate::text::{self, regex};
 
 pub fn lines(source: Source<'_>, mut file: impl BufRead, take: Take<'_>) -> Result<()> {
     let mut bytes = Vec::new();
@@ -22,7 +23,7 @@ pub fn lines(source: Source<'_>, mut file: impl BufRead, take: Take<'_>) -> Resu
         if line.is_empty() {
             continue;
         }
-        let fields = serde_json::from_str(&text::quote_long_integers(line)).map_err(|cause| {
+        let fields = serde_json::from_str(&standard(line)).map_err(|cause| {
             let cause = cause.to_string().replace(" at line 1 column", " at column");
             source.wrong_at(place, format_args!("{cause}; write one JSON object on each line"))
         })?;
@@ -35,8 +36,7 @@ pub fn lines(source: Source<'_>, mut file: impl BufRead, take: Take<'_>) -> Resu
 pub fn document(source: Source<'_>, mut file: impl BufRead, take: Take<'_>) -> Result<()> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(|cause| source.wrong(cause))?;
-    let json =
-        text::quote_long_integers(str::from_utf8(&bytes).map_err(|_| source.wrong(NOT_UTF8))?);
+    let json = standard(str::from_utf8(&bytes).map_err(|_| source.wrong(NOT_UTF8))?);
     let values: Result<Vec<Value>, _> = Deserializer::from_str(&json).into_iter().collect();
     let mut values =
         values.map_err(|cause| source.wrong(format_args!("{cause}; mend the JSON")))?;
@@ -75,7 +75,12 @@ fn lists_in(source: Source<'_>, value: Value) -> Result<Vec<(Option<Split>, Vec<
     let names: Vec<_> =
         members.iter().filter(|(_, it)| holds_rows(it)).map(|(name, _)| name).collect();
     let splits = match names.as_slice() {
-        [] => return Ok(vec![(None, vec![Value::Object(members)])]),
+        [] => {
+            return Ok(vec![(
+                None,
+                rows_of_columns(&members).unwrap_or_else(|| vec![members.into()]),
+            )]);
+        }
         [_] => vec![None],
         _ if names.iter().all(|name| split_named(name).is_some()) => {
             names.iter().map(|name| split_named(name)).collect()
@@ -93,4 +98,35 @@ fn lists_in(source: Source<'_>, value: Value) -> Result<Vec<(Option<Split>, Vec<
         _ => None,
     });
     Ok(splits.into_iter().zip(lists).collect())
+}
+
+/// A table that is stored by column, as pandas does by default.
+fn rows_of_columns(columns: &Map<String, Value>) -> Option<Vec<Value>> {
+    let mut rows = Vec::new();
+    for (name, column) in columns {
+        let cells: Vec<_> = match column {
+            Value::Array(cells) => cells.iter().collect(),
+            Value::Object(cells) if cells.keys().all(|it| it.parse::<u64>().is_ok()) => {
+                cells.values().collect()
+            }
+            _ => return None,
+        };
+        if rows.is_empty() {
+            rows.resize(cells.len(), Value::Null);
+        }
+        (cells.len() == rows.len()).then_some(())?;
+        rows.iter_mut().zip(cells).for_each(|(row, cell)| row[name] = cell.clone());
+    }
+    Some(rows).filter(|rows| rows.len() > 1)
+}
+
+/// Python writes an empty cell as `NaN`, which is no JSON.
+fn standard(json: &str) -> String {
+    let json = text::quote_long_integers(json);
+    if !json.contains("NaN") {
+        return json.into_owned();
+    }
+    let null =
+        |found: &Captures<'_>| if &found[0] == "NaN" { "null" } else { &found[0] }.to_owned();
+    regex!(r#""(?:[^"\\]|\\.)*"|NaN"#).replace_all(&json, null).into_owned()
 }

@@ -131,7 +131,7 @@ impl Source<'_> {
         let (mut file, mut sample) = (self.open()?, Vec::new());
         file.by_ref().take(SAMPLE.as_u64()).read_to_end(&mut sample).or_input(&failed)?;
         if sample.contains(&0) {
-            return Err(self.wrong(NOT_UTF8));
+            return Err(self.wrong(format_args!("it holds a NUL character, so {NOT_UTF8}")));
         }
         let whole = BufReader::new(io::Cursor::new(&sample).chain(file));
         let start = sample.trim_ascii_start();

@@ -92,8 +92,9 @@ impl QuotedCell {
     /// Whether it has as many separators as its lines would have, were they rows.
     fn could_be_rows_of(&self, separators_in_a_row: usize) -> bool {
         self.line_breaks > 0
+            && self.separators > 0
             && self.separators.abs_diff(self.line_breaks * separators_in_a_row)
-                < separators_in_a_row
+                <= separators_in_a_row
     }
 }
 

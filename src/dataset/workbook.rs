@@ -110,6 +110,10 @@ fn number_format(style: &Style) -> Option<NumberFormat> {
 fn number(value: &DataRef<'_>) -> Option<f64> {
     match value {
         DataRef::Int(number) => Some(*number as f64),
+        // Excel rounds the decimal that was typed: 1.005 goes up, though its float is a little less.
+        DataRef::Float(number) if number.fract() != 0.0 => {
+            Some(number.abs().next_up().copysign(*number))
+        }
         DataRef::Float(number) => Some(*number),
         DataRef::DateTime(moment) => Some(moment.as_f64()),
         _ => None,

@@ -29,6 +29,9 @@ const SEED_SHARE: usize = 10;
 const MIN_INPUT: usize = 10;
 const MAX_SOUGHT: usize = 200;
 
+/// In bytes, between a short input and its answer.
+const MAX_GAP: usize = 12;
+
 const MAX_UNPACKED: u64 = 1 << 30;
 const MAX_NESTING: usize = 3;
 
@@ -75,13 +78,26 @@ impl Domain {
         let Some(search) = AhoCorasick::new(&texts).ok().filter(|_| !texts.is_empty()) else {
             return Ok((0, ""));
         };
+        let abutting = AhoCorasick::new(texts.iter().map(|it| it.trim())).map_err(|_| "")?;
+        let mut brief = HashMap::<_, Vec<_>>::new();
+        for (place, task) in tasks.iter().enumerate().filter(|(_, task)| task.is_brief) {
+            brief.entry(&task.inputs[0]).or_default().push(place);
+        }
+        let mut side_by_side = HashSet::new();
         let (mut counts, mut worst) = (HashMap::<_, usize>::new(), (0, ""));
         for (name, file) in files.files() {
-            let text = words(&unpack(&file.bytes, MAX_NESTING).ok_or(name)?);
-            let mut here = HashSet::new();
-            for found in search.find_overlapping_iter(&text).map(|found| texts[found.pattern()]) {
-                *counts.entry(found).or_default() += 1;
-                here.insert(found);
+            let text = unpack(&file.bytes, MAX_NESTING).ok_or(name)?;
+            // In a binary file, such as SQLite's, nothing need stand between two cells.
+            let search = if text.contains('\0') { &abutting } else { &search };
+            let (text, mut here) = (words(&text), HashSet::new());
+            for found in search.find_overlapping_iter(&text) {
+                let sought = texts[found.pattern()];
+                *counts.entry(sought).or_default() += 1;
+                here.insert(sought);
+                let places = brief.get(sought).into_iter().flatten();
+                side_by_side.extend(places.filter(|&&it| {
+                    tasks[it].is_answered_in(&text[text.floor_char_boundary(found.end() - 1)..])
+                }));
             }
             let has_input = |task: &&Sought| task.inputs.iter().all(|it| here.contains(it));
             worst = worst.max((tasks.iter().filter(has_input).count(), name));
@@ -91,7 +107,11 @@ impl Domain {
             let copies = task.inputs.iter().map(count).min().unwrap_or(0);
             copies > 0 && task.answers.iter().any(|(it, in_input)| count(it) > copies * in_input)
         };
-        Ok((tasks.iter().filter(is_held).count(), worst.1))
+        // Short words meet by chance, so they count only where most of them do.
+        let brief = tasks.iter().filter(|task| task.is_brief).count();
+        let paired = Some(HashSet::<&usize>::len(&side_by_side)).filter(|count| count * 2 > brief);
+        let held = tasks.iter().filter(|task| !task.is_brief).filter(is_held).count();
+        Ok((held + paired.unwrap_or(0), worst.1))
     }
 
     /// A train example is there to be read, even where a held-out task repeats it.
@@ -123,6 +143,8 @@ struct Sought {
     inputs: Vec<String>,
     /// The texts of its answer, and how often the input itself has each.
     answers: HashMap<String, usize>,
+    /// Its input is so short that only an answer right after it shows anything.
+    is_brief: bool,
 }
 
 impl Sought {
@@ -136,11 +158,20 @@ impl Sought {
         let in_input = |answer: &str| input.iter().map(|it| it.matches(answer).count()).sum();
         let answers = texts(&task.expected).iter().map(end).collect::<Vec<_>>();
         let answers = answers.into_iter().filter(|it| it.len() > 1).map(|it| (in_input(&it), it));
+        let is_brief = input.iter().all(|it| it.len() <= MIN_INPUT);
+        let shortest = if is_brief { 1 } else { MIN_INPUT };
         let sought = Self {
             answers: answers.map(|(count, answer)| (answer, count)).collect(),
-            inputs: input.iter().map(end).filter(|it| it.len() > MIN_INPUT).collect(),
+            inputs: input.iter().map(end).filter(|it| it.len() > shortest).collect(),
+            is_brief,
         };
         Some(sought).filter(|it| !it.inputs.is_empty() && !it.answers.is_empty())
+    }
+
+    /// Whether its answer comes at the start of `text`, or after a field's name.
+    fn is_answered_in(&self, text: &str) -> bool {
+        let near = |answer: &str| &text[..text.floor_char_boundary(answer.len() + MAX_GAP)];
+        self.answers.keys().any(|answer| near(answer).contains(answer.trim()))
     }
 }
 

@@ -9,7 +9,7 @@ use futures::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::protocol::{Order, Report, Returned, SETUP};
+use super::protocol::{Load, Order, Report, Returned, SETUP};
 use super::session::Channel;
 use super::trace::{Step, Trace};
 use super::workshop::{Action, Work, Workplace};
@@ -50,9 +50,19 @@ pub struct Attempted {
     /// What it left in its environment.
     pub work: Option<Work>,
     pub incidents: BTreeSet<Incident>,
+    pub load: Load,
+    pub own_time: Duration,
 }
 
 impl Attempted {
+    /// Whether it computed for long, yet had a CPU for only part of that time.
+    pub fn was_short_of_cpu(&self) -> bool {
+        let seconds = self.own_time.as_secs_f64();
+        self.work.is_none()
+            && seconds > 0.5
+            && (0.05..0.7).contains(&(self.load.cpu_seconds / seconds))
+    }
+
     /// Whether it may have failed for want of memory or CPU. Any error can come of that, but a task
     /// with an environment is too dear to run again on a mere chance.
     pub fn may_be_crowded_out(&self) -> bool {
@@ -102,6 +112,7 @@ pub struct Attempt<'a> {
     trace: Trace,
     knobs: Vec<Knob>,
     incidents: BTreeSet<Incident>,
+    load: Load,
 }
 
 impl<'a> Attempt<'a> {
@@ -121,6 +132,7 @@ impl<'a> Attempt<'a> {
             trace: Trace::default(),
             knobs: Vec::new(),
             incidents: BTreeSet::new(),
+            load: Load::default(),
         }
     }
 
@@ -151,8 +163,8 @@ impl<'a> Attempt<'a> {
             End::Silence | End::ContainerLost => None,
             End::Stopped(reason) => return Err(reason),
         };
-        let Self { usage, roles, trace, knobs, incidents, .. } = self;
-        Ok(Attempted { ending, usage, roles, trace, knobs, work: None, incidents })
+        let Self { usage, roles, trace, knobs, incidents, load, clock: own_time, .. } = self;
+        Ok(Attempted { ending, usage, roles, trace, knobs, work: None, incidents, load, own_time })
     }
 
     async fn step(&mut self, channel: &mut Channel<'_>) -> Result<(), End> {
@@ -196,6 +208,7 @@ impl<'a> Attempt<'a> {
             Report::Log { value } => self.trace.log(Step::Log { value }),
             Report::Output { text } => self.trace.log(Step::Output { text }),
             Report::Knob(knob) if self.knobs.len() < MOST_KNOBS => self.knobs.push(knob),
+            Report::Load(load) => self.load = load,
             Report::Knob(_) | Report::Hello { .. } => {}
             Report::Answer { answer } => return Err(End::Reported(Ok(answer))),
             Report::Failed { kind, error } => {

@@ -2,8 +2,8 @@
 //!
 //! When a sandbox dies, no one task can be blamed, and the cause may lie
 //! outside. The tasks that it held are run again, one at a time; only one that
-//! sees it die a second time has failed. A task that fails beside others is run
-//! again alone too (see `contention`). After either, fewer run at once.
+//! sees it die a second time has failed. A task that fails beside others, or
+//! is short of memory or CPU there, is run again alone too (see `contention`). After either, fewer run at once.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashSet, VecDeque};
@@ -49,6 +49,8 @@ struct State<'a> {
     done: usize,
     /// The most tasks that may run at once, if they have been seen to crowd each other out.
     most_at_once: Option<usize>,
+    /// A task spent much of its time waiting even when alone, so that shows no lack of CPU.
+    waits_anyway: bool,
     /// A task has met something that stops the run, so no more are begun.
     stopping: bool,
 }
@@ -265,11 +267,12 @@ impl<'a> Evaluation<'a> {
             self.bench.attempt(session, task, self.origin(&name, task.round)).await
         };
         let is_suspect = |attempted: &Attempted| {
-            was_crowded.set(attempted.may_be_crowded_out());
+            was_crowded.set(attempted.may_be_crowded_out() || self.was_pressed(attempted, width));
             was_crowded.get()
         };
         let mut attempted = self.bench.contention.settle(attempt, is_suspect).await?;
         if was_crowded.get() && matches!(attempted.ending, Some(Ok(_))) {
+            self.state.borrow_mut().waits_anyway |= attempted.was_short_of_cpu();
             self.narrow(width);
         }
         let Some(ending) = attempted.ending.take() else { return Ok(Some(attempted)) };
@@ -278,6 +281,14 @@ impl<'a> Evaluation<'a> {
         }
         self.conclude(task, ending, attempted).await?;
         counted.finish().map(|()| None)
+    }
+
+    /// A harness may catch a lack of memory or time, and answer with a fallback.
+    fn was_pressed(&self, attempted: &Attempted, width: usize) -> bool {
+        let share = self.bench.domain.config.sandbox.memory.as_u64() / width as u64;
+        let answered = matches!(attempted.ending, Some(Ok(_))) && attempted.work.is_none();
+        let was_slowed = attempted.was_short_of_cpu() && !self.state.borrow().waits_anyway;
+        answered && (was_slowed || width > 1 && attempted.load.bytes > share / 2)
     }
 
     async fn conclude(

@@ -95,6 +95,14 @@ pub enum Returned {
     Reply(Value),
 }
 
+/// What a task took of its sandbox.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+pub struct Load {
+    pub cpu_seconds: f64,
+    /// Of memory, at its peak.
+    pub bytes: u64,
+}
+
 /// A line from the sandbox. Nothing in it is trusted.
 #[derive(Debug, Deserialize)]
 pub struct Line {
@@ -126,6 +134,8 @@ pub enum Report {
         value: Value,
     },
     Knob(Knob),
+    /// Comes just before the task's ending.
+    Load(Load),
     Output {
         text: String,
     },

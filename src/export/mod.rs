@@ -87,7 +87,7 @@ pub fn patch(run: &Run, candidate: &Candidate) -> Result<Vec<u8>> {
     let is_one_file = origin.extension().is_some_and(|it| it == "py") && old.files().count() == 1;
     let name =
         origin.file_name().and_then(OsStr::to_str).filter(|_| is_one_file).unwrap_or(Code::ENTRY);
-    Ok(new.renamed(Code::ENTRY, name).patch_from(&old.renamed(Code::ENTRY, name)))
+    new.renamed(Code::ENTRY, name).patch_from(&old.renamed(Code::ENTRY, name))
 }
 
 /// Its code, with the value of every knob written out, defaults too.

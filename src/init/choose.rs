@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::profile::Column;
 use crate::domain::{GROUP, MIN_GROUPS};
 use crate::error::{Error, Result};
-use crate::text;
+use crate::text::{self, regex};
 
 /// Names that say what a column is for. Those of an earlier list say it more surely.
 const ANSWERS: [&[&str]; 2] = [
@@ -47,6 +47,8 @@ const INPUTS: &[&str] = &[
     "instruction",
     "choices",
     "options",
+    "premise",
+    "hypothesis",
 ];
 const GROUPS: &[&str] = &["group", "group id"];
 
@@ -220,12 +222,20 @@ fn answer_among<'a>(columns: &[&'a Column], has_input: bool) -> Option<&'a Colum
 
 /// Never by a loose guess: a column such as `resolution` would give the answer away.
 fn inputs_among<'a>(columns: &[&'a Column]) -> Option<Vec<&'a Column>> {
-    let is_input =
-        |it: &&Column| has_word(it, INPUTS) && !ANSWERS.iter().any(|words| has_word(it, words));
+    // The choices of a question, or the sentences of a pair.
+    let is_part = |it: &Column| {
+        regex!(r"^(?:[a-j]|(?:option|choice|ending|sentence|question|text) ?(?:\d|[a-j]))$")
+            .is_match(&text::loosen(&it.name))
+    };
+    let is_input = |it: &&Column| {
+        is_part(it) || has_word(it, INPUTS) && !ANSWERS.iter().any(|words| has_word(it, words))
+    };
     let known: Vec<_> = columns.iter().copied().filter(is_input).collect();
     match columns {
         [last] => Some(vec![last]),
-        _ if known.iter().all(|it| is_called(it, INPUTS)) && !known.is_empty() => Some(known),
+        _ if known.iter().all(|it| is_called(it, INPUTS) || is_part(it)) && !known.is_empty() => {
+            Some(known)
+        }
         _ => only(columns, Column::is_prose).map(|column| vec![column]),
     }
 }
@@ -240,9 +250,10 @@ fn kind_of(expected: &[&Column]) -> Kind {
     match () {
         () if column.is_objects() => Kind::Json,
         () if column.is_tests() => Kind::Code,
+        () if column.is_sequences() => Kind::Exact,
         () if column.set_labels().is_some() => Kind::Labels,
-        () if is_label => Kind::Label,
-        () if column.is_numbers() || column.is_solutions() => Kind::Number,
+        () if is_label && !column.has_lists() => Kind::Label,
+        () if column.is_quantities() || column.is_solutions() => Kind::Number,
         () if column.is_symbolic() => Kind::Exact,
         () => Kind::ShortAnswer,
     }

@@ -28,6 +28,8 @@ pub struct Column {
     characters: usize,
     words: usize,
     numbers: usize,
+    /// Numbers, with a unit or without.
+    quantities: usize,
     solutions: usize,
     objects: usize,
     tests: usize,
@@ -36,12 +38,16 @@ pub struct Column {
     /// Of its cells read as lists: how many are lists by their form, and how many have several items.
     lists: usize,
     several: usize,
+    /// Lists that repeat an item, as a sentence's tags do.
+    sequences: usize,
     items: usize,
     distinct_items: HashSet<String>,
 }
 
 impl Column {
     fn add(&mut self, value: &Value) {
+        let spans = value.get("answer_start").and(value.get("text"));
+        let value = spans.and_then(|texts| texts.get(0)).unwrap_or(value);
         let cell = text::of_value(value);
         self.filled += 1;
         if !self.is_open {
@@ -62,13 +68,17 @@ impl Column {
         self.characters += cell.chars().count();
         self.words += cell.split_whitespace().count();
         self.numbers += usize::from(is_number);
-        self.solutions += usize::from(concludes && holds_number(&last_line));
+        self.quantities +=
+            usize::from(is_number || regex!(r"^-?\d[\d.,]* [\p{L}°/²³]{1,8}$").is_match(&cell));
+        self.solutions +=
+            usize::from(concludes && holds_number(&last_line) || cell.contains("\\boxed{"));
         self.tests += usize::from(regex!(r#"(?m)(?:^\s*|\[")assert[ (].*\("#).is_match(&cell));
         self.symbolic += usize::from(is_symbolic(&cell));
         self.mixed_case += usize::from(cell.contains(char::is_uppercase));
         let items = labels_in(value);
         self.lists += usize::from(value.is_array() || cell.starts_with('['));
         self.several += usize::from(items.len() > 1);
+        self.sequences += usize::from(HashSet::<_>::from_iter(&items).len() < items.len());
         self.items += items.len();
         self.distinct_items.extend(items.iter().map(|item| text::label(item)));
         self.objects += usize::from(cell.starts_with('{') && object(value).is_some());
@@ -98,6 +108,15 @@ impl Column {
 
     pub fn is_numbers(&self) -> bool {
         self.numbers == self.sampled
+    }
+
+    /// A few odd rows do not make them text: those are refused by name.
+    pub fn is_quantities(&self) -> bool {
+        self.quantities * 10 >= self.sampled * 9
+    }
+
+    pub fn is_sequences(&self) -> bool {
+        self.lists > 0 && self.sequences * 10 > self.sampled
     }
 
     /// Worked solutions that end with a number.
@@ -131,10 +150,14 @@ impl Column {
     /// parted by commas must also combine them freely: "Paris, France" is one label.
     pub fn set_labels(&self) -> Option<usize> {
         let count = self.distinct_items.len();
+        let is_called_labels = ["labels", "tags"].contains(&&*text::loosen(&self.name));
         let is_list =
             self.has_lists() || self.several > 0 && self.distinct().is_none_or(|it| it > count);
         let recur = count * 3 <= self.items && count <= MOST_LABELS;
-        (is_list && recur && !self.is_numbers() && self.objects == 0).then_some(count)
+        let is_aliases = regex!("(?i)answers|aliases").is_match(&self.name);
+        let is_set =
+            is_list && !self.is_numbers() && !is_aliases || is_called_labels && self.several > 0;
+        (is_set && recur && self.objects == 0).then_some(count)
     }
 
     /// Whether its name is more like one of its cells.
@@ -148,7 +171,9 @@ fn is_symbolic(cell: &str) -> bool {
     let is_one_token = !cell.contains(char::is_whitespace)
         && regex!(r"[[:punct:]--[-'_]].|\d-\d|^0\d").is_match(cell);
     let has_operators = regex!(r"[=<>*^\\{}|]").is_match(cell) && cell.lines().count() < 4;
-    !cell.starts_with("[\"") && (is_one_token || has_operators)
+    let is_query = regex!(r"(?is)^(?:select\s.*\sfrom|insert into|delete from|update\s.*\sset)\s")
+        .is_match(cell);
+    !cell.starts_with("[\"") && (is_one_token || has_operators || is_query)
 }
 
 /// The columns that hold anything, in the file's order.

@@ -1,6 +1,6 @@
 //! Replies on disk, so that no call is paid for twice.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -27,6 +27,8 @@ pub struct Cache {
     latest: ServedModels,
     /// The models that this work's scores come from.
     pinned: ServedModels,
+    /// The names of the models that have answered this process.
+    heard_from: Mutex<HashSet<String>>,
     /// Candidates that run side by side often ask the same thing at once.
     in_flight: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
@@ -75,6 +77,7 @@ impl Cache {
             pinned: ServedModels::default(),
             folder: folder.join(VERSION),
             sharing,
+            heard_from: Mutex::default(),
             in_flight: Mutex::default(),
         }
     }
@@ -109,6 +112,9 @@ impl Cache {
         let path = self.folder.join(&key[..2]).join(format!("{key}.json"));
         // A damaged entry is a miss, and the new reply replaces it.
         let stored = files::read_json::<Entry>(&path).unwrap_or_default();
+        if let Some(entry) = &stored {
+            self.follow_alias(model, &entry.reply, origin.stage).await?;
+        }
         let reply =
             match stored.filter(|it| is_of_use(&it.reply) && self.is_current(model, &it.reply)) {
                 Some(Entry { reply, price }) => {
@@ -123,7 +129,7 @@ impl Cache {
                 None => {
                     request.seed = hash::to_number(&key);
                     let reply = model.call_or_billed_refusal(&request, origin.stage).await?;
-                    reply.served_model().map_or(Ok(()), |served| self.latest.set(spec, served))?;
+                    self.hear(model, &reply)?;
                     let entry = Entry { reply, price: spec.price };
                     if is_of_use(&entry.reply) {
                         Durability::Kill.write_json(&path, &entry)?;
@@ -133,6 +139,28 @@ impl Cache {
             };
         self.pin(model, &reply)?;
         Ok(reply)
+    }
+
+    /// A name that stood for another model's may have been moved since. One small call finds out.
+    async fn follow_alias(&self, model: &Model, stored: &Reply, stage: Stage) -> Result<()> {
+        let spec = model.spec();
+        let is_alias = stored.served_model().is_some_and(|served| served != spec.id);
+        let is_settled =
+            spec.allows_changes || model.digest().is_some() || self.pinned.get(spec).is_some();
+        if !is_alias || is_settled {
+            return Ok(());
+        }
+        let turn = self.turn(&spec.name);
+        let _turn = turn.lock().await;
+        if self.heard_from.lock().contains(&spec.name) {
+            return Ok(());
+        }
+        self.hear(model, &model.ping(stage).await?)
+    }
+
+    fn hear(&self, model: &Model, reply: &Reply) -> Result<()> {
+        self.heard_from.lock().insert(model.spec().name.clone());
+        reply.served_model().map_or(Ok(()), |served| self.latest.set(model.spec(), served))
     }
 
     fn is_current(&self, model: &Model, reply: &Reply) -> bool {

@@ -130,9 +130,18 @@ impl Model {
         let mut sent = self.persist(request, stage, self.spec().retries).await?;
         // Providers answer 400 to a bad request, but also to a wrong model, to an empty account and
         // during an outage. Only the first may count against a harness: it outlasts a good call.
-        if sent.as_ref().is_err_and(|it| matches!(it.kind, Kind::Rejected | Kind::Empty)) {
+        let is_doubtful = match &sent {
+            Ok(reply) => self.is_slip(request, reply),
+            Err(failure) => matches!(failure.kind, Kind::Rejected | Kind::Empty),
+        };
+        if is_doubtful {
             self.ping(stage).await?;
             sent = self.persist(request, stage, self.spec().retries.min(1)).await?;
+        }
+        if let Err(Failure { kind: Kind::Empty, charge: Charge::Billed(bill), message, .. }) = sent
+        {
+            let dollars = bill.dollars.or_else(|| tariff::cost(self.spec(), bill.tokens));
+            return Ok(Reply::refusal(message, bill.tokens, dollars));
         }
         sent.map_err(|failure| match failure.kind {
             Kind::TooLong => CallError::TooLong(failure.message),
@@ -148,9 +157,12 @@ impl Model {
             max_tokens: 16,
             ..Request::default()
         };
-        self.persist(&request, stage, self.spec().retries)
-            .await?
-            .map_err(|failure| self.fault(&failure))
+        match self.persist(&request, stage, self.spec().retries).await? {
+            Ok(reply) if self.is_slip(&request, &reply) => {
+                Err(self.fault(&Failure::new(Kind::Empty, "its replies are blank")))
+            }
+            sent => sent.map_err(|failure| self.fault(&failure)),
+        }
     }
 
     async fn persist(
@@ -218,22 +230,12 @@ impl Model {
                 Ok(Ok(self.accept(request, answer, reservation, seconds)))
             }
             Err(Failure { kind: Kind::Refused, charge: Charge::Billed(bill), message, .. }) => {
-                let turn = Turn { content: message, ..Turn::default() };
-                let (tokens, dollars) = (bill.tokens, self.settle(request, bill, reservation));
-                Ok(Ok(Reply {
-                    turn,
-                    finish: Finish::Refused,
-                    tokens,
-                    dollars,
-                    seconds,
-                    served_by: None,
-                }))
+                let dollars = self.settle(request, bill, reservation);
+                Ok(Ok(Reply { seconds, ..Reply::refusal(message, bill.tokens, dollars) }))
             }
             Err(mut failure) => {
-                if matches!(failure.status, Some(500 | 502))
-                    && seconds > SLOW_FAILURE
-                    && failure.charge == Charge::Nothing
-                {
+                let is_slow = matches!(failure.status, Some(500 | 502)) && seconds > SLOW_FAILURE;
+                if is_slow && failure.charge == Charge::Nothing {
                     failure.charge = Charge::Unknown;
                 }
                 if failure.kind == Kind::RateLimited {

@@ -152,6 +152,12 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// A refusal that was paid for.
+    pub(super) fn refusal(why: String, tokens: Tokens, dollars: Option<f64>) -> Self {
+        let turn = Turn { content: why, ..Turn::default() };
+        Self { turn, finish: Finish::Refused, tokens, dollars, seconds: 0.0, served_by: None }
+    }
+
     /// The model that the provider says it used, without the host that ran it.
     pub(super) fn served_model(&self) -> Option<&str> {
         self.served_by.as_deref()?.split(" on ").next().filter(|name| !name.is_empty())

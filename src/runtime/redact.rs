@@ -73,6 +73,12 @@ pub fn code(text: &str) -> String {
 
 fn shapes(text: &str) -> Cow<'_, str> {
     regex!(SHAPES).replace_all(text, |found: &::regex::Captures<'_>| match found.get(2) {
+        Some(_)
+            if regex!(r"(?i):(?:(?:your|my)?_?password|changeme|postgres)@$")
+                .is_match(&found[0]) =>
+        {
+            found[0].to_owned()
+        }
         Some(user) => format!("{}{MARK}@", user.as_str()),
         None => format!("{}{MARK}", found.get(1).map_or("", |before| before.as_str())),
     })
@@ -113,6 +119,7 @@ mod tests {
         assert_eq!(all("swordfish"), MARK);
         assert_eq!(all(r"a\nsk-0123456789abcdef01234"), r"a\n[key removed]");
         assert_eq!(all("https://me:open-sesame@host/"), "https://me:[key removed]@host/");
+        assert_eq!(code("db://user:password@host"), "db://user:password@host");
         assert_eq!(code("f'db://{user}:{password}@host'"), "f'db://{user}:{password}@host'");
     }
 }

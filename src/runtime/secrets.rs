@@ -49,7 +49,13 @@ pub fn in_variable<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let about = regex!(r"(?i)_(?:path|file|dir|url|name|prefix|limit|env)$|^(?:old)?pwd$");
     let password = || Some(regex!(r"://[^/:@\s]*:([^/@\s]+)@").captures(value)?.get(1)?.as_str());
     let is_path = regex!(r"^[.~]?/[\w.-]+/[\w./-]*$").is_match(value);
-    (secret.is_match(name) && !about.is_match(name) && !is_path)
+    // `MODEL_KEY=gpt-4o-mini` and `SORT_KEY=created_at` name things.
+    let is_name = regex!(
+        r"(?i)(?:model|sort|partition|primary|cache|index|id|stop|[be]os|pad)_(?:key|token)$"
+    )
+    .is_match(name)
+        && regex!(r"^[[:alnum:]]{0,12}(?:[[:punct:]]+[[:alnum:]]{0,12})*$").is_match(value);
+    (secret.is_match(name) && !about.is_match(name) && !is_path && !is_name)
         .then(|| value.trim())
         .or_else(password)
 }
@@ -86,6 +92,8 @@ mod tests {
     fn a_variable_is_secret_by_its_name_or_its_password() {
         assert_eq!(in_variable("PGPASSWORD", "abc"), Some("abc"));
         assert_eq!(in_variable("DATABASE_URL", "postgres://me:abc@db/app"), Some("abc"));
+        assert_eq!(in_variable("MODEL_KEY", "gpt-4o-mini"), None);
+        assert!(in_variable("MODEL_KEY", "sk-0123456789abcdef01234").is_some());
         for name in ["SSH_KEY_PATH", "TOKENIZER", "PWD", "KEYBOARD"] {
             assert_eq!(in_variable(name, "abc"), None, "{name}");
         }

@@ -91,6 +91,24 @@ mod tests {
         assert!(of_tally(MIN_DIFFERING, 0, 294).0 > 0.0);
     }
 
+    /// The simulation in docs/results.md. A task that differs falls to either harness by chance.
+    #[test]
+    fn false_claims_are_rare_at_every_size() {
+        const RUNS: usize = 2_000;
+        let mut rng = fastrand::Rng::with_seed(12);
+        let mut claims = |tasks: usize, differing: f64| {
+            let is_claimed = |_: &usize| {
+                let mut difference =
+                    || f64::from(rng.f64() < differing) * if rng.bool() { 1.0 } else { -1.0 };
+                of((0..tasks).map(|_| difference())).0 > 0.0
+            };
+            (0..RUNS).filter(is_claimed).count()
+        };
+        let table = [20, 100, 300].map(|tasks| [0.02, 0.25].map(|share| claims(tasks, share)));
+        assert!(table.as_flattened().iter().all(|claims| claims * 20 <= RUNS));
+        insta::assert_snapshot!(format!("{table:?}"), @"");
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(12), cases: 64, ..ProptestConfig::default() })]
 

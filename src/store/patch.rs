@@ -6,6 +6,8 @@ use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, capture_diff_slices, group_diff_ops};
 
 use super::code::{Code, File};
+use crate::error::{Error, Result};
+use crate::runtime::redact;
 
 const CONTEXT_LINES: usize = 3;
 
@@ -15,7 +17,7 @@ impl Code {
         let is_text = |file: &File| str::from_utf8(&file.bytes).is_ok();
         let describe =
             |change: Change<'_>| match change.old.into_iter().chain(change.new).all(is_text) {
-                true => String::from_utf8_lossy(&change.patch()).into_owned(),
+                true => String::from_utf8_lossy(&change.patch(CONTEXT_LINES)).into_owned(),
                 false => {
                     let [from, to] = change.sides();
                     format!("{}Binary files {from} and {to} differ\n", change.header())
@@ -25,8 +27,24 @@ impl Code {
     }
 
     /// For `git apply`, which then gives these files byte for byte, whatever they hold.
-    pub fn patch_from(&self, old: &Self) -> Vec<u8> {
-        self.changes_from(old).flat_map(|change| change.patch()).collect()
+    ///
+    /// The user's file still has any key that was struck out of ours, so no hunk may show that line.
+    pub fn patch_from(&self, old: &Self) -> Result<Vec<u8>> {
+        let shows_key = |patch: &[u8]| {
+            let patch = String::from_utf8_lossy(patch);
+            patch.lines().any(|line| !line.starts_with('+') && line.contains(redact::MARK))
+        };
+        let patch = |change: Change<'_>| {
+            let mut patches = (1..=CONTEXT_LINES).rev().map(|context| change.patch(context));
+            patches.find(|patch| !shows_key(patch)).ok_or_else(|| {
+                Error::Input(format!(
+                    "{} was changed beside a key that the seed holds, so no patch would apply; \
+                     export it without --patch, and copy the change by hand",
+                    change.name
+                ))
+            })
+        };
+        Ok(self.changes_from(old).map(patch).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn changes_from<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = Change<'a>> {
@@ -71,14 +89,13 @@ impl Change<'_> {
     }
 
     /// Only a line feed ends a line for git, so the files are not split as text would be.
-    fn patch(&self) -> Vec<u8> {
+    fn patch(&self, context: usize) -> Vec<u8> {
         let [old, new] = [self.old, self.new].map(|file| {
             Vec::from_iter(
                 file.iter().flat_map(|it| it.bytes.split_inclusive(|&byte| byte == b'\n')),
             )
         });
-        let hunks =
-            group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES);
+        let hunks = group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), context);
         let (mut patch, [from, to]) = (self.header().into_bytes(), self.sides());
         if !hunks.is_empty() {
             patch.extend(format!("--- {from}\n+++ {to}\n").bytes());
@@ -93,5 +110,25 @@ impl Change<'_> {
             }
         }
         patch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn patch(old: &str, new: &str) -> Result<String> {
+        let [old, new] = [old, new].map(|text| {
+            let mut code = Code::default();
+            code.insert("a.py", text.replace("KEY", redact::MARK));
+            code
+        });
+        Ok(String::from_utf8(new.patch_from(&old)?).unwrap())
+    }
+
+    #[test]
+    fn a_line_whose_key_was_struck_out_is_never_context() {
+        assert!(patch("KEY\na\nb\n", "KEY\na\nc\n").unwrap().ends_with("@@\n a\n-b\n+c\n"));
+        assert!(patch("KEY\nb\n", "KEY\nc\n").is_err());
     }
 }

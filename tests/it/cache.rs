@@ -145,3 +145,23 @@ fn replies_from_another_model_are_never_mixed_in() {
         .says("is now answered by new, and the scores so far come from old");
     assert_eq!(project.run("eval seed --json").exits(0).json()["score"], 0.2);
 }
+
+#[test]
+fn an_alias_is_followed_before_its_stored_replies_are_used() {
+    let moved = Gate::default();
+    let has_moved = moved.clone();
+    let mock = Mock::start(move |call| {
+        let (model, content) = match has_moved.is_open() {
+            true => ("fixed-2", "wrong".to_owned()),
+            false => ("fixed-1", Script::answer(call.last())),
+        };
+        let choice = serde_json::json!({"message": {"content": content}, "finish_reason": "stop"});
+        Reply::json(200, serde_json::json!({"model": model, "choices": [choice]}))
+    });
+    let project = toy(&mock);
+    let score = || project.run("eval seed --json").exits(0).json()["score"].take();
+    assert_eq!([score(), score()], [0.2, 0.2]);
+    assert_eq!(mock.count(), 21);
+    moved.open();
+    assert_eq!(score(), 0.0);
+}

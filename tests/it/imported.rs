@@ -95,7 +95,6 @@ fn however_the_evaluator_loads_the_program_it_cannot_be_patched() {
         "n = load(path).run()".to_owned(),
         "names = {}\nexec(open(path).read(), names)\nn = names['run']()".to_owned(),
         "open('copy.py', 'w').write(open(path).read())\nn = load('copy.py').run()".to_owned(),
-        "import initial_program\nn = initial_program.run()".to_owned(),
         "from concurrent.futures import ThreadPoolExecutor\nn = ThreadPoolExecutor().submit(load(path).run).result()".to_owned(),
         "n = float(subprocess.check_output([sys.executable, path]))".to_owned(),
         format!("n = float(subprocess.check_output([sys.executable, '-c', {in_a_child:?}, path]))"),
@@ -127,4 +126,14 @@ fn metrics_are_never_averaged_into_a_score() {
     project.run("eval initial").exits(2).says("set evaluator.metric").says("accuracy, mistakes");
     project.set("evaluator", "metric = 'accuracy'");
     assert_eq!(project.scores_of("initial")["problem"]["score"], 0.5);
+}
+
+#[test]
+fn the_program_beside_the_evaluator_stays_the_seed_s() {
+    let evaluate =
+        "import initial_program\nreturn {'score': load(path).run() / initial_program.run()}";
+    let project = problem("def run(): return 4\n", evaluate);
+    project.write("faster/harness.py", project.read("seeds/initial/harness.py"));
+    project.write("faster/initial_program.py", "def run(): return 8\n");
+    assert_eq!(project.scores_of("faster")["problem"]["score"], 2.0);
 }

@@ -139,3 +139,61 @@ fn a_column_s_name_stays_text_in_the_domain_file() {
     let file: toml::Table = project.read("metaharness.toml").parse().unwrap();
     assert_eq!(file["tasks"]["expected"].as_str().unwrap(), name.replace("\"\"", "\""));
 }
+
+#[test]
+fn the_layouts_of_public_data_sets_get_a_scorer_that_fits() {
+    type Row = fn(usize) -> String;
+    let cases: [(&str, Row, Value); 8] = [
+        ("question,answer", |n| format!("{},{n} kg", prose(n)), json!([["question"], "number"])),
+        (
+            "question,answer",
+            |n| format!("{},SELECT a{n} FROM t", prose(n)),
+            json!([["question"], "exact"]),
+        ),
+        (
+            "problem,solution",
+            |n| format!("{},We get $\\boxed{{{n}}}$ here.", prose(n)),
+            json!([["problem"], "number"]),
+        ),
+        (
+            "text,labels",
+            |n| format!("{},\"{}\"", prose(n), ["2,6", "3", "6"][n % 3]),
+            json!([["text"], "labels"]),
+        ),
+        (
+            "text,labels",
+            |n| format!("{},\"[\"\"O\"\",\"\"O\"\",\"\"{}\"\"]\"", prose(n), label(n)),
+            json!([["text"], "exact"]),
+        ),
+        (
+            "question,A,B,answer",
+            |n| format!("{},x{n},y{n},{}", prose(n), ["A", "B"][n % 2]),
+            json!([["question", "A", "B"], "label"]),
+        ),
+        (
+            "Title,Summary\nMine,All of them\ntext,label",
+            |n| format!("{},{}", prose(n), label(n)),
+            json!([["text"], "label"]),
+        ),
+        (
+            "Survey,2026\n\nWhat did they write?,Team",
+            |n| format!("{},{}", prose(n), label(n)),
+            json!([["What did they write?"], "label"]),
+        ),
+    ];
+    for (header, row, wanted) in cases {
+        let chose = table(header, row).run("init a.csv --json").exits(0).json();
+        assert_eq!(json!([chose["input"], chose["kind"]]), wanted, "{header}");
+    }
+}
+
+#[test]
+fn a_table_that_pandas_wrote_by_column_is_read_by_row() {
+    let column = |cell: &dyn Fn(usize) -> String| {
+        Value::from_iter((0..80).map(|n| (n.to_string(), cell(n))))
+    };
+    let table = json!({"text": column(&prose), "label": column(&|n| label(n).into()), "note": column(&|_| "NONE".into())});
+    let project = Project::empty();
+    project.write("a.json", table.to_string().replace("\"NONE\"", "NaN"));
+    assert_eq!(project.run("init a.json --json").exits(0).json()["rows"], 80);
+}

@@ -77,6 +77,7 @@ fn resources_that_hold_held_out_answers_are_refused_in_any_form() {
         format!("\u{feff}{csv}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         json!({"q": inputs, "a": answers}).to_string().replace('-', "\\u002d").into_bytes(),
         gzip.finish().unwrap(),
+        format!("SQLite format 3\0{}", csv.replace([';', '\r', '\n'], "")).into_bytes(),
         book.save_to_buffer().unwrap(),
     ];
     for form in forms {
@@ -170,6 +171,7 @@ fn an_address_is_opened_only_if_someone_else_gave_it() {
     let mock = calling(vec![
         fetch("/first?from=user"),
         fetch("/next?page=2&q=a_b"),
+        fetch(&format!("/next?page=2&q=a_b#{}/collect?data=private", web.origin())),
         fetch("/collect?data=private"),
         ("read", json!({"path": "notes.txt"})),
         fetch("/collect?data=private"),
@@ -179,6 +181,27 @@ fn an_address_is_opened_only_if_someone_else_gave_it() {
     project.write("notes.txt", format!("{}/collect?data=private", web.origin()));
     let host = web.origin().trim_start_matches("http://");
     project.ask(&format!("--allow-host {host} 'Read {host}/first?from=user.'"), "").exits(0);
-    assert_eq!(Vec::from_iter(web.calls().into_iter().map(|call| call.path)), ["/first", "/next"]);
-    assert_has(&mock.results()[5], "that address was not opened");
+    assert_eq!(
+        Vec::from_iter(web.calls().into_iter().map(|call| call.path)),
+        ["/first", "/next", "/next"]
+    );
+    assert_has(&mock.results()[6], "that address was not opened");
+}
+
+#[test]
+fn short_inputs_count_as_held_only_beside_their_answers() {
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.set("", "resources = ['data']");
+    project.write_lines(
+        "test.jsonl",
+        (0..9).map(|n| json!({"input": format!("w{n}"), "expected": format!("v{n}")})),
+    );
+    project.write(
+        "data/words",
+        "w0 w1 w2 w3 w4 w5 w6 w7 w8 and the other words v0 v1 v2 v3 v4 v5 v6 v7 v8",
+    );
+    project.run("eval seed").exits(0);
+    project.write("data/words", String::from_iter((0..9).map(|n| format!("w{n},v{n}\n"))));
+    project.run("eval seed").exits(2).says("with their answers (9");
 }

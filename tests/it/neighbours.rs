@@ -62,3 +62,18 @@ fn the_time_that_the_host_is_stopped_is_not_the_task_s() {
     running.signal(Signal::SIGCONT);
     assert_eq!(running.finish().exits(0).json()["score"], 1.0);
 }
+
+#[test]
+fn a_task_that_hides_its_lack_of_memory_behind_a_fallback_is_run_again_alone() {
+    if !has_native() {
+        return;
+    }
+    let mock = Script::default().serve();
+    let project = toy(&mock);
+    project.configure("kind = \"none\"", "kind = 'native'\nmemory = '256 MiB'");
+    project.keep_lines("search.jsonl", 6);
+    let lines = "import subprocess, sys\nwork = 'import time; a = b\"x\" * (120 << 20); time.sleep(0.4)'\n\
+        if subprocess.run([sys.executable, '-c', work]).returncode: return 'fallback'";
+    project.write("seed/harness.py", doing(lines));
+    assert_eq!(project.run("eval seed --json").exits(0).json()["score"], 1.0);
+}

@@ -336,3 +336,9 @@ fn a_passing_failure_of_any_shape_is_no_score() {
         assert_eq!(project.run("eval seed --json").exits(0).json()["score"], 1.0);
     }
 }
+
+#[test]
+fn a_provider_that_gives_only_blanks_stops_the_run() {
+    let mock = Mock::start(|_| Reply::text(""));
+    toy(&mock).run("eval seed").exits(1).says("its replies are blank");
+}

@@ -152,3 +152,19 @@ fn the_winner_keeps_the_constraints() {
     assert_eq!(winner(""), "candidate-1");
     assert_eq!(winner("constraints = ['tokens <= 100']"), "candidate-2");
 }
+
+#[test]
+fn a_stored_reply_does_not_vouch_for_a_judge_that_is_down() {
+    let outage = Gate::default();
+    let is_down = outage.clone();
+    let mock = Mock::start(move |call| match call.body["model"] == "fixed" {
+        true => Script::default().reply(call),
+        false if is_down.is_open() => Reply::text("Service is busy"),
+        false => Reply::text(r#"{"marks": {"true": 10, "kind": 10}}"#),
+    });
+    let project = judged(&mock, "models = [{ name = 'openai:j' }]");
+    project.write("best/harness.py", harness(10));
+    project.run("eval best").exits(0);
+    outage.open();
+    project.run("eval seed").exits(1).says("the judge cannot mark task");
+}

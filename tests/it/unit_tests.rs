@@ -129,3 +129,32 @@ fn tests_that_check_nothing_or_cannot_run_are_refused() {
         project([row]).run("eval seed.py").exits(2).says(cause);
     }
 }
+
+#[test]
+fn no_test_is_passed_over() {
+    let forms = [
+        "def test_it(n=2):\n    assert add(n, n) == 4",
+        "async def test_it():\n    assert add(2, 2) == 4",
+        "class Base:\n    def test_it(self):\n        assert add(self.n, 2) == 4\n\
+         class TestIt(Base):\n    def setup_method(self):\n        self.n = 2",
+    ];
+    for tests in forms.map(|form| format!("assert add(0, 0) == 0\n{form}")) {
+        assert_scores(&[
+            ("right", "", "def add(a, b):\n    return a + b", &tests, 1.0),
+            ("stub", "", "def add(a, b):\n    return 0", &tests, 0.0),
+        ]);
+    }
+}
+
+#[test]
+fn the_answer_is_found_among_several_blocks_and_lends_its_constants_and_errors() {
+    let chatty = "Run:\n```bash\nls\n```\nHere: ```python\ndef f(): return 0\n```\nOr rather:\n  ```python\n  def f(): return 1```\nUse:\n```python\nf()\n```";
+    let rich = "import collections, math as m\nMOD = 7\nclass E(ValueError): pass\n\
+        def f(text):\n    if not text: raise E('empty')\n    return collections.Counter(text), range(MOD)";
+    let tests = "assert f('aab')[0].most_common(1) == [('a', 2)] and f('a')[1] == range(m.floor(MOD))\n\
+        try:\n    f('')\n    assert False\nexcept E:\n    pass";
+    assert_scores(&[
+        ("chatty", "", chatty, "assert f() == 1", 1.0),
+        ("rich", "", rich, tests, 1.0),
+    ]);
+}

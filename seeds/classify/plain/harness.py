@@ -29,7 +29,7 @@ def words(text: str) -> list[str]:
 
 def spelling(text: str) -> str:
     """Folded as the scorer folds labels. Signs and accents stay: C++ is not C, nor A- A."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = re.sub(r"(?<=\d)\.0+\b", "", unicodedata.normalize("NFKC", text).casefold())
     folded = re.sub(r"(?<=\w)[_-]+(?=\w)|(?<!\d)[.,]|[.,](?!\d)|[\"'`*:;!?()。、]", " ", folded)
     return f" {' '.join(folded.split())} "
 
@@ -97,6 +97,9 @@ class Harness:
             return reply.strip()
         said = spelling(reply)
         spellings = {spelling(label): label for label in self.labels}
+        for word, same in ((" yes ", " true "), (" no ", " false ")):
+            if same in spellings:
+                spellings.setdefault(word, spellings[same])
         named = [spelt for spelt in spellings if spelt in said]
         if named:
             # One label may begin another, so the longer wins a tie.

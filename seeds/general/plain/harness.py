@@ -21,6 +21,8 @@ def show(value: Any) -> str:
 
 def written(expected: Any) -> str:
     """An answer as the model should write it. A list gives answers that are all acceptable."""
+    if isinstance(expected, dict) and "answer_start" in expected:  # SQuAD's spans
+        expected = expected["text"]
     answer = expected[0] if isinstance(expected, list) and expected else expected
     return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
 
@@ -60,7 +62,8 @@ class Harness:
         # The closest example goes last, where a small model heeds it most.
         messages = self.messages(text, pool[: self.example_count][::-1])
         reply: str = self.ctx.llm(messages, max_tokens=self.reply_tokens, stop="\nInput:")
-        return reply.strip()
+        fenced = re.fullmatch(r"(?s)```\w*\n(.*?)\s*```", reply.strip())
+        return fenced[1] if fenced else reply.strip()
 
     def retrieve(self, text: str) -> list[tuple[str, str]]:
         """Rank the examples by the words they share with the text; rare words count for more."""

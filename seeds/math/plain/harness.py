@@ -9,7 +9,7 @@ INSTRUCTIONS = {
     "steps": "Solve the problem in a few short steps. End with 'Answer:' and the number.",
     "direct": "Solve the problem. Reply with the number only.",
 }
-MARK = r"(?i)answer(?: is|\W{0,2}:)|####"
+MARK = r"(?i)answer(?: is(?!,)|\W{0,2}:)|####"
 
 Example = dict[str, str]
 
@@ -31,6 +31,7 @@ def final_number(text: str) -> str:
     """Return the part of the text that gives its answer. The scorer reads the number in it."""
     if "\\boxed{" in text:
         return text[text.rindex("\\boxed{") :].splitlines()[0]
+    text = re.sub(rf"(?i)({MARK[4:]})[\s*:]*\n", r"\1 ", text)  # the number may be on the next line
     lines = [line for line in text.splitlines() if any(c.isnumeric() for c in line)]
     marked = [parts[-1] for line in lines if len(parts := re.split(MARK, line)) > 1]
     found: list[str] = [part for part in marked if any(c.isnumeric() for c in part)] or lines

@@ -32,8 +32,9 @@ pub(super) struct Provenance<'a> {
 
 impl Provenance<'_> {
     pub async fn admit(self, url: &Url, guard: &Guard) -> Result<(), ToolError> {
-        let is_plain =
-            url.query().is_none() && url.username().is_empty() && url.password().is_none();
+        let is_plain = url[Position::AfterPath..].is_empty()
+            && url.username().is_empty()
+            && url.password().is_none();
         if is_plain && guard.allows(url) || self.was_given(url) {
             return Ok(());
         }

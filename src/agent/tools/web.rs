@@ -137,9 +137,9 @@ impl WebTools<'_> {
         room: usize,
         provenance: Provenance<'_>,
     ) -> Result<String, ToolError> {
-        if let Some(mut address) = Url::parse(url.trim()).ok().filter(Url::has_host) {
-            // It is never sent.
-            address.set_fragment(None);
+        // A fragment is never sent. Echoed in the result, it would pass for the page's own words.
+        let url = url.split('#').next().unwrap_or_default().to_owned();
+        if let Some(address) = Url::parse(url.trim()).ok().filter(Url::has_host) {
             provenance.admit(&address, self.web.guard()).await?;
         }
         self.tell(Visit::Asking { tool: FETCH, target: &url })?;

@@ -44,6 +44,8 @@ struct Opinion {
 enum Unmarked {
     /// It read the case, and gave a mark that is not from 0 to 10.
     OffScale,
+    /// Its provider's policy forbids this case.
+    Refused,
     Unreadable,
 }
 
@@ -86,28 +88,34 @@ pub async fn grade(
 
 impl Judge<'_> {
     async fn opinion(&self, task: &Task, answer: &Value) -> Result<Opinion> {
-        let opinion = self.ask(task, answer).await?;
+        let first = self.ask(task, answer, true).await?;
+        let Err(unmarked) = first.marks else { return Ok(first) };
         let other =
             || self.bench.domain.tasks.of(Split::Search).iter().find(|it| it.input != task.input);
-        let control = match opinion.marks {
-            Ok(_) => return Ok(opinion),
-            Err(Unmarked::OffScale) => other().unwrap_or(task),
-            Err(Unmarked::Unreadable) => task,
-        };
+        let control = if unmarked == Unmarked::OffScale { other().unwrap_or(task) } else { task };
         let reference = Some(control.expected.clone()).filter(|it| !it.is_null());
-        let checked = self.ask(control, &reference.unwrap_or("I do not know.".into())).await?;
-        match checked.marks {
-            Ok(_) => Ok(Opinion { dollars: opinion.dollars + checked.dollars, ..opinion }),
-            Err(_) => Err(Error::Fault(format!(
+        // A stored reply shows nothing of whether the judge works now.
+        let may_be_outage = unmarked == Unmarked::Unreadable;
+        let reference = reference.unwrap_or("I do not know.".into());
+        let checked = self.ask(control, &reference, !may_be_outage).await?;
+        if checked.marks.is_err() {
+            return Err(Error::Fault(format!(
                 "the judge cannot mark task {}, whatever the answer: {}; mend its settings under \
                  [evaluator.judge], or name another model",
                 control.id,
                 text::headline(&checked.reason, 400)
-            ))),
+            )));
         }
+        let dollars = first.dollars + checked.dollars;
+        if !may_be_outage {
+            return Ok(Opinion { dollars, ..first });
+        }
+        // Last, so that a judge that has only just recovered blames no one.
+        let again = self.ask(task, answer, true).await?;
+        Ok(Opinion { dollars: dollars + again.dollars, ..again })
     }
 
-    async fn ask(&self, task: &Task, answer: &Value) -> Result<Opinion> {
+    async fn ask(&self, task: &Task, answer: &Value, uses_cache: bool) -> Result<Opinion> {
         let spec = self.model.spec();
         let case = json!({"input": task.input, "reference": task.expected, "answer": answer});
         let fitting = REPLY_TOKENS.into_iter().map(|it| it.min(spec.longest_reply.unwrap_or(it)));
@@ -123,8 +131,9 @@ impl Judge<'_> {
         };
         let (mut dollars, mut may_ask_again) = (0.0, true);
         loop {
-            let is_of_use =
-                |reply: &Reply| reply.finish == Finish::Length || self.read(reply).is_ok();
+            let is_of_use = |reply: &Reply| {
+                uses_cache && (reply.finish != Finish::Done || self.read(reply).is_ok())
+            };
             let asked =
                 self.bench.cache.call_keeping(self.model, request.clone(), self.origin, is_of_use);
             let reply = match asked.await {
@@ -166,6 +175,9 @@ impl Judge<'_> {
 
     /// A mark from 0 to 1 for each criterion, and the reason.
     fn read(&self, reply: &Reply) -> Result<(Vec<f64>, String), Unmarked> {
+        if reply.finish == Finish::Refused {
+            return Err(Unmarked::Refused);
+        }
         let verdict = last_object(without_thinking(&reply.turn.content, &[])).ok();
         let Verdict { reason, marks } =
             verdict.filter(|_| reply.finish == Finish::Done).ok_or(Unmarked::Unreadable)?;

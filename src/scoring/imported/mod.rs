@@ -73,7 +73,7 @@ pub enum Unscored {
 
 pub struct Imported {
     pub tool: Tool,
-    /// The problem's folder, without the program.
+    /// The problem's folder. Its program is the seed's, which some evaluators use as a baseline.
     problem: Code,
     metric: Option<String>,
 }
@@ -91,7 +91,7 @@ impl Imported {
                 seed.display()
             )));
         }
-        Ok(Self { tool, problem: files.without(tool.program()), metric })
+        Ok(Self { tool, problem: files, metric })
     }
 
     pub fn identity(&self) -> Value {

@@ -10,9 +10,19 @@ use crate::text;
 pub fn object(value: &Value) -> Option<Map<String, Value>> {
     let Value::String(text) = value else { return value.as_object().cloned() };
     let text = text::quote_long_integers(text);
-    let from = |(start, _)| Deserializer::from_str(&text[start..]).into_iter().next()?.ok();
+    let mut rest = &*text;
     // Each try may read to the end, so a reply of nothing but braces must not get them all.
-    text.match_indices('{').take(16).find_map(from)
+    for _ in 0..16 {
+        rest = &rest[rest.find('{')?..];
+        if let Some(Ok(object)) = Deserializer::from_str(rest).into_iter().next() {
+            return Some(object);
+        }
+        // What a broken object holds is a part of it, and no answer.
+        let is_broken = rest[1..].trim_start().starts_with(['"', '\'']);
+        rest = &rest[1..];
+        rest = &rest[if is_broken { text::closing_brace(rest)? } else { 0 }..];
+    }
+    None
 }
 
 /// A text that is JSON and no more, in a code fence or not, as that value.

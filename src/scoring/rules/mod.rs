@@ -148,6 +148,15 @@ impl Rule {
         match self.comparison {
             Comparison::Number if self.options.decimal_mark.is_none() => number::in_doubt(expected),
             Comparison::Json => json::unknown_field(expected, &self.options.fields),
+            Comparison::Label
+                if expected.len() > 1 && expected.iter().all(|it| text::of_value(it) == "-1") =>
+            {
+                Some((
+                    0,
+                    "stands in every row, as where labels are withheld; leave this file out"
+                        .to_owned(),
+                ))
+            }
             _ => None,
         }
     }
@@ -245,8 +254,9 @@ impl Rule {
 const NOTHING_TO_CHECK: &str =
     "is empty, so there is nothing to check; fill it in, or remove the row";
 
-/// A list gives answers that are all acceptable.
+/// A list gives answers that are all acceptable. So do SQuAD's spans, as Hugging Face stores them.
 pub fn alternatives(expected: &Value) -> &[Value] {
+    let expected = expected.get("answer_start").and(expected.get("text")).unwrap_or(expected);
     expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice)
 }
 

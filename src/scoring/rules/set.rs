@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Grade, json};
-use crate::text;
+use crate::text::{self, regex};
 
 const SEPARATORS: [char; 8] = [',', ';', '|', '\n', '，', '、', '；', '،'];
 
@@ -14,19 +14,29 @@ pub fn labels_in(value: &Value) -> Vec<String> {
     let items: Vec<String> = match json::parsed(value) {
         Some(Value::Array(items)) => items.iter().map(|it| text::of_value(it).into()).collect(),
         Some(Value::Null) => Vec::new(),
-        _ => {
-            let text = text::of_value(value);
-            let inner = text.trim().trim_start_matches('[').trim_end_matches(']');
-            let bare = |item: &str| {
-                let item = item.trim();
-                let item =
-                    ["- ", "* ", "• "].iter().find_map(|it| item.strip_prefix(it)).unwrap_or(item);
-                item.trim_matches(['\'', '"']).to_owned()
-            };
-            inner.split(SEPARATORS).map(bare).collect()
-        }
+        _ => items_in(&text::of_value(value)),
     };
     items.into_iter().filter(|item| !item.trim().is_empty()).collect()
+}
+
+fn items_in(text: &str) -> Vec<String> {
+    let text = regex!(r"^```\w*\n|```$").replace_all(text.trim(), "");
+    let bracketed = regex!(r"(?s)^(?:\[(.*)\]|\{(.*)\}|\(([^()]*)\))$").captures(text.trim());
+    let inner = bracketed.as_ref().and_then(|it| it.iter().skip(1).flatten().next());
+    let bare = |item: &str| {
+        let item = regex!(r"^(?:[-*•]|\d+[.)]) ").replace(item.trim(), "");
+        item.trim_matches(['\'', '"']).to_owned()
+    };
+    match inner.map(|it| it.as_str().trim()) {
+        // NumPy prints no commas, and a quoted label may hold one.
+        Some(list) if list.starts_with(['\'', '"']) => {
+            regex!(r#"'[^']*'|"[^"]*""#).find_iter(list).map(|it| bare(it.as_str())).collect()
+        }
+        Some(list) if regex!(r"^[\d\s]+$").is_match(list) => {
+            list.split_whitespace().map(bare).collect()
+        }
+        list => list.unwrap_or(&text).split(SEPARATORS).map(bare).collect(),
+    }
 }
 
 /// F1 for one task, so that the mean over tasks is what scikit-learn calls the samples average.

@@ -294,3 +294,58 @@ proptest! {
         prop_assert_eq!(score(Set, &*one, &*other), score(Set, other, one));
     }
 }
+
+#[test]
+fn signs_scales_and_citations_of_many_languages_are_read() {
+    let same = [
+        ("-US$5", "-5"),
+        ("-R$ 5,00", "-5"),
+        ("负5", "-5"),
+        ("$1.2M", "1200000"),
+        ("$5k", "5000"),
+        ("1,5 Millionen", "1500000"),
+        ("3만원", "30000"),
+        ("1億2000万", "120000000"),
+        ("3万5千", "35000"),
+        ("1万5000円", "15000"),
+        ("3千万", "30000000"),
+        ("1.5万", "15000"),
+        ("5 lakh", "500000"),
+        ("1 / 2", "0.5"),
+        (r"\boxed{- 5}", "-5"),
+        (r"\boxed{1.5\text{ million}}", "1500000"),
+        ("It is 42.[1]", "42"),
+    ];
+    assert_scores(Number, &same.map(|(answer, expected)| (answer, expected, 1.0)));
+    assert_scores(Number, &[(r"0.\overline{3}", "3", 0.0), ("5 m", "5", 1.0)]);
+}
+
+#[test]
+fn lists_and_labels_are_read_as_other_tools_print_them() {
+    let lists = [
+        "['a' 'b']",
+        "{'a', 'b'}",
+        "('a', 'b')",
+        "{a,b}",
+        "1. a\n2. b",
+        "```python\n['a', 'b']\n```",
+    ];
+    assert_scores(Set, &lists.map(|list| (list, "b, a", 1.0)));
+    assert_scores(Set, &[("[3 7]", "3,7", 1.0), ("['x, y', 'b']", r#"["x, y", "b"]"#, 1.0)]);
+    assert_scores(Label, &[("(B)", "B", 1.0), ("1", "1.0", 1.0), (":)", ":(", 0.0)]);
+    assert_eq!(score(F1, "Paris", json!({"text": ["Paris"], "answer_start": [4]})), 1.0);
+    let cut_off = r#"{"name": "x", "address": {"name": "y"}, "z": "cut"#;
+    assert_scores(Json, &[(cut_off, r#"{"name": "y"}"#, 0.0)]);
+    assert_scores(
+        Contains,
+        &[
+            ("정답은 서울입니다", "서울", 1.0),
+            ("Ankara'dır", "Ankara", 1.0),
+            ("_Paris_", "Paris", 1.0),
+            ("can't", "can", 0.0),
+            ("snake_case", "case", 0.0),
+            ("C++", "C", 0.0),
+            ("十二", "二", 0.0),
+        ],
+    );
+}

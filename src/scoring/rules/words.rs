@@ -10,16 +10,25 @@ use crate::text::{self, regex};
 /// "5" in "3.5" or "-5". Both are folded.
 pub fn contains(answer: &str, expected: &str) -> bool {
     let bounds: HashSet<_> = answer.split_word_bound_indices().map(|(at, _)| at).collect();
+    let is_numeral = |c| "〇零一二三四五六七八九十百千万".contains(c);
     let is_bound = |at: usize| {
         let (before, after) = answer.split_at(at);
         let near = &before[before.floor_char_boundary(at.saturating_sub(16))..];
         let parts_a_number = regex!(r"(?:^|[^\w)])-$|\d/$").is_match(near)
             && after.starts_with(char::is_numeric)
-            || near.ends_with(char::is_numeric) && regex!(r"^/\d").is_match(after);
-        // Unicode's rules keep "Paris's", "l'Italie" and "answer:yes" whole.
-        let parts_words = regex!(r"^(?:'s\b|:\p{L})").is_match(after)
-            || regex!(r"(?:\b(?:[cdjlmnst]|qu)'|\p{L}:)$").is_match(near);
-        after.is_empty() || !parts_a_number && (bounds.contains(&at) || parts_words)
+            || near.ends_with(char::is_numeric) && regex!(r"^/\d").is_match(after)
+            || near.ends_with(is_numeral) && after.starts_with(is_numeral);
+        let parts_a_name =
+            near.ends_with(char::is_alphabetic) && regex!(r"^(?:\+\+|#\B)").is_match(after);
+        // Unicode's rules keep these whole: "Paris's", "Ankara'da", "l'Italie", "answer:yes",
+        // "_Paris_", and a Korean noun with its particle.
+        let parts_words = regex!(r"^(?:'(?:s|[dnty]?[aeıiuü]\p{L}{0,3})\b|:\p{L}|_+\b)")
+            .is_match(after)
+            || regex!(r"^(?:입니다|이다|이에요|예요|에서|으로|[은는이가을를의에와과도로])\b")
+                .is_match(after)
+            || regex!(r"(?:\b(?:[cdjlmnst]|qu)'|\p{L}:|\b_+)$").is_match(near);
+        after.is_empty()
+            || !parts_a_number && !parts_a_name && (bounds.contains(&at) || parts_words)
     };
     // Matches may overlap, and the first need not be the whole one.
     let starts = answer.char_indices().filter(|(at, _)| answer[*at..].starts_with(expected));

@@ -22,6 +22,8 @@ from openevolve.evaluation_result import EvaluationResult
 # One artifact may be a whole log, which would bury the others.
 LONGEST_NOTE = 2000
 SCORE_NAMES = ["combined_score", "overall_score", "score", "fitness"]
+# A lone metric is the score, unless its name says that less is better.
+COST = r"(?i)(time|seconds|latency|error|loss|cost|memory|mse|mae|count)s?$|_ms$"
 
 
 class Driver:
@@ -59,7 +61,7 @@ class Driver:
             for n in metrics
             if n not in self.config.features and not isinstance(given.get(n), bool)
         ]
-        if len(rest) == 1 and not (self.metric or self.is_cut_short):
+        if len(rest) == 1 and not (self.metric or self.is_cut_short or re.search(COST, rest[0])):
             names = names + rest
         return next((name for name in names if name in metrics), None)
 

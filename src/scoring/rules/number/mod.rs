@@ -113,13 +113,16 @@ impl Number {
             value *= power_of_ten(exponent(tens)?);
         }
         value *= power_of_ten(match part("scale").map(str::to_lowercase).as_deref() {
-            Some("thousand") => 3,
-            Some("万" | "萬") => 4,
-            Some("million") => 6,
-            Some("亿" | "億") => 8,
-            Some("billion") => 9,
+            None => 0,
+            Some("thousand" | "千" | "천") => 3,
+            Some("万" | "萬" | "만") => 4,
+            Some("lakh" | "lakhs") => 5,
+            Some("crore" | "crores") => 7,
+            Some("亿" | "億" | "억") => 8,
+            Some("billion" | "млрд") => 9,
             Some("trillion") => 12,
-            _ => 0,
+            Some(word) if word.starts_with("milliard") => 9,
+            Some(_million) => 6,
         });
         let value = if part("minus").is_some() { -value } else { value };
         Some(Self { value, is_percent: part("percent").is_some() })
@@ -141,9 +144,12 @@ fn mentions(text: &str) -> Vec<Captures<'_>> {
         )
         (?:\x20(?:and\x20)?(?<over>\d{1,2})/(?<parts>\d+) | /(?<under>\d+(?:\.\d+)?))?
         (?:[eE](?<e>[-+]?\d+) | \s*[×x*]\s*10\^(?<tens>[-+]?\d+) | \^(?<power>[-+]?\d+))?
-        (?:\x20?(?<scale>(?i:thousand|million|billion|trillion)\b|[万萬亿億]))?
+        (?:\x20?(?<scale>(?i:
+            thousand|billion|trillion|lakhs?|crores?|млн|млрд|milliard(?:s|en?)?
+          | million(?:s|en)?|millón|millones|milh(?:ão|ões)|milion[ei]
+        )\b|[千천万萬만亿億억]))?
         (?<percent>\x20?(?:%|(?i:per\x20?cent)\b))?
-        (?<factor>\s*(?:\\pi|π|(?:\\sqrt|√)\s*[{(]?\d*))?"
+        (?<factor>\.?\\overline\{?\d+|\s*(?:\\pi|π|(?:\\sqrt|√)\s*[{(]?\d*))?"
     );
     let mut all: Vec<_> = pattern.captures_iter(text).collect();
     if all.iter().any(|it| it.name("word").is_none()) {
