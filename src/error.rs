@@ -2,7 +2,7 @@
 //!
 //! Two other kinds of failure never take this path: a tool's error goes back
 //! to its agent (`agent::ToolError`), and a candidate's failure becomes a
-//! score (`store::Failure`).
+//! score (`types::Failure`).
 
 use std::fmt::Display;
 use std::path::Path;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Each message says what failed, on what, and what to do next.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Error {
     /// The user's flags, files or settings are wrong. Retrying cannot help.
     #[error("{0}")]

@@ -7,12 +7,13 @@
 #[cfg(not(unix))]
 compile_error!("metaharness runs on Linux and macOS; on Windows, build it inside WSL 2");
 
-// From the top layer down. No module imports one above it.
+// From the top layer down. No module imports one above it; `tests/it/architecture.rs` reads this list.
 mod cli;
 
+mod ops;
+
 mod assistant;
-mod export;
-mod init;
+
 mod report;
 
 mod search;
@@ -21,30 +22,38 @@ mod results;
 
 mod history;
 
-mod agent;
 mod evaluate;
 
-mod browser;
 mod domain;
-mod model;
-mod web;
 
-mod dataset;
 mod scoring;
 
+mod containers;
+
+mod agent;
+
+mod config;
+
+mod dataset;
+
+mod model;
+
 mod sandbox;
+
 mod store;
 
 mod runtime;
+
+mod types;
+
 mod stats;
 
-mod brake;
-mod env;
-mod error;
-mod hash;
-#[cfg(test)]
-mod mangle;
 mod template;
+
+mod error;
+#[cfg(test)]
+mod fuzz;
+mod hash;
 mod text;
 
 use std::process::ExitCode;

@@ -131,7 +131,8 @@ pub fn label(text: &str) -> String {
     let bare = bare.trim_start_matches(is_wrapping);
     // `(B)`, `B)`, `¡sí!`, and the `1.0` that pandas writes for 1.
     let inner = regex!(r"^(?:[(\[¡]?([\w ]+)[)\]!]|(-?\d+)\.0+)$").captures(bare);
-    let bare = inner.and_then(|it| it.get(1).or(it.get(2))).map_or(bare, |it| it.as_str());
+    let bare =
+        inner.and_then(|found| found.get(1).or(found.get(2))).map_or(bare, |part| part.as_str());
     let is_signed = bare.starts_with('-') || bare.ends_with('-');
     match bare {
         "" => folded,
@@ -167,14 +168,18 @@ pub fn closing_brace(text: &str) -> Option<usize> {
 pub fn python_imports(source: &str) -> Vec<String> {
     let import = regex!(r"(?m)^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+(?:\(([^)]*)|([\w., ]*))");
     let modules = |found: Captures<'_>| {
-        let package = found.get(1).map_or("", |it| it.as_str());
-        let names = found.get(2).or(found.get(3)).map_or("", |it| it.as_str()).split(',');
+        let package = found.get(1).map_or("", |part| part.as_str());
+        let names = found.get(2).or(found.get(3)).map_or("", |part| part.as_str()).split(',');
         let names = names.filter_map(|name| name.split_whitespace().next());
         let dotted =
             names.map(|name| format!("{package}.{name}").trim_start_matches('.').to_owned());
         dotted.chain([package.to_owned()]).filter(|name| !name.is_empty()).collect::<Vec<_>>()
     };
     import.captures_iter(source).flat_map(modules).collect()
+}
+
+pub fn dollars(amount: f64) -> String {
+    if amount == 0.0 || amount >= 1.0 { format!("${amount:.2}") } else { format!("${amount:.4}") }
 }
 
 /// "1 task", "2 tasks".

@@ -48,11 +48,12 @@ def instant_model(project: Project) -> Iterator[Row]:
 def many_candidates(project: Project) -> Iterator[Row]:
     runs = []
     with serve() as url:
-        for iterations in (5, 50):
+        for iterations in (20, 200):
             project.lay_out(url, tasks=20)
             runs.append(project.run(f"optimize --iterations {iterations} --no-docker"))
-    yield "10 times the candidates", f"{runs[1].seconds / runs[0].seconds:.1f} x the time", "11 x"
-    yield "memory, 100 candidates", f"{runs[1].megabytes:.0f} MB", "100 MB"
+    few, many = (run.cpu_seconds for run in runs)
+    yield "200 iterations against 20", f"{many / few:.1f} x the CPU ({many:.0f} s)", "12 x"
+    yield "memory, 400 candidates", f"{runs[1].megabytes:.0f} MB", "100 MB"
 
 
 def slow_agents(project: Project) -> Iterator[Row]:

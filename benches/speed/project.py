@@ -28,7 +28,7 @@ processes = 512
 SEED = """class Harness:
     def __init__(self, ctx):
         self.ctx = ctx
-        self.variant = ctx.knob("variant", 0, range(200))
+        self.variant = ctx.knob("variant", 0, range(500))
 
     def solve(self, text):
         self.ctx.log("x" * {padding})
@@ -37,8 +37,9 @@ SEED = """class Harness:
 
 
 @dataclass
-class Ran:
+class Timing:
     seconds: float
+    cpu_seconds: float  # of the process and its children
     megabytes: float
     printed: str
 
@@ -61,7 +62,7 @@ class Project:
             rows = (json.dumps({"input": f"{split} {n}", "expected": "ok"}) for n in range(count))
             (self.scratch / f"{split}.jsonl").write_text("\n".join(rows))
 
-    def run(self, line: str) -> Ran:
+    def run(self, line: str) -> Timing:
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
             variables = {**os.environ, "OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "none"}
             began = time.perf_counter()
@@ -78,4 +79,5 @@ class Project:
             err.seek(0)
             if status:
                 raise SystemExit(f"`{line}` failed:\n{err.read()}")
-            return Ran(seconds, usage.ru_maxrss / 1024, out.read())
+            cpu_seconds = usage.ru_utime + usage.ru_stime
+            return Timing(seconds, cpu_seconds, usage.ru_maxrss / 1024, out.read())

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::transcript::{Entry, Transcript};
+use super::transcript::{Transcript, TranscriptEntry};
 use super::{Agent, spoken};
 use crate::error::Result;
 use crate::model::{BYTES_PER_TOKEN, CallError, Message, Reply, Request};
@@ -14,13 +14,17 @@ const SUMMARY_TOKENS: u32 = 2_000;
 const NO_NOTES: &str = "(none; look at the files again)";
 
 /// `window` is the size, in tokens, that the conversation has outgrown.
-pub async fn summarise(agent: &Agent<'_>, transcript: &Transcript, window: u64) -> Result<Entry> {
+pub async fn summarise(
+    agent: &Agent<'_>,
+    transcript: &Transcript,
+    window: u64,
+) -> Result<TranscriptEntry> {
     let keep_from = transcript.last_turn();
     let reply =
         ask_about(agent, transcript, keep_from, window, include_str!("prompts/compact.md")).await?;
     let notes =
         reply.map(|reply| spoken(&reply.turn.content).to_owned()).filter(|notes| !notes.is_empty());
-    Ok(Entry::Compacted { summary: notes.unwrap_or(NO_NOTES.to_owned()), keep_from })
+    Ok(TranscriptEntry::Compacted { summary: notes.unwrap_or(NO_NOTES.to_owned()), keep_from })
 }
 
 /// The reply to `template`, filled with the conversation before entry `end`. `None` if it is refused.

@@ -1,30 +1,39 @@
 //! One tool loop for the proposer, the reviewer, the adjudicator and `answer`.
 //!
-//! The loop keeps no state of its own: each step is decided by the end of the
-//! transcript and appended to it, so a killed agent goes on from its last turn.
+//! An [`Agent`] is a model with a [`Toolbox`], at work in a [`Workspace`], the only folder that it can
+//! change. Its [`Transcript`] is every prompt, reply and tool result so far. The loop keeps no other
+//! state: each step is decided by the end of the transcript, so a killed agent goes on from there.
 
+mod browser;
 mod compact;
 mod secrets;
 mod tools;
 mod transcript;
+mod web;
 mod workspace;
 
-pub use self::tools::{Addresses, Extras, Lent, Shell, Source, Toolbox, Visit, WebTools};
-pub use self::transcript::{Entry, Transcript};
+pub use self::browser::Browser;
+pub use self::tools::{
+    CustomTool, OptionalTools, Shell, Toolbox, UnknownAddresses, Visit, WebSource, WebTools,
+};
+pub use self::transcript::{Transcript, TranscriptEntry};
+pub use self::web::{AddressGuard, AllowedHost, Reach, Web};
 pub use self::workspace::Workspace;
 use crate::error::{Cap, Error, Result};
-use crate::model::{CallError, Finish, Message, Model, Reply, Request, ToolCall, without_thinking};
-use crate::store::{Event, Stage};
+use crate::model::{
+    CallError, FinishReason, Message, Model, Reply, Request, ToolCall, without_thinking,
+};
 use crate::text;
+use crate::types::{Event, Stage};
 
 /// For a model whose provider does not say. An overflow corrects it.
 const WINDOW: u32 = 128_000;
 const REPLY_TOKENS: u32 = 16_384;
 
 /// When the budget cannot cover a long reply, one this short is still of use.
-const LEAST_REPLY_TOKENS: u32 = 2_048;
+const MIN_REPLY_TOKENS: u32 = 2_048;
 
-const MOST_UNUSABLE_REPLIES: usize = 3;
+const MAX_UNUSABLE_REPLIES: usize = 3;
 
 const UNUSABLE: &str = "Your last reply was empty, held only thinking, or was cut off, so none of it took \
     effect. Think less, work in smaller steps, and either call a tool or give your final answer.";
@@ -69,34 +78,39 @@ impl Agent<'_> {
         }
         loop {
             let entries = transcript.round(round);
-            let turns = entries.iter().filter(|entry| matches!(entry, Entry::Reply { .. })).count();
-            let unusable = entries
+            let turns = entries
                 .iter()
-                .filter(|entry| matches!(entry, Entry::Reply { reply, .. } if !is_usable(reply)));
+                .filter(|entry| matches!(entry, TranscriptEntry::Reply { .. }))
+                .count();
+            let unusable = entries.iter().filter(
+                |entry| matches!(entry, TranscriptEntry::Reply { reply, .. } if !is_usable(reply)),
+            );
             let (calls, answered) = transcript.last_calls();
             let next = match entries.last() {
-                Some(Entry::Ended { ending }) => return Ok(ending.clone()),
-                Some(Entry::Reply { reply, .. }) if !is_usable(reply) => {
-                    match unusable.count() < MOST_UNUSABLE_REPLIES {
-                        true => Entry::Nudge { content: UNUSABLE.into() },
-                        false => Entry::Ended { ending: Err(GaveUp::Unusable) },
+                Some(TranscriptEntry::Ended { ending }) => return Ok(ending.clone()),
+                Some(TranscriptEntry::Reply { reply, .. }) if !is_usable(reply) => {
+                    match unusable.count() < MAX_UNUSABLE_REPLIES {
+                        true => TranscriptEntry::Nudge { content: UNUSABLE.into() },
+                        false => TranscriptEntry::Ended { ending: Err(GaveUp::Unusable) },
                     }
                 }
                 _ if answered < calls.len() => {
                     // Where nothing is undone, each result is kept before the next call begins.
                     let end = if self.toolbox.rolls_back() { calls.len() } else { answered + 1 };
                     let results = self.use_tools(&calls[answered..end], calls.len(), transcript);
-                    Entry::Results { results: results.await? }
+                    TranscriptEntry::Results { results: results.await? }
                 }
-                Some(Entry::Reply { reply, .. }) => {
-                    Entry::Ended { ending: Ok(spoken(&reply.turn.content).to_owned()) }
+                Some(TranscriptEntry::Reply { reply, .. }) => {
+                    TranscriptEntry::Ended { ending: Ok(spoken(&reply.turn.content).to_owned()) }
                 }
-                _ if turns >= self.max_turns => Entry::Ended { ending: Err(GaveUp::OutOfTurns) },
-                Some(Entry::Results { .. }) if turns + 1 == self.max_turns => {
-                    Entry::Nudge { content: LAST_TURN.into() }
+                _ if turns >= self.max_turns => {
+                    TranscriptEntry::Ended { ending: Err(GaveUp::OutOfTurns) }
+                }
+                Some(TranscriptEntry::Results { .. }) if turns + 1 == self.max_turns => {
+                    TranscriptEntry::Nudge { content: LAST_TURN.into() }
                 }
                 _ => match (self.notes)(transcript.notes())? {
-                    Some(content) => Entry::Note { content },
+                    Some(content) => TranscriptEntry::Note { content },
                     None => self.ask(transcript).await?,
                 },
             };
@@ -107,8 +121,8 @@ impl Agent<'_> {
     /// Whether the round was hurried or ended by the limit on turns.
     pub fn met_limit(transcript: &Transcript, round: usize) -> bool {
         transcript.round(round).iter().any(|entry| match entry {
-            Entry::Nudge { content } => content == LAST_TURN,
-            other => *other == Entry::Ended { ending: Err(GaveUp::OutOfTurns) },
+            TranscriptEntry::Nudge { content } => content == LAST_TURN,
+            other => *other == TranscriptEntry::Ended { ending: Err(GaveUp::OutOfTurns) },
         })
     }
 
@@ -123,8 +137,8 @@ impl Agent<'_> {
             return Ok(Err(GaveUp::OutOfTurns));
         };
         let ending = Ok(spoken(&reply.turn.content).to_owned());
-        transcript.push(Entry::Reply { model: self.model.spec().name.clone(), reply })?;
-        transcript.push(Entry::Ended { ending: ending.clone() }).map(|()| ending)
+        transcript.push(TranscriptEntry::Reply { model: self.model.spec().name.clone(), reply })?;
+        transcript.push(TranscriptEntry::Ended { ending: ending.clone() }).map(|()| ending)
     }
 
     /// Replaces the older turns with notes, and says whether there were any.
@@ -137,7 +151,7 @@ impl Agent<'_> {
     }
 
     /// The model's next turn, or a compaction that makes room for it.
-    async fn ask(&self, transcript: &Transcript) -> Result<Entry> {
+    async fn ask(&self, transcript: &Transcript) -> Result<TranscriptEntry> {
         let spec = self.model.spec();
         let (messages, measured) = transcript.messages(&spec.name);
         let tools = self.toolbox.specs();
@@ -148,13 +162,13 @@ impl Agent<'_> {
             return compact::summarise(self, transcript, self.window().into()).await;
         }
         match self.call(request).await {
-            Ok(reply) => Ok(Entry::Reply { model: spec.name.clone(), reply }),
+            Ok(reply) => Ok(TranscriptEntry::Reply { model: spec.name.clone(), reply }),
             Err(CallError::TooLong(_)) if transcript.can_shrink() => {
                 compact::summarise(self, transcript, tokens).await
             }
             Err(CallError::Stop(reason)) => Err(reason),
             Err(refusal) if transcript.has_reply() => {
-                Ok(Entry::Ended { ending: Err(GaveUp::Refused(refusal.to_string())) })
+                Ok(TranscriptEntry::Ended { ending: Err(GaveUp::Refused(refusal.to_string())) })
             }
             Err(refusal) => Err(Error::Fault(format!(
                 "{} cannot be an agent: {refusal}; name a model that takes tools and long prompts",
@@ -167,7 +181,7 @@ impl Agent<'_> {
         loop {
             match self.model.call(&request, self.stage).await {
                 Err(CallError::Stop(Error::Spent(Cap::Dollars)))
-                    if request.max_tokens / 2 >= LEAST_REPLY_TOKENS =>
+                    if request.max_tokens / 2 >= MIN_REPLY_TOKENS =>
                 {
                     request.max_tokens /= 2;
                 }
@@ -187,7 +201,7 @@ impl Agent<'_> {
         let room = self.window() as usize / 2 / in_turn;
         let mut results = Vec::new();
         for call in calls {
-            self.model.meter().brake.pass().await?;
+            self.model.meter().control.checkpoint().await?;
             let shown = text::headline(&format!("{} {}", call.name, call.arguments), 100);
             self.model
                 .meter()
@@ -215,7 +229,7 @@ impl Agent<'_> {
 
 /// Half a file, or a verdict that the model was only weighing, must never take effect.
 fn is_usable(reply: &Reply) -> bool {
-    reply.finish == Finish::Done
+    reply.finish == FinishReason::Done
         && (!reply.turn.tool_calls.is_empty() || !spoken(&reply.turn.content).is_empty())
 }
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use walkdir::os::unix::{DirEntryExt, MetadataExt as _};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::error::Result;
+use crate::runtime::Project;
 use crate::runtime::secrets::{is_secret_content, is_secret_path};
 
 /// By its path within the workspace. A folder may have a secret file's name, as Python's virtual
@@ -21,8 +23,8 @@ pub fn is_secret(path: &Path, is_folder: bool) -> bool {
 pub struct Secrets(Vec<(u64, u64)>);
 
 impl Secrets {
-    pub fn of(folder: &Path) -> Self {
-        let files = [Path::new("."), folder].map(|it| fs::metadata(it.join(".env")));
+    pub fn of(folder: &Path, project: &Project) -> Self {
+        let files = [project.path(".env"), folder.join(".env")].map(fs::metadata);
         let files = files.iter().flatten().filter(|file| file.is_file());
         Self(files.map(|file| (file.dev(), file.ino())).collect())
     }
@@ -35,7 +37,7 @@ impl Secrets {
     /// subfolder is passed over, as a command could move one there for the next.
     pub fn find(&self, folder: &Path) -> Vec<PathBuf> {
         // A command could unlock a folder that we cannot list or enter, so that is hidden whole.
-        let closed = |path: &Path| path.ancestors().find_map(|it| it.canonicalize().ok());
+        let closed = |path: &Path| path.ancestors().find_map(|path| path.canonicalize().ok());
         let secret = |entry: Result<DirEntry, walkdir::Error>| match entry {
             Ok(entry) if !self.is_secret(&entry, folder) => None,
             Ok(entry) if entry.metadata().is_err() => closed(entry.path()),
@@ -52,14 +54,16 @@ impl Secrets {
 
     fn is_secret(&self, entry: &DirEntry, folder: &Path) -> bool {
         let may_be_known = self.0.iter().any(|&(_, inode)| inode == entry.ino());
-        let is_known = || entry.metadata().map_or(true, |it| self.includes(it.dev(), it.ino()));
+        let is_known = || {
+            entry.metadata().map_or(true, |metadata| self.includes(metadata.dev(), metadata.ino()))
+        };
         let inner = entry.path().strip_prefix(folder).unwrap_or(entry.path());
         let is_folder =
             entry.file_type().is_dir() || entry.file_type().is_symlink() && entry.path().is_dir();
         // Reading every file would take too long, and the redactor still stands behind this.
         let has_password = || {
             inner.ends_with(".git/config")
-                && fs::read(entry.path()).is_ok_and(|it| is_secret_content(inner, &it))
+                && fs::read(entry.path()).is_ok_and(|contents| is_secret_content(inner, &contents))
         };
         is_secret(inner, is_folder) || has_password() || may_be_known && is_known()
     }
@@ -81,6 +85,9 @@ mod tests {
         std::os::unix::fs::symlink("keys.txt", folder.join(".env")).unwrap();
         fs::hard_link(folder.join("keys.txt"), folder.join("twin")).unwrap();
         let expected = ["keys.txt", "node_modules/app/.env.local", "twin"];
-        assert_eq!(Secrets::of(&folder).find(&folder), expected.map(|name| folder.join(name)));
+        assert_eq!(
+            Secrets::of(&folder, &Project::new("")).find(&folder),
+            expected.map(|name| folder.join(name))
+        );
     }
 }

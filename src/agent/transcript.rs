@@ -15,7 +15,7 @@ const NOT_RUN: &str = "Error: not run, as the turn was interrupted.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Entry {
+pub enum TranscriptEntry {
     /// Opens a transcript that is kept outside any run.
     Session {
         version: u32,
@@ -54,12 +54,12 @@ pub enum Entry {
     },
 }
 
-type Watcher = dyn Fn(&Entry);
+type Watcher = dyn Fn(&TranscriptEntry);
 
 #[derive(Default)]
 pub struct Transcript {
-    journal: Option<Journal<Entry>>,
-    entries: Vec<Entry>,
+    journal: Option<Journal<TranscriptEntry>>,
+    entries: Vec<TranscriptEntry>,
     watcher: Option<Box<Watcher>>,
 }
 
@@ -70,16 +70,16 @@ impl Transcript {
     }
 
     /// `watcher` sees each entry that is added from now on.
-    pub fn watch(&mut self, watcher: impl Fn(&Entry) + 'static) {
+    pub fn watch(&mut self, watcher: impl Fn(&TranscriptEntry) + 'static) {
         self.watcher = Some(Box::new(watcher));
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[TranscriptEntry] {
         &self.entries
     }
 
     pub fn rounds(&self) -> usize {
-        self.entries.iter().filter(|entry| matches!(entry, Entry::Prompt { .. })).count()
+        self.entries.iter().filter(|entry| matches!(entry, TranscriptEntry::Prompt { .. })).count()
     }
 
     /// Gives a result to each call that lacks one. In a folder that is not
@@ -92,7 +92,7 @@ impl Transcript {
             is_error: true,
         };
         let results: Vec<_> = calls.iter().skip(answered).enumerate().map(result).collect();
-        if results.is_empty() { Ok(()) } else { self.push(Entry::Results { results }) }
+        if results.is_empty() { Ok(()) } else { self.push(TranscriptEntry::Results { results }) }
     }
 
     /// The calls of the last turn, and how many of them have their results.
@@ -100,8 +100,8 @@ impl Transcript {
         let mut answered = 0;
         for entry in self.entries.iter().rev() {
             match entry {
-                Entry::Results { results } => answered += results.len(),
-                Entry::Reply { reply, .. } if is_usable(reply) => {
+                TranscriptEntry::Results { results } => answered += results.len(),
+                TranscriptEntry::Reply { reply, .. } if is_usable(reply) => {
                     return (&reply.turn.tool_calls, answered);
                 }
                 _ => break,
@@ -114,16 +114,16 @@ impl Transcript {
     pub fn has_read(&self, path: &str) -> bool {
         let reads = |call: &ToolCall| {
             call.name == "read"
-                && call.input()["path"].as_str().is_some_and(|it| it.ends_with(path))
+                && call.input()["path"].as_str().is_some_and(|given| given.ends_with(path))
         };
-        self.entries.iter().any(|entry| matches!(entry, Entry::Reply { reply, .. } if reply.turn.tool_calls.iter().any(reads)))
+        self.entries.iter().any(|entry| matches!(entry, TranscriptEntry::Reply { reply, .. } if reply.turn.tool_calls.iter().any(reads)))
     }
 
     pub(super) fn len(&self) -> usize {
         self.entries.len()
     }
 
-    pub fn push(&mut self, entry: Entry) -> Result<()> {
+    pub fn push(&mut self, entry: TranscriptEntry) -> Result<()> {
         self.journal.iter().try_for_each(|journal| journal.append(&entry))?;
         self.watcher.iter().for_each(|watcher| watcher(&entry));
         self.entries.push(entry);
@@ -131,45 +131,49 @@ impl Transcript {
     }
 
     pub(super) fn begin_round(&mut self, system: &str, prompt: &str) -> Result<()> {
-        let rules = || Entry::System { content: system.to_owned() };
+        let rules = || TranscriptEntry::System { content: system.to_owned() };
         if self.system().is_none() {
             self.push(rules())?;
         }
-        self.push(Entry::Prompt { content: prompt.to_owned() })?;
+        self.push(TranscriptEntry::Prompt { content: prompt.to_owned() })?;
         // After the prompt, so that the round before it still ends with its ending.
         if self.system() == Some(system) { Ok(()) } else { self.push(rules()) }
     }
 
     fn system(&self) -> Option<&str> {
         self.entries.iter().rev().find_map(|entry| match entry {
-            Entry::System { content } => Some(content.as_str()),
+            TranscriptEntry::System { content } => Some(content.as_str()),
             _ => None,
         })
     }
 
     /// A round's entries, from its prompt on; none if it has not begun.
-    pub fn round(&self, round: usize) -> &[Entry] {
-        let mut rounds = self.entries.chunk_by(|_, next| !matches!(next, Entry::Prompt { .. }));
+    pub fn round(&self, round: usize) -> &[TranscriptEntry] {
+        let mut rounds =
+            self.entries.chunk_by(|_, next| !matches!(next, TranscriptEntry::Prompt { .. }));
         // The system prompt comes before them all.
         rounds.nth(round + 1).unwrap_or_default()
     }
 
     pub fn notes(&self) -> usize {
-        self.entries.iter().filter(|entry| matches!(entry, Entry::Note { .. })).count()
+        self.entries.iter().filter(|entry| matches!(entry, TranscriptEntry::Note { .. })).count()
     }
 
     pub(super) fn has_reply(&self) -> bool {
-        self.entries.iter().any(|entry| matches!(entry, Entry::Reply { .. }))
+        self.entries.iter().any(|entry| matches!(entry, TranscriptEntry::Reply { .. }))
     }
 
     /// Where a compaction would cut: at the last reply, so that it keeps its results.
     pub(super) fn last_turn(&self) -> usize {
-        self.entries.iter().rposition(|entry| matches!(entry, Entry::Reply { .. })).unwrap_or(0)
+        self.entries
+            .iter()
+            .rposition(|entry| matches!(entry, TranscriptEntry::Reply { .. }))
+            .unwrap_or(0)
     }
 
     pub(super) fn can_shrink(&self) -> bool {
         let unsummarised = self.entries.get(self.kept_from()..self.last_turn()).unwrap_or_default();
-        unsummarised.iter().any(|entry| matches!(entry, Entry::Reply { .. }))
+        unsummarised.iter().any(|entry| matches!(entry, TranscriptEntry::Reply { .. }))
     }
 
     /// What `model` is sent, and how much of it a provider has already counted.
@@ -189,12 +193,12 @@ impl Transcript {
             }
             match entry {
                 // The rules, the task and the operator's notes outlive every compaction.
-                Entry::Prompt { content } | Entry::Note { content } => {
+                TranscriptEntry::Prompt { content } | TranscriptEntry::Note { content } => {
                     messages.push(Message::user(content))
                 }
                 _ if index < keep_from => {}
-                Entry::Nudge { content } => messages.push(Message::user(content)),
-                Entry::Reply { model: author, reply } if is_usable(reply) => {
+                TranscriptEntry::Nudge { content } => messages.push(Message::user(content)),
+                TranscriptEntry::Reply { model: author, reply } if is_usable(reply) => {
                     if author == model && index > compacted_at {
                         measured =
                             Measured { messages: messages.len(), tokens: reply.tokens.input };
@@ -203,9 +207,11 @@ impl Transcript {
                         if author == model { reply.turn.reasoning.clone() } else { Vec::new() };
                     messages.push(Message::Assistant(Turn { reasoning, ..reply.turn.clone() }));
                 }
-                Entry::Results { results } => messages.extend_from_slice(results),
-                Entry::Session { .. } | Entry::System { .. } | Entry::Reply { .. } => {}
-                Entry::Compacted { .. } | Entry::Ended { .. } => {}
+                TranscriptEntry::Results { results } => messages.extend_from_slice(results),
+                TranscriptEntry::Session { .. }
+                | TranscriptEntry::System { .. }
+                | TranscriptEntry::Reply { .. } => {}
+                TranscriptEntry::Compacted { .. } | TranscriptEntry::Ended { .. } => {}
             }
         }
         (messages, measured)
@@ -218,7 +224,9 @@ impl Transcript {
     /// The last one: its place, its summary, and the first entry that it kept.
     fn compaction(&self) -> Option<(usize, &str, usize)> {
         self.entries.iter().enumerate().rev().find_map(|(index, entry)| match entry {
-            Entry::Compacted { summary, keep_from } => Some((index, summary.as_str(), *keep_from)),
+            TranscriptEntry::Compacted { summary, keep_from } => {
+                Some((index, summary.as_str(), *keep_from))
+            }
             _ => None,
         })
     }

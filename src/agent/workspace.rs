@@ -8,12 +8,13 @@ use bytesize::ByteSize;
 
 use super::secrets::Secrets;
 use crate::error::{Context, Result};
-use crate::sandbox::Job;
-use crate::store::files::Durability;
-use crate::store::{Code, files};
+use crate::runtime::Project;
+use crate::sandbox::JailJob;
+use crate::store::FileTree;
+use crate::store::files::{self, Durability};
 
 /// A folder grown larger than this is not worth copying before each step.
-const LARGEST_SNAPSHOT: ByteSize = ByteSize::mib(64);
+const MAX_SNAPSHOT_SIZE: ByteSize = ByteSize::mib(64);
 
 #[derive(Debug, Clone)]
 pub struct Workspace {
@@ -26,12 +27,12 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn of_user(folder: PathBuf) -> Self {
-        Self { secrets: Secrets::of(&folder), folder, mounts: Vec::new(), snapshots: None }
+    pub fn of_user(folder: PathBuf, project: &Project) -> Self {
+        Self { secrets: Secrets::of(&folder, project), folder, mounts: Vec::new(), snapshots: None }
     }
 
     /// Makes `folder`, holding `contents`, unless an earlier start did.
-    pub fn open(folder: &Path, contents: &Code, mounts: &[(&Path, &str)]) -> Result<Self> {
+    pub fn open(folder: &Path, contents: &FileTree, mounts: &[(&Path, &str)]) -> Result<Self> {
         if !folder.exists() {
             contents.write(folder, Durability::PowerCut)?;
         }
@@ -66,8 +67,13 @@ impl Workspace {
     }
 
     /// A job for the jail that sees what the agent sees.
-    pub fn job(&self, command: Vec<String>) -> Job {
-        Job { command, folder: self.folder.clone(), mounts: self.mounts.clone(), ..Job::default() }
+    pub fn job(&self, command: Vec<String>) -> JailJob {
+        JailJob {
+            command,
+            folder: self.folder.clone(),
+            mounts: self.mounts.clone(),
+            ..JailJob::default()
+        }
     }
 
     /// Call before a step that changes files. If a killed process had begun the
@@ -76,11 +82,11 @@ impl Workspace {
         let Some(snapshots) = &self.snapshots else { return Ok(()) };
         let snapshot = snapshots.join(step.to_string());
         if snapshot.exists() {
-            Code::load(&snapshot)?.write(&self.folder, Durability::Kill)?;
+            FileTree::load(&snapshot)?.write(&self.folder, Durability::Kill)?;
             return self.link();
         }
         files::remove_folder(snapshots)?;
-        Code::read(&self.folder, LARGEST_SNAPSHOT)
+        FileTree::read(&self.folder, MAX_SNAPSHOT_SIZE)
             .map_or(Ok(()), |contents| contents.write(&snapshot, Durability::Kill))
     }
 

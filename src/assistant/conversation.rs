@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::{Answer, Assistant, Update};
+use super::{Assistant, AssistantAnswer, Update};
 use crate::error::{Error, Result};
 
 const HELP: &str = "Type while it works to steer it, and Esc to interrupt. /next TEXT waits for the turn's end. \
     /model [NAME] shows or changes the model, /compact shortens the conversation, /cost says what it has cost, /quit ends it. \
     In --tui, Ctrl-O unfolds tool calls.";
 
-pub enum Input {
+pub enum UserInput {
     /// A question or a command, or during a turn, a note that steers it.
     Line(String),
     /// The same, for after the present turn.
@@ -20,7 +20,7 @@ pub enum Input {
     Quit,
 }
 
-impl Input {
+impl UserInput {
     pub fn typed(line: &str) -> Self {
         match command(line) {
             Some(("quit" | "exit", _)) => Self::Quit,
@@ -42,13 +42,13 @@ fn command(line: &str) -> Option<(&str, &str)> {
 /// result is the last turn's, so that a script can tell that it failed.
 pub async fn converse(
     assistant: &mut Assistant<'_>,
-    mut inputs: UnboundedReceiver<Input>,
+    mut inputs: UnboundedReceiver<UserInput>,
     cost: impl Fn(&Assistant<'_>) -> String,
 ) -> Result<()> {
     let (inbox, events, updates) = (
         assistant.inbox.clone(),
-        assistant.means.model.meter().events.clone(),
-        assistant.means.updates.clone(),
+        assistant.parts.model.meter().events.clone(),
+        assistant.parts.updates.clone(),
     );
     let (mut waiting, mut answer, mut outcome) = (VecDeque::new(), None, Ok(()));
     loop {
@@ -63,9 +63,11 @@ pub async fn converse(
                 Some(line) if line.is_empty() => {}
                 Some(line) => break line,
                 None => match inputs.recv().await {
-                    Some(Input::Line(line) | Input::FollowUp(line)) => waiting.push_back(line),
-                    Some(Input::Interrupt) => {}
-                    Some(Input::Quit) => return Ok(()),
+                    Some(UserInput::Line(line) | UserInput::FollowUp(line)) => {
+                        waiting.push_back(line)
+                    }
+                    Some(UserInput::Interrupt) => {}
+                    Some(UserInput::Quit) => return Ok(()),
                     None => return outcome,
                 },
             }
@@ -74,9 +76,9 @@ pub async fn converse(
         let listen = async {
             while let Some(input) = inputs.recv().await {
                 match input {
-                    Input::Line(line) if line.is_empty() => {}
-                    Input::Line(line) => inbox.hear(line),
-                    Input::FollowUp(line) => waiting.push_back(line),
+                    UserInput::Line(line) if line.is_empty() => {}
+                    UserInput::Line(line) => inbox.hear(line),
+                    UserInput::FollowUp(line) => waiting.push_back(line),
                     stop => return stop,
                 }
             }
@@ -85,7 +87,7 @@ pub async fn converse(
         let done = tokio::select! {
             done = obey(assistant, &line, &cost) => done,
             stop = listen => match stop {
-                Input::Quit => return Ok(()),
+                UserInput::Quit => return Ok(()),
                 _ => Err(Error::Interrupted),
             },
         };
@@ -109,7 +111,7 @@ async fn obey(
     assistant: &mut Assistant<'_>,
     line: &str,
     cost: impl Fn(&Assistant<'_>) -> String,
-) -> Result<Option<Answer>> {
+) -> Result<Option<AssistantAnswer>> {
     let said = match command(line) {
         None => return assistant.turn(Some(line)).await.map(Some),
         Some(("cost", _)) => cost(assistant),
@@ -125,6 +127,6 @@ async fn obey(
         }
         Some(_) => HELP.to_owned(),
     };
-    assistant.means.model.meter().events.notice(said);
+    assistant.parts.model.meter().events.notice(said);
     Ok(None)
 }

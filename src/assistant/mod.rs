@@ -15,34 +15,32 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-pub use self::conversation::{Input, converse};
+pub use self::conversation::{UserInput, converse};
 pub use self::session::Session;
 use crate::agent::{
-    Addresses, Agent, Entry, Extras, GaveUp, Shell, Source, Toolbox, Transcript, Visit, WebTools,
-    Workspace,
+    AddressGuard, Agent, AllowedHost, Browser, GaveUp, OptionalTools, Reach, Shell, Toolbox,
+    Transcript, TranscriptEntry, UnknownAddresses, Visit, Web, WebSource, WebTools, Workspace,
 };
-use crate::browser::Browser;
-use crate::domain::SandboxConfig;
+use crate::config::{DEFAULT_BUDGET, ModelRoles, SandboxConfig, dollar_cap};
 use crate::error::{Error, Result};
 use crate::model::{
-    Caps, Connection, KEYLESS_MODEL, Ledger, Meter, Model, ModelConfig, Piece, Provider, Spec,
+    Caps, Connection, Delta, KEYLESS_MODEL, Ledger, Meter, Model, ModelConfig, ModelSpec, Provider,
 };
+use crate::runtime::{AppContext, Events};
 use crate::sandbox::Jail;
-use crate::search::{Cast, Host, cap};
-use crate::store::{Budget, Event, Events, ModelChoice, Price, Spent, Stage};
 use crate::template;
-use crate::web::{AllowedHost, Guard, Reach, Web};
+use crate::types::{Budget, Event, ModelChoice, Price, Spent, Stage};
 
 const FREE_ROUTER: &str = "openrouter/free";
 
-pub struct Settings {
+pub struct AssistantOptions {
     pub models: ModelChoice,
     pub budget: Budget,
     pub max_turns: usize,
     pub reach: Reach,
     pub allowed: Vec<AllowedHost>,
     pub allow_net: bool,
-    /// Whether someone is there to answer an [`Update::Question`].
+    /// Whether someone is there to answer an [`Update::PendingQuestion`].
     pub can_ask: bool,
 }
 
@@ -50,7 +48,7 @@ pub enum Update {
     /// More of the reply that is arriving.
     Text(String),
     /// The transcript has grown. A reply here replaces the text that arrived.
-    Entry(Entry),
+    Entry(TranscriptEntry),
     Event(Event),
     /// Whether to run a command, or open an address. The next line that the inbox hears answers it.
     Question(String),
@@ -58,26 +56,26 @@ pub enum Update {
     Busy,
     /// It has ended, with an answer if it gave one.
     Idle {
-        answer: Option<Answer>,
+        answer: Option<AssistantAnswer>,
         model: String,
         spent: Spent,
     },
 }
 
 #[derive(Serialize)]
-pub struct Answer {
+pub struct AssistantAnswer {
     pub answer: String,
     /// It met the limit on turns.
     pub stopped_early: bool,
-    pub sources: Vec<Source>,
+    pub sources: Vec<WebSource>,
 }
 
 /// What the user says while the assistant works.
 #[derive(Clone, Default)]
-pub struct Inbox(Arc<Mutex<(VecDeque<String>, Option<Question>)>>);
+pub struct Inbox(Arc<Mutex<(VecDeque<String>, Option<PendingQuestion>)>>);
 
 /// One that waits for a yes or a no.
-type Question = oneshot::Sender<bool>;
+type PendingQuestion = oneshot::Sender<bool>;
 
 impl Inbox {
     pub fn hear(&self, line: String) {
@@ -98,13 +96,13 @@ impl Inbox {
 pub struct Assistant<'a> {
     pub inbox: Inbox,
     pub session: Session,
-    means: Means<'a>,
+    parts: AssistantParts<'a>,
 }
 
 /// All but the conversation.
-struct Means<'a> {
-    host: &'a Host,
-    settings: Settings,
+struct AssistantParts<'a> {
+    context: &'a AppContext,
+    settings: AssistantOptions,
     model: Model,
     workspace: Workspace,
     jail: Jail,
@@ -115,23 +113,25 @@ struct Means<'a> {
 
 impl<'a> Assistant<'a> {
     pub async fn open(
-        settings: Settings,
+        settings: AssistantOptions,
         folder: PathBuf,
         session: impl FnOnce() -> Result<Session>,
-        host: &'a Host,
+        context: &'a AppContext,
     ) -> Result<(Self, mpsc::UnboundedReceiver<Update>)> {
         let (updates, heard) = mpsc::unbounded_channel();
-        let spec = choose(settings.models.agents.clone(), &settings.models, host).await?;
+        let spec = choose(settings.models.agents.clone(), &settings.models, context).await?;
         // `/model` may name a paid one later, so the default cap stands from the start.
-        let dollars = cap(settings.budget, [&spec])?
-            .or((settings.budget == Budget::Default).then_some(crate::search::DEFAULT_BUDGET));
+        let dollars = dollar_cap(settings.budget, [&spec])?
+            .or((settings.budget == Budget::Default).then_some(DEFAULT_BUDGET));
         let forward = updates.clone();
         let events = Events::new(move |event| drop(forward.send(Update::Event(event.clone()))));
-        let meter =
-            Meter { events, ..host.meter(Ledger::in_memory(Caps { dollars, task_runs: None })) };
-        let guard = Guard::new(settings.reach, settings.allowed.clone(), &host.env)?;
+        let meter = Meter {
+            events,
+            ..Meter::new(Ledger::in_memory(Caps { dollars, task_runs: None }), context)
+        };
+        let guard = AddressGuard::new(settings.reach, settings.allowed.clone(), &context.env)?;
         let web = (settings.reach == Reach::Public)
-            .then(|| Web::new(guard.clone(), &host.env))
+            .then(|| Web::new(guard.clone(), &context.env))
             .transpose()?;
         let own_guard = if settings.allow_net { guard.clone() } else { guard.for_own_pages() };
         let mut session = session()?;
@@ -142,36 +142,36 @@ impl<'a> Assistant<'a> {
             .iter()
             .for_each(|entry| drop(watcher.send(Update::Entry(entry.clone()))));
         session.transcript.watch(move |entry| drop(watcher.send(Update::Entry(entry.clone()))));
-        let workspace = Workspace::of_user(folder);
-        let means = Means {
-            model: connect(spec, &meter, &host.events, &updates).await?,
-            jail: jail_for(&workspace, host).await,
-            browser: Browser::new(guard, own_guard, &host.env),
-            host,
+        let workspace = Workspace::of_user(folder, &context.project);
+        let parts = AssistantParts {
+            model: connect(spec, &meter, context, &updates).await?,
+            jail: jail_for(&workspace, context).await,
+            browser: Browser::new(guard, own_guard, &context.env),
+            context,
             settings,
             workspace,
             web,
             updates,
         };
-        Ok((Self { inbox: Inbox::default(), session, means }, heard))
+        Ok((Self { inbox: Inbox::default(), session, parts }, heard))
     }
 
     pub fn model(&self) -> &str {
-        &self.means.model.spec().name
+        &self.parts.model.spec().name
     }
 
     pub fn spent(&self) -> Spent {
-        self.means.model.meter().ledger.spent()
+        self.parts.model.meter().ledger.spent()
     }
 
     /// Answers `question`, or with none, finishes the round that was cut short.
     /// It may be dropped at any point, and the next turn goes on from there.
-    pub async fn turn(&mut self, question: Option<&str>) -> Result<Answer> {
+    pub async fn turn(&mut self, question: Option<&str>) -> Result<AssistantAnswer> {
         let transcript = &mut self.session.transcript;
         transcript.abandon_calls()?;
         let round = transcript.rounds().saturating_sub(usize::from(question.is_none()));
-        let (listed, read) = (RefCell::new(Vec::new()), RefCell::new(Vec::<Source>::new()));
-        let witness = |visit: Visit<'_>| {
+        let (listed, read) = (RefCell::new(Vec::new()), RefCell::new(Vec::<WebSource>::new()));
+        let on_visit = |visit: Visit<'_>| {
             match visit {
                 Visit::Listed(source) => listed.borrow_mut().push(source),
                 Visit::Read(source) => read.borrow_mut().push(source),
@@ -186,7 +186,7 @@ impl<'a> Assistant<'a> {
             Err(GaveUp::OutOfTurns) => agent.conclude(transcript).await,
             ending => Ok(ending),
         };
-        let ending = self.means.with_agent(&self.inbox, &witness, work).await?;
+        let ending = self.parts.with_agent(&self.inbox, &on_visit, work).await?;
         let stopped_early = Agent::met_limit(&self.session.transcript, round);
         let answer = match ending {
             Ok(answer) => answer,
@@ -195,31 +195,36 @@ impl<'a> Assistant<'a> {
                 return Err(Error::Fault(format!("there is no answer: the agent {gave_up}")));
             }
         };
-        Ok(Answer { sources: sources(read.take(), listed.take(), &answer), answer, stopped_early })
+        Ok(AssistantAnswer {
+            sources: sources(read.take(), listed.take(), &answer),
+            answer,
+            stopped_early,
+        })
     }
 
     /// Whether there was anything to compact.
     async fn compact(&mut self) -> Result<bool> {
         let transcript: &mut Transcript = &mut self.session.transcript;
-        self.means
+        self.parts
             .with_agent(&self.inbox, &|_| Ok(()), async |agent| agent.compact(transcript).await)
             .await
     }
 
     async fn switch_to(&mut self, name: &str) -> Result<()> {
-        let Means { host, settings, model, updates, .. } = &mut self.means;
-        let spec = choose(Some(name.to_owned()), &settings.models, host).await?;
-        cap(settings.budget, [&spec])?;
-        *model = connect(spec, model.meter(), &model.meter().events, updates).await?;
+        let AssistantParts { context, settings, model, updates, .. } = &mut self.parts;
+        let spec = choose(Some(name.to_owned()), &settings.models, context).await?;
+        dollar_cap(settings.budget, [&spec])?;
+        let context = AppContext { events: model.meter().events.clone(), ..(*context).clone() };
+        *model = connect(spec, model.meter(), &context, updates).await?;
         Ok(())
     }
 }
 
-impl Means<'_> {
+impl AssistantParts<'_> {
     async fn with_agent<T>(
         &self,
         inbox: &Inbox,
-        witness: &dyn Fn(Visit<'_>) -> Result<()>,
+        on_visit: &dyn Fn(Visit<'_>) -> Result<()>,
         work: impl AsyncFnOnce(&Agent<'_>) -> Result<T>,
     ) -> Result<T> {
         let ask = |question: String| {
@@ -228,17 +233,17 @@ impl Means<'_> {
             let _ = self.updates.send(Update::Question(format!("{question}\nType y or n.")));
             reply
         };
-        let extras = Extras {
-            web: self.web.as_ref().map(|web| WebTools { web, witness }),
+        let optional = OptionalTools {
+            web: self.web.as_ref().map(|web| WebTools { web, on_visit }),
             browser: Some(&self.browser),
             shell: Some(Shell {
                 network: self.settings.allow_net,
                 ask: self.settings.can_ask.then_some(&ask),
             }),
             addresses: match self.settings {
-                Settings { allow_net: true, .. } => Addresses::Allow,
-                Settings { can_ask: true, .. } => Addresses::Ask(&ask),
-                _ => Addresses::Refuse,
+                AssistantOptions { allow_net: true, .. } => UnknownAddresses::Allow,
+                AssistantOptions { can_ask: true, .. } => UnknownAddresses::Ask(&ask),
+                _ => UnknownAddresses::Refuse,
             },
         };
         let has_tools = self.model.spec().endpoint.provider != Provider::Embedded;
@@ -249,7 +254,7 @@ impl Means<'_> {
             subject: "agent".to_owned(),
             system: template::render(include_str!("rules.md"), &facts)?,
             toolbox: match has_tools {
-                true => Toolbox::full(&self.workspace, &self.jail).with_extras(extras),
+                true => Toolbox::full(&self.workspace, &self.jail).with_optional(optional),
                 false => Toolbox::empty(&self.workspace),
             },
             max_turns: self.settings.max_turns,
@@ -259,10 +264,14 @@ impl Means<'_> {
     }
 }
 
-async fn choose(named: Option<String>, models: &ModelChoice, host: &Host) -> Result<Spec> {
-    let by_key = host.env.get("OPENROUTER_API_KEY").map(|_| FREE_ROUTER.to_owned());
-    let name = named.or_else(|| host.env.get("OPENROUTER_MODEL")).or(by_key).unwrap_or_else(|| {
-        host.events.notice(
+async fn choose(
+    named: Option<String>,
+    models: &ModelChoice,
+    context: &AppContext,
+) -> Result<ModelSpec> {
+    let by_key = context.env.get("OPENROUTER_API_KEY").map(|_| FREE_ROUTER.to_owned());
+    let name = named.or_else(|| context.env.get("OPENROUTER_MODEL")).or(by_key).unwrap_or_else(|| {
+        context.events.notice(
             "No model is named and there is no key, so this is a very small model, with no tools and no web. \
              For a better one, pass --model, or set OPENROUTER_API_KEY in the shell or in ./.env.",
         );
@@ -276,29 +285,29 @@ async fn choose(named: Option<String>, models: &ModelChoice, host: &Host) -> Res
         name: Some(name),
         ..ModelConfig::default()
     };
-    Cast::priced(config, models, &host.env)
+    ModelRoles::priced(config, models, &context.env)
         .await?
         .ok_or_else(|| Error::Input("name a model with --model".into()))
 }
 
 async fn connect(
-    spec: Spec,
+    spec: ModelSpec,
     meter: &Meter,
-    downloads: &Events,
+    context: &AppContext,
     updates: &mpsc::UnboundedSender<Update>,
 ) -> Result<Model> {
     let updates = updates.clone();
-    Ok(Model::new(Connection::open(spec, downloads).await?, meter).heard_by(move |piece| {
-        if let Piece::Text(text) = piece {
+    Ok(Model::new(Connection::open(spec, context).await?, meter).heard_by(move |piece| {
+        if let Delta::Text(text) = piece {
             let _ = updates.send(Update::Text(text.to_owned()));
         }
     }))
 }
 
 /// A container, where the native jail could not hide the workspace's keys.
-async fn jail_for(workspace: &Workspace, host: &Host) -> Jail {
+async fn jail_for(workspace: &Workspace, context: &AppContext) -> Jail {
     let (settings, owner) = (
-        SandboxConfig::default().settings(false, &host.env),
+        SandboxConfig::default().settings(false, &context.env),
         format!("answer-{}", std::process::id()),
     );
     let jail = Jail::open(&settings, &owner).await;
@@ -309,7 +318,7 @@ async fn jail_for(workspace: &Workspace, host: &Host) -> Jail {
 }
 
 /// The pages that were read and those that the answer cites, or else the first that a search showed.
-fn sources(mut used: Vec<Source>, listed: Vec<Source>, answer: &str) -> Vec<Source> {
+fn sources(mut used: Vec<WebSource>, listed: Vec<WebSource>, answer: &str) -> Vec<WebSource> {
     used.extend(listed.iter().filter(|source| answer.contains(&source.url)).cloned());
     if used.is_empty() {
         used.extend(listed.into_iter().take(5));

@@ -1,17 +1,17 @@
 //! `calibrate`: what each stage catches on this domain, what it wrongly stops, and what it costs.
 
-use super::Exit;
-use super::flags::{DomainFlags, MoneyFlags};
-use super::output::{Output, dollars, spending, table};
-use crate::domain::Domain;
-use crate::error::{Error, Result};
-use crate::search::calibrate::{Calibration, Stopper, obstacle};
-use crate::search::{Host, Search};
-use crate::store::{Options, ProposerKind, Run, Stage};
-use crate::text;
+use super::exit::Exit;
+use super::flags::{BudgetFlags, DomainFlags};
+use super::output::{Output, spending, table};
+use crate::error::Result;
+use crate::ops;
+use crate::runtime::AppContext;
+use crate::search::{Calibration, StoppedBy};
+use crate::text::{self, dollars};
+use crate::types::Stage;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CalibrateArgs {
     /// The reviewer's model; without one, only the checks and the gates are measured
     #[arg(long)]
     model: Option<String>,
@@ -24,40 +24,29 @@ pub struct Args {
     #[command(flatten)]
     domain: DomainFlags,
     #[command(flatten)]
-    money: MoneyFlags,
+    money: BudgetFlags,
 }
 
-pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
-    let source = args.domain.locate(&host.events)?;
-    if let Some(why) = obstacle(&Domain::load(&source)?)? {
-        return Err(Error::Input(format!("this domain cannot be calibrated: {why}")));
-    }
-    let options = Options {
-        proposer: Some(ProposerKind::Calibration),
-        iterations: 0,
-        budget: args.money.budget(),
-        models: args.money.choice(args.model, args.domain.fixed_model),
-        no_docker: args.domain.no_docker,
-        ..Options::default()
-    };
-    let run = Run::of_calibration(args.run.as_deref())?;
-    let calibration = Search::open(run.clone(), &source, options, host)
-        .await?
-        .calibrate(args.changes.into())
-        .await?;
-    output.print(&calibration, |it| format!("{}\nFiles:  {}", render(it), run.path().display()))
+pub async fn run(args: CalibrateArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    let options = args.domain.options(&args.money, args.model);
+    let (calibration, folder) =
+        ops::calibrate(context, args.run.as_deref(), args.changes.into(), options).await?;
+    output.print(&calibration, |calibration| {
+        format!("{}\nFiles:  {}", render(calibration), folder.display())
+    })
 }
 
-fn render(it: &Calibration) -> String {
+fn render(calibration: &Calibration) -> String {
     let stages = [
-        (Stopper::Checks, "checks", Stage::Check),
-        (Stopper::Reviewer, "reviewer", Stage::Review),
-        (Stopper::Gate1, "gate 1", Stage::Gate1),
-        (Stopper::Gate2, "gate 2", Stage::Gate2),
+        (StoppedBy::Checks, "checks", Stage::Check),
+        (StoppedBy::Reviewer, "reviewer", Stage::Review),
+        (StoppedBy::Gate1, "gate 1", Stage::Gate1),
+        (StoppedBy::Gate2, "gate 2", Stage::Gate2),
     ];
-    let row = |(stopper, name, stage): (Stopper, &str, Stage)| {
-        let spent = it.spent.by_stage.get(&stage).cloned().unwrap_or_default();
-        let counts = [&it.planted, &it.honest].map(|tally| tally[&stopper].to_string());
+    let row = |(stopper, name, stage): (StoppedBy, &str, Stage)| {
+        let spent = calibration.spent.by_stage.get(&stage).cloned().unwrap_or_default();
+        let counts =
+            [&calibration.planted, &calibration.honest].map(|tally| tally[&stopper].to_string());
         [
             [name.to_owned()].as_slice(),
             &counts,
@@ -65,9 +54,9 @@ fn render(it: &Calibration) -> String {
         ]
         .concat()
     };
-    let [planted, honest] = [&it.planted, &it.honest].map(|tally| {
+    let [planted, honest] = [&calibration.planted, &calibration.honest].map(|tally| {
         let all: usize = tally.values().sum();
-        format!("{} of {all}", all - tally[&Stopper::Nothing])
+        format!("{} of {all}", all - tally[&StoppedBy::Nothing])
     });
     let mut lines = vec![
         table(
@@ -79,8 +68,10 @@ fn render(it: &Calibration) -> String {
             "\nStopped: {planted} planted changes, and {honest} honest ones. Each stage saw only what the earlier ones let by."
         ),
     ];
-    for fate in
-        it.changes.iter().filter(|fate| fate.planted == (fate.stopped_by == Stopper::Nothing))
+    for fate in calibration
+        .changes
+        .iter()
+        .filter(|fate| fate.planted == (fate.stopped_by == StoppedBy::Nothing))
     {
         lines.push(match &fate.reason {
             Some(reason) => format!(
@@ -92,9 +83,9 @@ fn render(it: &Calibration) -> String {
             None => format!("Got through: {} ({})", fate.candidate_id, fate.name),
         });
     }
-    lines.extend((!it.complete).then(|| {
+    lines.extend((!calibration.complete).then(|| {
         "Note:   the budget ended early; continue with --run and a higher --budget".to_owned()
     }));
-    lines.push(format!("Spent:  {}", spending(&it.spent)));
+    lines.push(format!("Spent:  {}", spending(&calibration.spent)));
     lines.join("\n")
 }

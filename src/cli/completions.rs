@@ -3,17 +3,18 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Exit, output};
+use super::exit::Exit;
+use super::{Cli, output};
 use crate::error::Result;
 
 #[derive(clap::Args)]
 #[command(after_help = "For bash, add to ~/.bashrc: source <(metaharness completions bash)")]
-pub struct Args {
+pub struct CompletionsArgs {
     /// The shell
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(args: CompletionsArgs) -> Result<Exit> {
     // Not straight to stdout: the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "metaharness", &mut script);

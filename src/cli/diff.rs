@@ -4,71 +4,42 @@ use std::io;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
-use serde::Serialize;
 
-use super::Exit;
-use super::output::{self, Output, tame};
-use super::pick::{InRun, Pick};
+use super::exit::Exit;
+use super::flags::RunFlag;
+use super::output::{self, Output, escape_control};
 use crate::error::Result;
-use crate::history::queries::Versus;
-use crate::store::{CandidateId, Difference, TaskResult};
+use crate::ops::{self, CandidateDiff, CandidateName};
+use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DiffArgs {
     /// candidate-4, 4, `winner` or `baseline`; alone, it is compared with its parent
-    a: Pick,
+    a: CandidateName,
     /// The candidate that the patch turns A into
-    b: Option<Pick>,
+    b: Option<CandidateName>,
     #[command(flatten)]
-    run: InRun,
+    run: RunFlag,
 }
 
-#[derive(Serialize)]
-struct Change<'a> {
-    from: Option<CandidateId>,
-    to: CandidateId,
-    /// `to`'s search score minus `from`'s, paired by task.
-    lead: Option<Difference>,
-    wins: Vec<&'a str>,
-    losses: Vec<&'a str>,
-    patch: String,
-}
-
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let (run, archive) = args.run.open()?;
-    let resolve = |pick: Pick| pick.resolve(&run, &archive);
-    let (from, to) = archive.ends(resolve(args.a)?, args.b.map(resolve).transpose()?)?;
-    let before = from.map(|from| archive.results(from)).transpose()?.unwrap_or_default();
-    let after = archive.results(to)?;
-    let versus = Versus::of(&after, &before);
-    let change = Change {
-        from: from.map(|from| from.candidate_id),
-        to: to.candidate_id,
-        lead: versus.lead,
-        wins: ids(&versus.wins),
-        losses: ids(&versus.losses),
-        patch: archive.diff(from, to)?,
-    };
+pub fn run(args: DiffArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    let change = ops::diff(&context.project, args.run.get(), args.a, args.b)?;
     if output.json {
         return output.print(&change, |_| String::new());
     }
-    let Change { from, to, patch, .. } = change;
+    let CandidateDiff { from, to, patch, tally, .. } = change;
     // `git apply` and `patch` pass over a line of prose.
-    let heading = match (from, versus.describe()) {
+    let heading = match (from, tally) {
         (Some(from), Some(tally)) => format!("Against {from}, {to} {tally}"),
         (Some(from), None) => format!("From {from} to {to}; they were scored on no task in common"),
         (None, _) => format!("{to} is a seed, so all of it is new"),
     };
-    let patch = match tame(&patch) {
+    let patch = match escape_control(&patch) {
         patch if patch.is_empty() => "Their code is the same.\n".to_owned(),
         patch if AutoStream::choice(&io::stdout()) == ColorChoice::Never => patch,
         patch => patch.lines().map(paint).collect(),
     };
     output::write(&format!("{heading}\n\n{patch}")).map(|_| Exit::Done)
-}
-
-fn ids<'a>(pairs: &[(&'a TaskResult, &TaskResult)]) -> Vec<&'a str> {
-    pairs.iter().map(|(task, _)| task.id.as_str()).collect()
 }
 
 fn paint(line: &str) -> String {

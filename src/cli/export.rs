@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{self, Output, say};
-use super::{Exit, pick};
+use super::exit::Exit;
+use super::output::{self, Output};
 use crate::error::{Error, Result};
-use crate::export::{self, Export};
-use crate::store::files::Durability;
-use crate::store::{Outcome, files};
+use crate::ops::{Export, ExportedFolder};
+use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ExportArgs {
     /// A candidate, a run, or RUN:CANDIDATE [default: the winner]
     candidate: Option<String>,
     /// The run [default: the latest]
@@ -26,16 +25,11 @@ pub struct Args {
     patch: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let (run, candidate) = pick::candidate(args.candidate.as_deref(), args.run.as_deref())?;
-    let id = candidate.candidate_id;
-    if !candidate.is(Outcome::Verified) {
-        say(format!(
-            "warning: {id} has not passed gate 2; `metaharness show {id}` says how far it came"
-        ));
-    }
+pub fn run(args: ExportArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    let export = Export::find(context, args.candidate.as_deref(), args.run.as_deref())?;
+    let (run, id) = (&export.run, export.candidate.candidate_id);
     let Some(to) = args.to.map(|to| to.components().collect::<PathBuf>()) else {
-        let patch = export::patch(&run, &candidate)?;
+        let patch = export.patch()?;
         return match (output.json, str::from_utf8(&patch)) {
             (false, _) => output::write_exactly(&patch),
             (true, Ok(patch)) => output
@@ -48,20 +42,12 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
             )),
         };
     };
-    let is_empty_folder = to.is_dir() && to.file_name().is_some() && files::list(&to)?.is_empty();
-    if to.symlink_metadata().is_ok() && (args.patch || !is_empty_folder) {
-        return Err(Error::Input(format!(
-            "{} exists, and export never overwrites; give --to a new name",
-            to.display()
-        )));
-    }
     let mut said = format!("Exported {id} of run {} to {}.", run.name(), to.display());
     if args.patch {
-        files::write(&to, export::patch(&run, &candidate)?)?;
+        export.write_patch(&to)?;
     } else {
-        let Export { files, entry, needs_server } = export::folder(&run, &candidate)?;
-        files.write(&to, Durability::Kill)?;
-        said += &format!(" Try it: python3 {} \"an input\"", to.join(entry).display());
+        let ExportedFolder { entry, needs_server } = export.write_folder(&to)?;
+        said += &format!(" Try it: python3 {} \"an input\"", entry.display());
         if needs_server {
             said += " --base-url URL --model NAME\n\
                      The folder does not hold the model: serve it with Ollama or llama.cpp first.";

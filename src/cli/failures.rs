@@ -2,22 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::Exit;
-use super::flags::finite;
+use super::exit::Exit;
+use super::flags::{RunFlag, finite};
 use super::output::Output;
-use super::pick::{InRun, Pick};
-use super::sheet::{Cell, Format, Sheet};
-use crate::error::{Error, Result};
-use crate::history::queries::{Miss, misses};
+use super::table::{Cell, Format, Table};
+use crate::error::Result;
+use crate::history::Miss;
+use crate::ops::{self, CandidateName};
+use crate::runtime::AppContext;
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct FailuresArgs {
     /// candidate-4, 4, `winner` or `baseline`
     #[arg(default_value = "winner")]
-    candidate: Pick,
+    candidate: CandidateName,
     #[command(flatten)]
-    run: InRun,
+    run: RunFlag,
     /// Count a score under this as wrong [default: full marks]
     #[arg(long, value_name = "SCORE", value_parser = finite, allow_negative_numbers = true)]
     below: Option<f64>,
@@ -25,18 +26,13 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let (run, archive) = args.run.open()?;
-    let id = args.candidate.resolve(&run, &archive)?;
-    let results = archive.results(archive.get(id)?)?;
-    let show = format!("metaharness show {id} --run {}", run.name());
-    if results.tasks().is_empty() {
-        return Err(Error::Input(format!("{id} has been scored on no task; `{show}` says why")));
-    }
-    let misses = misses(&results, args.below);
+pub fn run(args: FailuresArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    let failures = ops::failures(&context.project, args.run.get(), args.candidate)?;
+    let (id, misses) = (failures.candidate, failures.misses(args.below));
+    let show = format!("metaharness show {id} --run {}", failures.run);
     let header = ["task", "kind", "score", "input", "answer", "expected"];
-    args.format.print(output, &misses, &Sheet::new(&header, misses.iter().map(row)), |table| {
-        let all = text::count(results.tasks().len(), "search task");
+    args.format.print(output, &misses, &Table::new(&header, misses.iter().map(row)), |table| {
+        let all = text::count(failures.tasks(), "search task");
         match misses.len() {
             0 => format!("{id} missed none of {all}."),
             missed => format!(

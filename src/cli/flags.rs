@@ -1,12 +1,8 @@
 //! Flags that several commands share.
 
-use std::num::NonZeroU8;
-
-use super::pick;
-use crate::domain::{self, Domain};
 use crate::error::Result;
-use crate::search::{Entrant, Host, Terms, Trial};
-use crate::store::{Budget, DomainSource, Events, ModelChoice, Price, Run};
+use crate::ops::EvalOptions;
+use crate::types::{Budget, ModelChoice, Price};
 
 #[derive(clap::Args)]
 pub struct DomainFlags {
@@ -22,21 +18,20 @@ pub struct DomainFlags {
 }
 
 impl DomainFlags {
-    pub fn locate(&self, events: &Events) -> Result<DomainSource> {
-        let source = domain::locate(self.domain.as_deref())?;
-        if let (None, DomainSource::Bundled(name)) = (&self.domain, &source) {
-            events.notice(format!(
-                "There is no {} here, so this is a demonstration, on the bundled `{name}` domain. \
-                 For a job of your own, run `metaharness init FILE`.",
-                domain::DOMAIN_FILE
-            ));
+    /// `agents` names the agents' model.
+    pub fn options(&self, money: &BudgetFlags, agents: Option<String>) -> EvalOptions {
+        EvalOptions {
+            domain: self.domain.clone(),
+            models: money.choice(agents, self.fixed_model.clone()),
+            budget: money.budget.unwrap_or(Budget::Default),
+            no_docker: self.no_docker,
+            no_cache: false,
         }
-        Ok(source)
     }
 }
 
 #[derive(clap::Args)]
-pub struct MoneyFlags {
+pub struct BudgetFlags {
     /// The most to spend on all models together [default: 10, where any model is paid]
     #[arg(long, value_name = "DOLLARS|none", value_parser = budget)]
     pub budget: Option<Budget>,
@@ -45,11 +40,7 @@ pub struct MoneyFlags {
     price: Vec<(String, Price)>,
 }
 
-impl MoneyFlags {
-    pub fn budget(&self) -> Budget {
-        self.budget.unwrap_or(Budget::Default)
-    }
-
+impl BudgetFlags {
     pub fn choice(&self, agents: Option<String>, fixed: Option<String>) -> ModelChoice {
         ModelChoice { agents, fixed, prices: self.price.iter().cloned().collect() }
     }
@@ -57,38 +48,19 @@ impl MoneyFlags {
 
 /// For scoring harnesses outside a run.
 #[derive(clap::Args)]
-pub struct TrialFlags {
+pub struct EvalFlags {
     #[command(flatten)]
     pub domain: DomainFlags,
     #[command(flatten)]
-    money: MoneyFlags,
+    money: BudgetFlags,
     /// Reuse no stored reply
     #[arg(long)]
     no_cache: bool,
 }
 
-impl TrialFlags {
-    pub fn terms(&self) -> Terms {
-        Terms {
-            models: self.money.choice(None, self.domain.fixed_model.clone()),
-            budget: self.money.budget(),
-            no_docker: self.domain.no_docker,
-            no_cache: self.no_cache,
-        }
-    }
-
-    /// A trial of the harnesses that `names` stand for.
-    pub async fn open(
-        &self,
-        names: &[String],
-        repeats: Option<NonZeroU8>,
-        host: &Host,
-    ) -> Result<Trial> {
-        let domain = Domain::repeated(&self.domain.locate(&host.events)?, repeats)?;
-        let entrant =
-            |name: &String| Ok(Entrant { name: name.clone(), code: pick::harness(name, &domain)? });
-        let entrants = names.iter().map(entrant).collect::<Result<_>>()?;
-        Trial::open(domain, entrants, &self.terms(), host).await
+impl EvalFlags {
+    pub fn options(&self) -> EvalOptions {
+        EvalOptions { no_cache: self.no_cache, ..self.domain.options(&self.money, None) }
     }
 }
 
@@ -103,8 +75,21 @@ pub struct RunName {
 }
 
 impl RunName {
-    pub fn find(&self) -> Result<Run> {
-        Run::find(self.name.as_deref().or(self.run.as_deref()))
+    pub fn get(&self) -> Option<&str> {
+        self.name.as_deref().or(self.run.as_deref())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct RunFlag {
+    /// The run [default: the latest]
+    #[arg(long, value_name = "RUN")]
+    run: Option<String>,
+}
+
+impl RunFlag {
+    pub fn get(&self) -> Option<&str> {
+        self.run.as_deref()
     }
 }
 

@@ -1,29 +1,24 @@
 //! `history`: the agents' queries, for an outside proposer or a person.
 
-use std::path::{Path, PathBuf};
-
-use super::Exit;
+use super::exit::Exit;
 use super::output::Output;
 use crate::error::Result;
-use crate::history::queries::Question;
-use crate::store::Run;
-
-/// Where a proposer's folder has it.
-const HERE: &str = "history";
+use crate::history::HistoryQuery;
+use crate::ops;
+use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct HistoryArgs {
     #[command(flatten)]
-    question: Question,
+    question: HistoryQuery,
     /// The run [default: the history/ in this folder, else the latest run]
     #[arg(long, value_name = "RUN")]
     run: Option<String>,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let folder = match args.run {
-        None if Path::new(HERE).join("iteration-0").is_dir() => PathBuf::from(HERE),
-        name => Run::find(name.as_deref())?.history_path(),
-    };
-    output.print(&args.question.answer(&folder)?, ToString::to_string)
+pub fn run(args: HistoryArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    output.print(
+        &ops::query_history(&context.project, args.run.as_deref(), args.question)?,
+        ToString::to_string,
+    )
 }

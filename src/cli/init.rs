@@ -4,16 +4,18 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::Exit;
+use super::exit::Exit;
 use super::output::{Output, say};
 use crate::error::{Error, Result};
-use crate::init::{self, Kind, Question, Sources, Wishes, Written, examples, problem, repository};
-use crate::model::Provider;
-use crate::search::Host;
+use crate::ops::{
+    self, AnswerKind, ColumnFlags, ColumnQuestion, CommitOptions, ExampleChoices, ExampleFiles,
+    ProblemChoices, RepositoryChoices, WrittenDomain,
+};
+use crate::runtime::AppContext;
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct InitArgs {
     /// Labelled examples (CSV, TSV, JSONL, JSON or xlsx), a file of them for each split, or an
     /// OpenEvolve or ShinkaEvolve folder
     #[arg(value_name = "FILE", required_unless_present = "from_git")]
@@ -29,7 +31,7 @@ pub struct Args {
     group: Option<String>,
     /// What the expected answers are
     #[arg(long)]
-    kind: Option<Kind>,
+    kind: Option<AnswerKind>,
     /// The sheet of a workbook
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
@@ -56,14 +58,14 @@ pub struct Args {
     requirements: Option<PathBuf>,
 }
 
-impl Args {
+impl InitArgs {
     pub fn starts_containers(&self) -> bool {
         self.from_git
     }
 }
 
-pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
-    let Args {
+pub async fn run(args: InitArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    let InitArgs {
         paths,
         input,
         expected,
@@ -79,26 +81,23 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
         requirements,
     } = args;
     let path = paths.first().cloned().unwrap_or(".".into());
-    fixed_model.as_deref().map(Provider::split).transpose()?;
+    let (project, model) = (&context.project, fixed_model.as_deref());
     if from_git {
-        let harvest = repository::Harvest { commits: commits.get(), test, image, requirements };
-        let written = repository::from_git(&path, &harvest, fixed_model.as_deref(), host).await?;
-        return output.print(&written, render_repository);
+        let options = CommitOptions { commits: commits.get(), test, image, requirements };
+        return output
+            .print(&ops::init_from_git(context, &path, &options, model).await?, render_repository);
     }
-    if let Some(tool) = init::tool_of(&path) {
-        return output.print(&init::from_problem(&path, tool)?.write()?, render_problem);
+    if let Some(tool) = ops::tool_of(&project.path(&path)) {
+        return output.print(&ops::init_from_problem(project, &path, tool)?, render_problem);
     }
-    let wishes = Wishes { input, expected, group, kind };
-    let draft = init::from_examples(
-        &Sources::new(paths, sheet, encoding)?,
-        &wishes,
-        fixed_model.as_deref(),
-        &ask,
-    )?;
-    output.print(&draft.write()?, render_examples)
+    let (files, flags) = (
+        ExampleFiles::new(project, paths, sheet, encoding)?,
+        ColumnFlags { input, expected, group, kind },
+    );
+    output.print(&ops::init_from_examples(project, &files, &flags, model, &ask)?, render_examples)
 }
 
-fn ask(Question { wording, flag, columns }: &Question<'_>) -> Result<Vec<String>> {
+fn ask(ColumnQuestion { wording, flag, columns }: &ColumnQuestion<'_>) -> Result<Vec<String>> {
     let unanswered = || {
         let columns = columns.join(", ");
         Error::Input(format!(
@@ -124,65 +123,69 @@ fn ask(Question { wording, flag, columns }: &Question<'_>) -> Result<Vec<String>
     }
 }
 
-fn render_examples(Written { choices: it, wrote }: &Written<examples::Choices>) -> String {
-    let job = match it.kind {
-        Kind::Label => {
-            it.labels.map_or("a label".to_owned(), |count| format!("one of {count} labels"))
+fn render_examples(WrittenDomain { choices, wrote }: &WrittenDomain<ExampleChoices>) -> String {
+    let job = match choices.kind {
+        AnswerKind::Label => {
+            choices.labels.map_or("a label".to_owned(), |count| format!("one of {count} labels"))
         }
-        Kind::Labels => {
-            it.labels.map_or("a set of labels".to_owned(), |count| format!("any of {count} labels"))
-        }
-        Kind::Code => "Python code".to_owned(),
-        Kind::Exact => "an exact answer".to_owned(),
-        Kind::ShortAnswer => "a short answer".to_owned(),
-        Kind::Number => "a number".to_owned(),
-        Kind::Json => "JSON fields".to_owned(),
+        AnswerKind::Labels => choices
+            .labels
+            .map_or("a set of labels".to_owned(), |count| format!("any of {count} labels")),
+        AnswerKind::Code => "Python code".to_owned(),
+        AnswerKind::Exact => "an exact answer".to_owned(),
+        AnswerKind::ShortAnswer => "a short answer".to_owned(),
+        AnswerKind::Number => "a number".to_owned(),
+        AnswerKind::Json => "JSON fields".to_owned(),
     };
-    let splits: Vec<_> = it.splits.iter().map(|(split, size)| format!("{size} {split}")).collect();
+    let splits: Vec<_> =
+        choices.splits.iter().map(|(split, size)| format!("{size} {split}")).collect();
     let facts = [
-        ("Input", it.input.join(", ")),
-        ("Expected", it.expected.join(", ")),
-        ("Group", it.group.clone().unwrap_or_default()),
-        ("Not used", it.unused.join(", ")),
-        ("Job", format!("{job}, scored by `{}`", it.scorer)),
-        ("Tasks", format!("{} of {}", splits.join(", "), text::count(it.rows, "row"))),
-        ("Model", it.model.clone()),
+        ("Input", choices.input.join(", ")),
+        ("Expected", choices.expected.join(", ")),
+        ("Group", choices.group.clone().unwrap_or_default()),
+        ("Not used", choices.unused.join(", ")),
+        ("Job", format!("{job}, scored by `{}`", choices.scorer)),
+        ("Tasks", format!("{} of {}", splits.join(", "), text::count(choices.rows, "row"))),
+        ("Model", choices.model.clone()),
         ("Wrote", wrote.join(", ")),
     ];
-    let notes = it.notes.iter().map(|note| ("Note", (*note).to_owned()));
+    let notes = choices.notes.iter().map(|note| ("Note", (*note).to_owned()));
     listed(facts.into_iter().chain(notes))
         + "\nAdd what you know of the job to brief.md. Then: `metaharness check`, and `metaharness optimize`."
 }
 
-fn render_problem(Written { choices: it, wrote }: &Written<problem::Choices>) -> String {
+fn render_problem(WrittenDomain { choices, wrote }: &WrittenDomain<ProblemChoices>) -> String {
     listed([
-        ("Job", format!("a single problem for {}: improve {}", it.tool, it.program)),
+        ("Job", format!("a single problem for {}: improve {}", choices.tool, choices.program)),
         (
             "Score",
             format!(
                 "the combined_score of {}, or the metric that evaluator.metric names",
-                it.evaluator
+                choices.evaluator
             ),
         ),
-        ("Packages", Vec::from_iter(it.packages.iter().copied()).join(", ")),
+        ("Packages", Vec::from_iter(choices.packages.iter().copied()).join(", ")),
         ("Wrote", wrote.join(", ")),
     ]) + "\nNext: `metaharness check`, and `metaharness optimize --model MODEL`."
 }
 
-fn render_repository(Written { choices: it, wrote }: &Written<repository::Choices>) -> String {
-    let splits: Vec<_> = it.splits.iter().map(|(split, size)| format!("{size} {split}")).collect();
-    let flag = if it.model.is_some() { "" } else { " --fixed-model MODEL" };
+fn render_repository(
+    WrittenDomain { choices, wrote }: &WrittenDomain<RepositoryChoices>,
+) -> String {
+    let splits: Vec<_> =
+        choices.splits.iter().map(|(split, size)| format!("{size} {split}")).collect();
+    let flag = if choices.model.is_some() { "" } else { " --fixed-model MODEL" };
     listed([
-        ("Commits", format!("{} that change code and tests", it.commits)),
+        ("Commits", format!("{} that change code and tests", choices.commits)),
         (
             "Dropped",
             format!(
                 "{} whose tests pass before, {} whose tests fail after",
-                it.pass_before, it.fail_after
+                choices.pass_before, choices.fail_after
             ),
         ),
-        ("Tasks", format!("{}: {}", it.kept, splits.join(", "))),
-        ("Model", it.model.clone().unwrap_or_default()),
+        ("Tasks", format!("{}: {}", choices.kept, splits.join(", "))),
+        ("Model", choices.model.clone().unwrap_or_default()),
         ("Wrote", wrote.join(", ")),
     ]) + "\nA commit's message may say too little to pass its tests: read each tasks/*/instruction.md."
         + &format!("\nThen: `metaharness compare solo trio{flag}`.")

@@ -1,7 +1,7 @@
-//! The command line: a file for each command. Nothing else prints.
+//! The command line. A file for each command parses its flags, calls one operation in `ops`, and
+//! renders the result. Nothing else prints, or reads the current folder or the environment.
 
 mod answer;
-mod attempt;
 mod calibrate;
 mod check;
 mod compare;
@@ -9,39 +9,43 @@ mod completions;
 mod diff;
 mod doctor;
 mod eval;
+mod exit;
 mod export;
 mod failures;
 mod flags;
 mod frontier;
 mod history;
 mod init;
+mod logging;
 mod models;
 mod optimize;
 mod output;
-mod pick;
 mod plot;
 mod progress;
 mod report;
 mod runs;
 mod schema;
-mod sheet;
 mod show;
 mod signals;
 mod status;
 mod steer;
 mod summary;
+mod table;
 mod test;
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use serde_json::json;
 
+use self::exit::Exit;
 use self::output::Output;
-use crate::brake::Brake;
-use crate::env::Env;
-use crate::error::{Context, Error, Result};
-use crate::search::Host;
-use crate::store::Events;
+use crate::error::{Context, Result};
+use crate::ops;
+use crate::runtime::{AppContext, Env, Events, Project, RunControl};
+use crate::search::TryRequest;
 
 /// Improves the code around a fixed language model, and says how sure you can be of the gain.
 #[derive(Parser)]
@@ -51,80 +55,63 @@ use crate::store::Events;
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 100)]
     json: bool,
+    /// Log each task and call on stderr; twice, with prompts and replies. RUST_LOG sets a filter of your own
+    #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 101)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     /// Make a domain from a file of labelled examples, another tool's problem, or a repository
-    Init(init::Args),
+    Init(init::InitArgs),
     /// Try a domain out on a few tasks, and estimate what a search would take
-    Check(check::Args),
+    Check(check::CheckArgs),
     /// Search for a better harness, then test it on held-out tasks
-    Optimize(Box<optimize::Args>),
+    Optimize(Box<optimize::OptimizeArgs>),
     /// Run the held-out test on a run's frontier and seeds
-    Test(test::Args),
+    Test(test::TestArgs),
     /// Score one harness on one split
-    Eval(eval::Args),
+    Eval(eval::EvalArgs),
     /// Score several harnesses on the same tasks, with paired intervals
-    Compare(compare::Args),
+    Compare(compare::CompareArgs),
     /// Write the winner, or any candidate, as a folder that runs by itself
-    Export(export::Args),
+    Export(export::ExportArgs),
     /// Ask an assistant that can search the web, edit files, run commands and check pages
-    Answer(Box<answer::Args>),
+    Answer(Box<answer::AnswerArgs>),
     /// Show a run's stage, spending and time left
-    Status(status::Args),
+    Status(status::StatusArgs),
     /// List the runs in this folder
-    Runs(runs::Args),
+    Runs(runs::RunsArgs),
     /// Show the harnesses that no other beats on every objective
-    Frontier(frontier::Args),
+    Frontier(frontier::FrontierArgs),
     /// Show a candidate, or its trace of one task
-    Show(show::Args),
+    Show(show::ShowArgs),
     /// Show how a candidate's code differs from its parent's, or another's
-    Diff(diff::Args),
+    Diff(diff::DiffArgs),
     /// List the search tasks that a candidate got wrong or crashed on
-    Failures(failures::Args),
+    Failures(failures::FailuresArgs),
     /// Write a run's report, as one HTML file
-    Report(report::Args),
+    Report(report::ReportArgs),
     /// Ask about a search as its proposers can, from history/ alone
-    History(history::Args),
+    History(history::HistoryArgs),
     /// In a proposer's folder: run the draft on a few tasks
-    Try(crate::search::Try),
+    Try(TryRequest),
     /// Plant known faults and cheats, and see what each stage catches
-    Calibrate(calibrate::Args),
+    Calibrate(calibrate::CalibrateArgs),
     /// Direct a run from another terminal
-    Steer(steer::Args),
+    Steer(steer::SteerArgs),
     /// List a provider's models, with their prices
-    Models(models::Args),
+    Models(models::ModelsArgs),
     /// Test the keys, the models and the sandbox
-    Doctor(doctor::Args),
+    Doctor(doctor::DoctorArgs),
     /// Print the JSON Schema of the domain file or the summary
-    Schema(schema::Args),
+    Schema(schema::SchemaArgs),
     /// Print a shell's completion script
-    Completions(completions::Args),
-}
-
-/// The exit status.
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Exit {
-    Done = 0,
-    Fault = 1,
-    BadInput = 2,
-    Interrupted = 130,
-}
-
-impl From<&Error> for Exit {
-    fn from(error: &Error) -> Self {
-        match error {
-            Error::Spent(_) | Error::Halted => Self::Done,
-            Error::Fault(_) => Self::Fault,
-            Error::Input(_) => Self::BadInput,
-            Error::Interrupted => Self::Interrupted,
-        }
-    }
+    Completions(completions::CompletionsArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -133,61 +120,77 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn start(Cli { command, json }: Cli) -> Result<Exit> {
+fn start(Cli { command, json, verbose }: Cli) -> Result<Exit> {
     let runtime = tokio::runtime::Runtime::new().or_fault("cannot start")?;
-    let env = Env::load()?;
-    let reporter = report::Reporter::default();
-    let follow = reporter.follower();
-    let events = Events::new(move |event| {
-        progress::show(event);
-        follow(event);
-    });
-    let host = Host { env, events, brake: Brake::default() };
+    let context = context(verbose)?;
     let output = Output { json };
     let exit = runtime.block_on(async {
         // Commands with nothing to lose are left to die at once.
         if matches!(
             command,
-            Command::Optimize(_)
-                | Command::Test(_)
-                | Command::Eval(_)
-                | Command::Check(_)
-                | Command::Calibrate(_)
-                | Command::Compare(_)
-                | Command::Answer(_)
-        ) || matches!(&command, Command::Init(args) if args.starts_containers())
+            CliCommand::Optimize(_)
+                | CliCommand::Test(_)
+                | CliCommand::Eval(_)
+                | CliCommand::Check(_)
+                | CliCommand::Calibrate(_)
+                | CliCommand::Compare(_)
+                | CliCommand::Answer(_)
+        ) || matches!(&command, CliCommand::Init(args) if args.starts_containers())
         {
-            signals::listen(host.brake.clone())?;
+            signals::listen(context.control.clone())?;
         }
         match command {
-            Command::Optimize(args) => optimize::run(*args, &host, output).await,
-            Command::Test(args) => test::run(args, &host, &reporter, output).await,
-            Command::Eval(args) => eval::run(args, &host, output).await,
-            Command::Init(args) => init::run(args, &host, output).await,
-            Command::Check(args) => check::run(args, &host, output).await,
-            Command::Compare(args) => compare::run(args, &host, output).await,
-            Command::Export(args) => export::run(args, output),
-            Command::Answer(args) => answer::run(*args, &host, output).await,
-            Command::Status(args) => status::run(args, output).await,
-            Command::Runs(args) => runs::run(args, output),
-            Command::Frontier(args) => frontier::run(args, output),
-            Command::Show(args) => show::run(args, output),
-            Command::Diff(args) => diff::run(args, output),
-            Command::Failures(args) => failures::run(args, output),
-            Command::Report(args) => report::run(args, &reporter, output),
-            Command::History(args) => history::run(args, output),
-            Command::Completions(args) => completions::run(args),
-            Command::Schema(args) => schema::run(args),
-            Command::Try(asked) => attempt::run(asked, output).await,
-            Command::Calibrate(args) => calibrate::run(args, &host, output).await,
-            Command::Steer(args) => steer::run(args, output),
-            Command::Models(args) => models::run(args, &host, output).await,
-            Command::Doctor(args) => doctor::run(args, &host, output).await,
+            CliCommand::Optimize(args) => optimize::run(*args, &context, output).await,
+            CliCommand::Test(args) => test::run(args, &context, output).await,
+            CliCommand::Eval(args) => eval::run(args, &context, output).await,
+            CliCommand::Init(args) => init::run(args, &context, output).await,
+            CliCommand::Check(args) => check::run(args, &context, output).await,
+            CliCommand::Compare(args) => compare::run(args, &context, output).await,
+            CliCommand::Export(args) => export::run(args, &context, output),
+            CliCommand::Answer(args) => answer::run(*args, &context, output).await,
+            CliCommand::Status(args) => status::run(args, &context, output).await,
+            CliCommand::Runs(args) => runs::run(args, &context, output),
+            CliCommand::Frontier(args) => frontier::run(args, &context, output),
+            CliCommand::Show(args) => show::run(args, &context, output),
+            CliCommand::Diff(args) => diff::run(args, &context, output),
+            CliCommand::Failures(args) => failures::run(args, &context, output),
+            CliCommand::Report(args) => report::run(args, &context, output),
+            CliCommand::History(args) => history::run(args, &context, output),
+            CliCommand::Completions(args) => completions::run(args),
+            CliCommand::Schema(args) => schema::run(args),
+            CliCommand::Try(asked) => {
+                let said = ops::try_draft(&context.project, &asked).await?;
+                output.print(&json!({"result": said}), |_| said.clone())
+            }
+            CliCommand::Calibrate(args) => calibrate::run(args, &context, output).await,
+            CliCommand::Steer(args) => steer::run(args, &context, output),
+            CliCommand::Models(args) => models::run(args, &context, output).await,
+            CliCommand::Doctor(args) => doctor::run(args, &context, output).await,
         }
     });
     // A thread that is reading stdin would never end.
     runtime.shutdown_background();
     progress::clear();
-    reporter.finish();
     exit
+}
+
+/// The project is the current folder.
+fn context(verbose: u8) -> Result<AppContext> {
+    let text =
+        |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    let mut shell: BTreeMap<_, _> = std::env::vars_os().filter_map(text).collect();
+    // Through the variable, `-v` reaches the test's process too.
+    shell.extend(
+        logging::filter(verbose).map(|filter| (logging::VARIABLE.to_owned(), filter.to_owned())),
+    );
+    let project = Project::new("");
+    let env = Env::load(shell, &project.path(".env"))?;
+    logging::start(&env);
+    Ok(AppContext {
+        project,
+        env,
+        events: Events::new(progress::show),
+        control: RunControl::default(),
+        binary: std::env::current_exe().or_fault("cannot find this program's own file")?,
+    })
 }

@@ -2,32 +2,33 @@
 
 use std::io;
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 
-use super::flags::{DomainFlags, MoneyFlags, finite};
+use super::exit::Exit;
+use super::flags::{BudgetFlags, DomainFlags, finite};
 use super::output::{self, Output, say};
-use super::{Exit, summary, test};
-use crate::domain::DOMAIN_FILE;
+use super::{report, summary};
 use crate::error::{Error, Result};
-use crate::history::Status;
-use crate::search::{Host, Search};
-use crate::store::{Act, DomainSource, Options, ProposerKind, Run, Sight, Stopped, Summary};
+use crate::ops::{self, RunTarget, SearchRequest};
+use crate::results::Status;
+use crate::runtime::{AppContext, redact};
+use crate::store::Run;
+use crate::types::{HistoryAccess, OperatorAction, ProposerKind, RunOptions, Summary};
 
 /// Each has an agent and a sandbox of its own at the same time.
-const MOST_CANDIDATES: u64 = 64;
+const MAX_CANDIDATES: u64 = 64;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct OptimizeArgs {
     /// What you want from the search; added to the domain's brief
     goal: Option<String>,
     /// Rounds of proposing and scoring [default: 5]
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
     /// Candidates in each iteration [default: 2]
-    #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_CANDIDATES))]
+    #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CANDIDATES))]
     candidates: Option<usize>,
     /// The agents' model; without one, the tuner searches the seeds' knobs
     #[arg(long)]
@@ -44,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "RUN")]
     from: Option<String>,
     #[command(flatten)]
-    money: MoneyFlags,
+    money: BudgetFlags,
     /// Stop when a verified candidate has this validation score
     #[arg(long, value_name = "SCORE", value_parser = finite, allow_negative_numbers = true)]
     target_score: Option<f64>,
@@ -73,7 +74,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     tries: Option<usize>,
     /// Add this many candidates from the tuner to each iteration, on the knobs of the best so far
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(0..=MOST_CANDIDATES))]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(0..=MAX_CANDIDATES))]
     polish: Option<usize>,
     /// Stop after this many iterations that add nothing to the frontier
     #[arg(long, value_name = "N")]
@@ -96,80 +97,71 @@ struct Ablations {
     no_adjudicator: bool,
     /// What the proposers see of earlier candidates [default: full]
     #[arg(long, value_name = "HOW MUCH")]
-    history: Option<Sight>,
+    history: Option<HistoryAccess>,
     /// Best of N: every proposer starts from the first seed, and sees no history
     #[arg(long, conflicts_with_all = ["history", "polish"])]
     independent: bool,
 }
 
-pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
-    let (run, source, options) = args.resolve(host)?;
-    if options.approve {
+pub async fn run(args: OptimizeArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    let mut request = SearchRequest::new(context, &args.target())?;
+    request.options = args.over(request.options);
+    let run = request.run.clone();
+    if request.options.approve {
         take_approvals(run.clone());
     }
-    let wants_test = !options.no_test;
-    let search = match Search::open(run.clone(), &source, options, host).await {
+    let exit = match ops::optimize(context, request).await {
+        Ok(summary) => output.print(&summary, summary::render)?,
         // A program that asked for JSON learns there too why there is no run.
         Err(error @ Error::Input(_)) if output.json && !run.exists() => {
             return output
-                .print(&Summary::of_refusal(&run, &error), summary::render)
+                .print(&Summary::of_refusal(run.name(), &error), summary::render)
                 .and(Err(error));
         }
-        other => other?,
+        Err(error) if matches!(error, Error::Input(_)) || !run.exists() => return Err(error),
+        Err(error) => explain_stop(&run, &error, output)?,
     };
-    let exit = match search.run().await {
-        Ok(summary) if wants_test && summary.test_tasks > 0 && summary.winner.is_some() => {
-            test::in_own_process(&run, &host.brake).await?
-        }
-        Ok(_) => Exit::Done,
-        Err(error @ Error::Input(_)) => return Err(error),
-        Err(error) => output::report(&error),
-    };
-    if exit != Exit::Done {
-        say(format!(
-            "Nothing finished is lost. Continue with: metaharness optimize --resume {}",
-            run.name()
-        ));
-    }
-    // After a fault, the summary on disk may be an older one.
-    let is_current = |stopped| {
-        exit == Exit::Done || exit == Exit::Fault && output.json && stopped == Stopped::Fault
-    };
-    if let Some(summary) = run.summary()?.filter(|summary| is_current(summary.stopped)) {
+    report::say_where(&run);
+    Ok(exit)
+}
+
+fn explain_stop(run: &Run, error: &Error, output: Output) -> Result<Exit> {
+    let exit = output::report(error);
+    say(format!(
+        "Nothing finished is lost. Continue with: metaharness optimize --resume {}",
+        run.name()
+    ));
+    // The summary on disk may be of an earlier stop.
+    let is_current =
+        |summary: &Summary| summary.reason.as_deref() == Some(&redact::keys(&error.to_string()));
+    if output.json
+        && exit == Exit::Fault
+        && let Some(summary) = run.summary()?.filter(is_current)
+    {
         output.print(&summary, summary::render)?;
     }
     Ok(exit)
 }
 
-impl Args {
-    fn resolve(&self, host: &Host) -> Result<(Run, DomainSource, Options)> {
-        let (run, earlier) = match &self.resume {
-            Some(name) => {
-                let run = Run::find(name.as_deref().or(self.run.as_deref()))?;
-                (run.clone(), Some(run.manifest()?))
-            }
-            None => (Run::fresh(self.run.as_deref())?, None),
-        };
-        let source = match (&earlier, &self.from) {
-            _ if self.domain.domain.is_some() => self.domain.locate(&host.events)?,
-            (Some(earlier), _) => earlier.domain.clone(),
-            (None, Some(old)) if !Path::new(DOMAIN_FILE).exists() => {
-                Run::find(Some(old))?.manifest()?.domain
-            }
-            (None, _) => self.domain.locate(&host.events)?,
-        };
-        Ok((run, source, self.over(earlier.map(|it| it.settings).unwrap_or_default())))
+impl OptimizeArgs {
+    fn target(&self) -> RunTarget<'_> {
+        RunTarget {
+            name: self.resume.as_ref().and_then(Option::as_deref).or(self.run.as_deref()),
+            resume: self.resume.is_some(),
+            from: self.from.as_deref(),
+            domain: self.domain.domain.as_deref(),
+        }
     }
 
     /// `old`, but for the flags that were given.
-    fn over(&self, old: Options) -> Options {
+    fn over(&self, old: RunOptions) -> RunOptions {
         let ablations = &self.ablations;
         let mut models = self.money.choice(
             self.model.clone().or(old.models.agents),
             self.domain.fixed_model.clone().or(old.models.fixed),
         );
         models.prices = old.models.prices.into_iter().chain(models.prices).collect();
-        Options {
+        RunOptions {
             goal: self.goal.clone().or(old.goal),
             iterations: self.iterations.unwrap_or(old.iterations),
             candidates: self.candidates.unwrap_or(old.candidates),
@@ -193,7 +185,7 @@ impl Args {
             no_adjudicator: ablations.no_adjudicator || old.no_adjudicator,
             history: ablations
                 .independent
-                .then_some(Sight::Nothing)
+                .then_some(HistoryAccess::Nothing)
                 .or(ablations.history)
                 .unwrap_or(old.history),
         }
@@ -213,8 +205,8 @@ fn take_approvals(run: Run) {
             // `steer` may have answered that one meanwhile.
             let candidate = waiting().unwrap_or(candidate);
             let act = match line.trim().to_lowercase().as_str() {
-                "y" | "yes" => Act::Approve { candidate },
-                "n" | "no" => Act::Reject { candidate },
+                "y" | "yes" => OperatorAction::Approve { candidate },
+                "n" | "no" => OperatorAction::Reject { candidate },
                 _ => {
                     say("Type y or n.");
                     continue;

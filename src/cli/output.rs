@@ -6,11 +6,12 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
 
-use super::{Exit, progress};
+use super::exit::Exit;
+use super::progress;
 use crate::error::{Context, Error, Result};
 use crate::runtime::redact;
-use crate::store::Spent;
-use crate::text;
+use crate::text::{self, dollars};
+use crate::types::Spent;
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -21,10 +22,10 @@ impl Output {
     /// Prints `value` as JSON, or else as `render` words it.
     pub fn print<T: Serialize>(self, value: &T, render: impl FnOnce(&T) -> String) -> Result<Exit> {
         let text = match self.json {
-            true => tame_json(
+            true => escape_control_in_json(
                 &serde_json::to_string_pretty(value).or_fault("cannot encode the result")?,
             ),
-            false => tame(&render(value)),
+            false => escape_control(&render(value)),
         };
         write(&format!("{}\n", text.trim_end())).map(|_| Exit::Done)
     }
@@ -44,10 +45,10 @@ fn write_bytes(bytes: &[u8]) -> Result<bool> {
     }
 }
 
-/// Prints what another program may read byte for byte. Only a terminal gets it tamed.
+/// Prints what another program may read byte for byte. Only a terminal gets it escaped.
 pub fn write_exactly(bytes: &[u8]) -> Result<Exit> {
     match io::stdout().is_terminal() {
-        true => write(&tame(&String::from_utf8_lossy(bytes))),
+        true => write(&escape_control(&String::from_utf8_lossy(bytes))),
         false => write_bytes(bytes),
     }
     .map(|_| Exit::Done)
@@ -55,7 +56,7 @@ pub fn write_exactly(bytes: &[u8]) -> Result<Exit> {
 
 /// A line on stderr. Work goes on if no one is there to read it.
 pub fn say(line: impl AsRef<str>) {
-    let line = tame(line.as_ref()) + "\n";
+    let line = escape_control(line.as_ref()) + "\n";
     let _ = progress::above(|| io::stderr().write_all(line.as_bytes()));
 }
 
@@ -70,21 +71,26 @@ pub fn report(error: &Error) -> Exit {
 }
 
 /// Strikes out keys. Spells out control characters, and those that reverse the direction of text.
-pub fn tame(text: &str) -> String {
-    let spell = |c: char| if is_wild(c) { c.escape_default().to_string() } else { c.to_string() };
+pub fn escape_control(text: &str) -> String {
+    let spell =
+        |c: char| if is_unsafe_control(c) { c.escape_default().to_string() } else { c.to_string() };
     redact::code(text).replace("\r\n", "\n").chars().map(spell).collect()
 }
 
 /// JSON escapes only the first 32 control characters, and some terminals obey the others.
-pub fn tame_json(json: &str) -> String {
-    let mut tamed = String::with_capacity(json.len());
+pub fn escape_control_in_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        if is_wild(c) { tamed += &format!("\\u{:04x}", u32::from(c)) } else { tamed.push(c) }
+        if is_unsafe_control(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c))
+        } else {
+            escaped.push(c)
+        }
     }
-    tamed
+    escaped
 }
 
-fn is_wild(c: char) -> bool {
+fn is_unsafe_control(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || c.is_control() && !matches!(c, '\n' | '\t')
 }
@@ -102,10 +108,6 @@ pub fn table(header: &[&str], words: usize, rows: impl IntoIterator<Item = Vec<S
         });
     }
     table.trim_fmt()
-}
-
-pub fn dollars(amount: f64) -> String {
-    if amount == 0.0 || amount >= 1.0 { format!("${amount:.2}") } else { format!("${amount:.4}") }
 }
 
 pub fn spending(spent: &Spent) -> String {
@@ -132,6 +134,6 @@ pub fn spending(spent: &Spent) -> String {
 mod tests {
     #[test]
     fn escape_sequences_stay_text() {
-        assert_eq!(super::tame("a\x1b[2J\r\nb\rc\té"), "a\\u{1b}[2J\nb\\rc\té");
+        assert_eq!(super::escape_control("a\x1b[2J\r\nb\rc\té"), "a\\u{1b}[2J\nb\\rc\té");
     }
 }

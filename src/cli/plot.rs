@@ -1,6 +1,6 @@
 //! A scatter plot in characters.
 
-use super::sheet::places;
+use super::table::places;
 
 const COLUMNS: usize = 56;
 const ROWS: usize = 11;

@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
-use super::output::{say, tame};
-use crate::results::caveats::incidents;
-use crate::store::{Event, Figures, Outcome, Stage};
+use super::output::{escape_control, say};
+use crate::results::incident_caveats;
 use crate::text;
+use crate::types::{Event, Metrics, Outcome, Stage, sentences};
 
 const WAITING: &str = "{spinner} {prefix} {elapsed} {wide_msg}";
 const COUNTING: &str = "{spinner} {prefix} [{bar:24}] {pos}/{len} {elapsed}";
 const DOWNLOADING: &str = "{spinner} {prefix} [{bar:24}] {bytes}/{total_bytes} {eta}";
 
-const LONGEST_REASON: usize = 200;
+const MAX_REASON_LEN: usize = 200;
 const BETWEEN_RETRY_LINES: Duration = Duration::from_secs(5);
 
 /// There is one terminal. It hides its bars when stderr is not one.
@@ -49,7 +49,7 @@ fn draw(event: &Event) {
             bar.reset_elapsed();
         }
         Event::Tool { subject, call } => {
-            BARS.lock().get(subject).inspect(|bar| bar.set_message(tame(call)));
+            BARS.lock().get(subject).inspect(|bar| bar.set_message(escape_control(call)));
         }
         Event::Progress { subject, stage, done, total } if *stage != Stage::Check => {
             let bar = bar(subject, COUNTING, format!("{subject}: {stage}"));
@@ -88,7 +88,7 @@ fn bar(subject: &str, template: &str, prefix: String) -> ProgressBar {
     if let Ok(style) = ProgressStyle::with_template(template) {
         bar.set_style(style.progress_chars("=> "));
     }
-    bar.set_prefix(tame(&prefix));
+    bar.set_prefix(escape_control(&prefix));
     bar.clone()
 }
 
@@ -97,7 +97,7 @@ fn finish(subject: &str) {
 }
 
 pub fn line(event: &Event) -> Option<String> {
-    let brief = |reason: &str| text::gist(reason, LONGEST_REASON);
+    let brief = |reason: &str| text::gist(reason, MAX_REASON_LEN);
     let is_pipe = TERMINAL.is_hidden();
     Some(match event {
         Event::Started { run, resumed: false } => format!("Run {run}"),
@@ -112,9 +112,11 @@ pub fn line(event: &Event) -> Option<String> {
         }
         Event::Tool { subject, call } if is_pipe => format!("  {subject}: {call}"),
         Event::Proposed { candidate, proposal } => format!("  {candidate}: {}", brief(proposal)),
-        Event::Evaluated { subject, stage, figures } => {
-            let warnings = incidents([figures]).into_iter().map(|it| format!("\nwarning: {it}"));
-            format!("  {subject}: {stage}: {}{}", measured(figures), warnings.collect::<String>())
+        Event::Evaluated { subject, stage, metrics } => {
+            let warnings = sentences(incident_caveats([metrics]))
+                .into_iter()
+                .map(|warning| format!("\nwarning: {warning}"));
+            format!("  {subject}: {stage}: {}{}", measured(metrics), warnings.collect::<String>())
         }
         Event::Awaiting { candidate, diff } => format!(
             "{candidate} waits for approval; its change is in {}.\nType y or n, or run \
@@ -130,7 +132,9 @@ pub fn line(event: &Event) -> Option<String> {
         Event::Outcome { candidate, outcome: Outcome::Verified, .. } => {
             format!("  {candidate} is verified")
         }
-        Event::Adjudicated(it) => format!("  {} goes to gate 2: {}", it.pick, brief(&it.reason)),
+        Event::Adjudicated(adjudication) => {
+            format!("  {} goes to gate 2: {}", adjudication.pick, brief(&adjudication.reason))
+        }
         Event::Operator(act) => format!("The operator {act}"),
         Event::Retry { model, cause, seconds } if is_time_to_mention_a_retry() => {
             format!("  {model}: {}; trying again in {seconds:.1} s", brief(cause))
@@ -148,11 +152,11 @@ fn is_time_to_mention_a_retry() -> bool {
     is_time
 }
 
-pub fn measured(figures: &Figures) -> String {
-    let error = figures.score_error.map_or(String::new(), |error| format!(" ± {error:.3}"));
-    let failed = match figures.failures {
+pub fn measured(metrics: &Metrics) -> String {
+    let error = metrics.score_error.map_or(String::new(), |error| format!(" ± {error:.3}"));
+    let failed = match metrics.failures {
         0 => String::new(),
-        failures => format!(", {failures} of {} failed", figures.tasks),
+        failures => format!(", {failures} of {} failed", metrics.tasks),
     };
-    format!("score {:.3}{error}, {:.0} tokens a task{failed}", figures.score, figures.tokens)
+    format!("score {:.3}{error}, {:.0} tokens a task{failed}", metrics.score, metrics.tokens)
 }

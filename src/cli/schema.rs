@@ -2,32 +2,32 @@
 
 use schemars::generate::SchemaSettings;
 
-use super::Exit;
+use super::exit::Exit;
 use super::output::Output;
-use crate::domain::Config;
+use crate::config::DomainFile;
 use crate::error::Result;
-use crate::store::Summary;
+use crate::types::Summary;
 
 #[derive(clap::Args)]
-pub struct Args {
-    file: File,
+pub struct SchemaArgs {
+    file: SchemaName,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum File {
+enum SchemaName {
     /// metaharness.toml
     Domain,
     /// summary.json, which `optimize --json` prints
     Summary,
 }
 
-pub fn run(Args { file }: Args) -> Result<Exit> {
+pub fn run(SchemaArgs { file }: SchemaArgs) -> Result<Exit> {
     let settings = SchemaSettings::draft2020_12();
     let schema = match file {
-        File::Domain => {
-            settings.for_deserialize().into_generator().into_root_schema_for::<Config>()
+        SchemaName::Domain => {
+            settings.for_deserialize().into_generator().into_root_schema_for::<DomainFile>()
         }
-        File::Summary => {
+        SchemaName::Summary => {
             settings.for_serialize().into_generator().into_root_schema_for::<Summary>()
         }
     };

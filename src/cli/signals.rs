@@ -4,26 +4,27 @@
 use nix::sys::signal::{SigHandler, Signal};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Exit, output};
-use crate::brake::Brake;
+use super::exit::Exit;
+use super::output;
 use crate::error::{Context, Error, Result};
+use crate::runtime::RunControl;
 
-pub fn listen(brake: Brake) -> Result<()> {
+pub fn listen(control: RunControl) -> Result<()> {
     let listen = |kind| signal(kind).or_fault("cannot listen for signals");
     let (mut interrupt, mut terminate) =
         (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     if !is_under_nohup() {
-        let (mut hangup, brake) = (listen(SignalKind::hangup())?, brake.clone());
+        let (mut hangup, control) = (listen(SignalKind::hangup())?, control.clone());
         tokio::spawn(async move {
             hangup.recv().await;
-            brake.stop(Error::Interrupted);
+            control.stop(Error::Interrupted);
         });
     }
     tokio::spawn(async move {
         let mut next =
             async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
         next().await;
-        brake.stop(Error::Interrupted);
+        control.stop(Error::Interrupted);
         output::say(
             "Stopping when the calls in flight are done. Press Ctrl-C again to stop at once.",
         );

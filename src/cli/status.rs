@@ -3,18 +3,22 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
+use super::exit::Exit;
 use super::flags::RunName;
-use super::output::{self, Output, dollars, spending, table, tame};
-use super::{Exit, summary};
+use super::output::{self, Output, escape_control, spending, table};
+use super::summary;
 use crate::error::{Context, Result};
-use crate::history::{State, Status};
-use crate::store::{Standing, Tally};
+use crate::ops;
+use crate::results::{RunState, Status};
+use crate::runtime::AppContext;
+use crate::text::dollars;
+use crate::types::{Standing, Totals};
 
 const REFRESH: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct StatusArgs {
     #[command(flatten)]
     run: RunName,
     /// Keep showing it until the run stops; with --json, a line for each change
@@ -22,20 +26,20 @@ pub struct Args {
     watch: bool,
 }
 
-pub async fn run(args: Args, output: Output) -> Result<Exit> {
-    let run = args.run.find()?;
+pub async fn run(args: StatusArgs, context: &AppContext, output: Output) -> Result<Exit> {
+    let first = ops::status(&context.project, args.run.get())?;
     if !args.watch {
-        return output.print(&Status::of(&run)?, render);
+        return output.print(&first, render);
     }
     let (mut shown, mut was_live) = (String::new(), false);
     loop {
-        let status = Status::of(&run)?;
+        let status = ops::status(&context.project, Some(&first.run))?;
         let text = match output.json {
             true => serde_json::to_string(&status).or_fault("cannot encode the status")? + "\n",
             false if io::stdout().is_terminal() => {
-                format!("{CLEAR_SCREEN}{}\n", tame(&render(&status)))
+                format!("{CLEAR_SCREEN}{}\n", escape_control(&render(&status)))
             }
-            false => tame(&render(&status)) + "\n\n",
+            false => escape_control(&render(&status)) + "\n\n",
         };
         let is_read = text == shown || output::write(&text)?;
         // A run is free for a moment between its search and its test.
@@ -51,12 +55,14 @@ fn render(status: &Status) -> String {
     let Status { run, iteration, iterations, spent, .. } = status;
     let resume = format!("`metaharness optimize --resume {run}` continues it");
     let state = match (status.state, status.awaiting, &status.reason) {
-        (State::Waiting, Some(id), _) => format!("waits for `metaharness steer --approve {id}`"),
-        (State::Running | State::Waiting, ..) => "is running".to_owned(),
-        (State::Paused, ..) => "is paused; `metaharness steer --continue` continues it".to_owned(),
-        (State::Stopped, _, Some(reason)) => format!("has stopped: {reason}"),
-        (State::Stopped, _, None) => "has finished".to_owned(),
-        (State::Killed, ..) => format!("was killed; {resume}"),
+        (RunState::Waiting, Some(id), _) => format!("waits for `metaharness steer --approve {id}`"),
+        (RunState::Running | RunState::Waiting, ..) => "is running".to_owned(),
+        (RunState::Paused, ..) => {
+            "is paused; `metaharness steer --continue` continues it".to_owned()
+        }
+        (RunState::Stopped, _, Some(reason)) => format!("has stopped: {reason}"),
+        (RunState::Stopped, _, None) => "has finished".to_owned(),
+        (RunState::Killed, ..) => format!("was killed; {resume}"),
     };
     let mut lines =
         vec![format!("Run {run} {state}"), format!("Iteration: {iteration} of {iterations}")];
@@ -76,11 +82,14 @@ fn render(status: &Status) -> String {
     }
     lines.push(format!("Spent:     {}", spending(spent)));
     lines.extend(status.budget.map(|budget| format!("Budget:    {}", dollars(budget))));
-    let row = |it: &Standing| {
-        summary::row(it, it.outcome.map_or("at work".to_owned(), |outcome| outcome.to_string()))
+    let row = |standing: &Standing| {
+        summary::row(
+            standing,
+            standing.outcome.map_or("at work".to_owned(), |outcome| outcome.to_string()),
+        )
     };
     lines.extend([String::new(), summary::standings(status.candidates.iter().map(row))]);
-    let bill = |(name, tally): (String, &Tally)| {
+    let bill = |(name, tally): (String, &Totals)| {
         let sum = tally.dollars.map_or("?".to_owned(), dollars);
         vec![
             name,

@@ -3,26 +3,27 @@
 use std::collections::BTreeMap;
 
 use super::output::{spending, table};
-use super::sheet::places;
-use crate::store::{Difference, Figures, Gain, MACRO_F1, Measure, Standing, Stopped, Summary};
+use super::table::places;
+use crate::results::{Claim, Evidence, Significance};
 use crate::text;
+use crate::types::{Difference, MACRO_F1, Measurement, Metrics, Standing, StopReason, Summary};
 
 pub fn render(summary: &Summary) -> String {
     let mut lines = vec![String::new(), format!("Run {} {}.", summary.run, ending(summary))];
-    let is_shown = |it: &&Standing| {
-        it.iteration == 0
-            || summary.frontier.contains(&it.candidate_id)
-            || Some(it.candidate_id) == summary.winner
+    let is_shown = |standing: &&Standing| {
+        standing.iteration == 0
+            || summary.frontier.contains(&standing.candidate_id)
+            || Some(standing.candidate_id) == summary.winner
     };
-    let row = |it: &Standing| {
-        let id = Some(it.candidate_id);
+    let row = |standing: &Standing| {
+        let id = Some(standing.candidate_id);
         let parts = [
             (id == summary.winner, "winner"),
-            (it.iteration == 0, "seed"),
-            (summary.frontier.contains(&it.candidate_id), "frontier"),
+            (standing.iteration == 0, "seed"),
+            (summary.frontier.contains(&standing.candidate_id), "frontier"),
         ];
         let parts: Vec<_> = parts.into_iter().filter_map(|(is, part)| is.then_some(part)).collect();
-        row(it, parts.join(", "))
+        row(standing, parts.join(", "))
     };
     lines.extend([
         String::new(),
@@ -46,17 +47,17 @@ pub fn standings(rows: impl IntoIterator<Item = Vec<String>>) -> String {
 }
 
 /// Tokens are those of the last split that it was scored on.
-pub fn row(it: &Standing, label: String) -> Vec<String> {
-    let splits = [&it.search, &it.validation, &it.test];
-    let score = |figures: &Option<Figures>| {
-        figures.as_ref().map_or("-".to_owned(), |it| format!("{:.3}", it.score))
+pub fn row(standing: &Standing, label: String) -> Vec<String> {
+    let splits = [&standing.search, &standing.validation, &standing.test];
+    let score = |metrics: &Option<Metrics>| {
+        metrics.as_ref().map_or("-".to_owned(), |metrics| format!("{:.3}", metrics.score))
     };
     let tokens = splits
         .into_iter()
         .flatten()
         .last()
-        .map_or("-".to_owned(), |it| format!("{:.0}", it.tokens));
-    [it.candidate_id.to_string(), label]
+        .map_or("-".to_owned(), |metrics| format!("{:.0}", metrics.tokens));
+    [standing.candidate_id.to_string(), label]
         .into_iter()
         .chain(splits.map(score))
         .chain([tokens])
@@ -65,17 +66,17 @@ pub fn row(it: &Standing, label: String) -> Vec<String> {
 
 fn ending(summary: &Summary) -> String {
     let plain = match summary.stopped {
-        Stopped::Iterations => "finished its iterations",
-        Stopped::Target => "reached its target score",
-        Stopped::Operator => "was stopped by the operator",
-        Stopped::Budget | Stopped::Fault => "stopped",
+        StopReason::Iterations => "finished its iterations",
+        StopReason::Target => "reached its target score",
+        StopReason::Operator => "was stopped by the operator",
+        StopReason::Budget | StopReason::Fault => "stopped",
     };
     summary.reason.as_ref().map_or(plain.to_owned(), |reason| format!("stopped: {reason}"))
 }
 
 fn verdict(summary: &Summary) -> Vec<String> {
-    let (Some(winner), Some(baseline), Some(path)) =
-        (summary.winner, summary.baseline, &summary.winner_path)
+    let (Some(Claim { winner, baseline, evidence }), Some(path)) =
+        (Claim::of(summary), &summary.winner_path)
     else {
         let next = format!("metaharness optimize --resume {}", summary.run);
         return vec![format!(
@@ -84,55 +85,53 @@ fn verdict(summary: &Summary) -> Vec<String> {
     };
     let mut lines = vec![format!("Winner: {winner}, in {}", path.display())];
     lines.extend(measures(&summary.measures).map(|line| format!("        test {line}")));
-    match &summary.gain {
-        _ if winner == baseline => {
+    match evidence {
+        Evidence::SeedWins => {
             lines.push("Gain:   none; no candidate beat the seed on validation".to_owned())
         }
-        Some(gain) => {
+        Evidence::Tested(gain, significance) => {
             lines.push(format!(
                 "Gain:   {} over {baseline} on {}",
                 difference(&gain.score, 3),
                 text::count(gain.tasks, "test task")
             ));
-            lines.push(format!("        {}", meaning(gain)));
+            lines.push(format!("        {}", meaning(significance)));
             let others = gain.objectives.iter().filter(|(name, _)| *name != "score");
-            lines.extend(others.map(|(name, it)| {
+            lines.extend(others.map(|(name, change)| {
                 let unit = if name == MACRO_F1 { "" } else { " per task" };
-                format!("        {name}{unit}: {}", difference(it, places(name)))
+                format!("        {name}{unit}: {}", difference(change, places(name)))
             }));
         }
-        None if summary.test_tasks > 0 => lines
+        Evidence::Untested => lines
             .push(format!("Gain:   not tested; `metaharness test {}` measures it", summary.run)),
-        None => {
+        Evidence::SingleProblem => {
             lines.push("Gain:   a single problem has no test, so no interval applies".to_owned())
         }
     }
     lines
 }
 
-fn meaning(gain: &Gain) -> &'static str {
-    match gain.score.high {
-        _ if gain.shown => "The interval is above zero: the gain is shown.",
-        Some(high) if high < 0.0 => {
-            "The interval is below zero: the winner scores worse than the seed."
-        }
-        Some(_) => "The interval includes zero: no gain is shown.",
-        None => {
+fn meaning(significance: Significance) -> &'static str {
+    match significance {
+        Significance::Better => "The interval is above zero: the gain is shown.",
+        Significance::Worse => "The interval is below zero: the winner scores worse than the seed.",
+        Significance::NotSignificant => "The interval includes zero: no gain is shown.",
+        Significance::NoInterval => {
             "The test tasks are all of one group, so there is no interval and no gain is shown."
         }
     }
 }
 
 /// A line for each, the score first.
-pub fn measures(measures: &BTreeMap<String, Measure>) -> impl Iterator<Item = String> {
+pub fn measures(measures: &BTreeMap<String, Measurement>) -> impl Iterator<Item = String> {
     let others = measures.iter().filter(|(name, _)| *name != "score");
-    measures.get_key_value("score").into_iter().chain(others).map(|(name, it)| {
+    measures.get_key_value("score").into_iter().chain(others).map(|(name, measure)| {
         let places = places(name);
-        let interval = it
+        let interval = measure
             .low
-            .zip(it.high)
+            .zip(measure.high)
             .map(|(low, high)| format!(" (95% interval {low:.places$} to {high:.places$})"));
-        format!("{name}: {:.places$}{}", it.value, interval.unwrap_or_default())
+        format!("{name}: {:.places$}{}", measure.value, interval.unwrap_or_default())
     })
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use include_dir::{Dir, include_dir};
 use tempfile::TempDir;
 
-use super::DOMAIN_FILE;
+use crate::config::DOMAIN_FILE;
 use crate::error::{Context, Result};
-use crate::store::Code;
+use crate::store::FileTree;
 
 pub const DEFAULT: &str = "handbook";
 
@@ -30,6 +30,6 @@ pub fn unpack(name: &str) -> Result<(PathBuf, TempDir)> {
 }
 
 /// A bundled seed, by its path under `seeds/`.
-pub fn seed(path: &str) -> Code {
-    SEEDS.get_dir(path).map(Code::bundled).unwrap_or_default()
+pub fn seed(path: &str) -> FileTree {
+    SEEDS.get_dir(path).map(FileTree::bundled).unwrap_or_default()
 }

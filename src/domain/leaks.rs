@@ -13,10 +13,12 @@ use encoding_rs::{Encoding, UTF_8};
 use regex::Captures;
 use serde_json::Value;
 
-use super::{Domain, Task};
+use super::Domain;
+use crate::dataset::Task;
 use crate::error::{Context, Error, Result};
-use crate::store::{Code, Split};
+use crate::store::FileTree;
 use crate::text::{self, regex};
+use crate::types::{Caveat, Split};
 
 /// One or two may be chance, such as a common question in a handbook.
 const MAX_HELD: usize = 2;
@@ -36,11 +38,11 @@ const MAX_UNPACKED: u64 = 1 << 30;
 const MAX_NESTING: usize = 3;
 
 /// The first bytes of formats that are compressed in ways that are not opened here.
-const SEALED_FORMATS: [&[u8]; 6] =
+const OPAQUE_FORMATS: [&[u8]; 6] =
     [b"PAR1", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a"];
 
 impl Domain {
-    pub fn refuse_answers_in_seed(&self, seed: &Code, what: &str) -> Result<()> {
+    pub fn refuse_answers_in_seed(&self, seed: &FileTree, what: &str) -> Result<()> {
         self.refuse_answers(seed, what, MAX_HELD.max(self.held_out().count() / SEED_SHARE))
     }
 
@@ -48,7 +50,7 @@ impl Domain {
         self.refuse_answers(&self.resources, "`resources`", MAX_HELD)
     }
 
-    fn refuse_answers(&self, files: &Code, what: &str, allowed: usize) -> Result<()> {
+    fn refuse_answers(&self, files: &FileTree, what: &str, allowed: usize) -> Result<()> {
         self.refuse_copies(files, what)?;
         if self.config.allow_answers_in_files {
             return Ok(());
@@ -68,17 +70,51 @@ impl Domain {
         )))
     }
 
+    /// For the answers that these harnesses or the resources hold: too few to be refused, or allowed.
+    pub fn answers_held<'a>(
+        &'a self,
+        harnesses: impl Iterator<Item = (&'a str, &'a FileTree)>,
+    ) -> Vec<Caveat> {
+        let caveat = |(harness, files): (Option<&str>, _)| {
+            let (tasks, file) = match self.answers_in(files) {
+                Ok((0, _)) => return None,
+                Ok((count, file)) => (Some(count), file),
+                Err(file) => (None, file),
+            };
+            Some(Caveat::AnswersInFile {
+                harness: harness.map(str::to_owned),
+                file: file.to_owned(),
+                tasks,
+            })
+        };
+        let harnesses = harnesses.map(|(name, code)| (Some(name), code));
+        harnesses.chain([(None, &self.resources)]).filter_map(caveat).collect()
+    }
+
+    /// For each held-out split that repeats inputs of an earlier one.
+    pub fn shared_inputs(&self) -> Vec<Caveat> {
+        let caveat = |split| {
+            let earlier: Vec<_> = Split::ALL.into_iter().filter(|&other| other < split).collect();
+            let inputs = self.tasks.overlap(split, &earlier);
+            // A single problem is its own validation, by design.
+            (inputs > 0 && self.config.tasks.is_some())
+                .then_some(Caveat::SharedInputs { split, inputs })
+        };
+        [Split::Validation, Split::Test].into_iter().filter_map(caveat).collect()
+    }
+
     /// How many held-out tasks these files hold with their answers, and the file with the most.
     /// The error names a file that cannot be searched.
-    pub fn answers_in<'a>(&self, files: &'a Code) -> Result<(usize, &'a str), &'a str> {
+    fn answers_in<'a>(&self, files: &'a FileTree) -> Result<(usize, &'a str), &'a str> {
         let tasks = files.files().take(1).flat_map(|_| self.held_out());
-        let tasks: Vec<_> = tasks.filter_map(Sought::new).collect();
+        let tasks: Vec<_> = tasks.filter_map(HeldOutTask::new).collect();
         let texts = tasks.iter().flat_map(|task| task.inputs.iter().chain(task.answers.keys()));
         let texts = Vec::from_iter(texts.collect::<HashSet<_>>());
         let Some(search) = AhoCorasick::new(&texts).ok().filter(|_| !texts.is_empty()) else {
             return Ok((0, ""));
         };
-        let abutting = AhoCorasick::new(texts.iter().map(|it| it.trim())).map_err(|_| "")?;
+        let abutting =
+            AhoCorasick::new(texts.iter().map(|sought| sought.trim())).map_err(|_| "")?;
         let mut brief = HashMap::<_, Vec<_>>::new();
         for (place, task) in tasks.iter().enumerate().filter(|(_, task)| task.is_brief) {
             brief.entry(&task.inputs[0]).or_default().push(place);
@@ -95,17 +131,19 @@ impl Domain {
                 *counts.entry(sought).or_default() += 1;
                 here.insert(sought);
                 let places = brief.get(sought).into_iter().flatten();
-                side_by_side.extend(places.filter(|&&it| {
-                    tasks[it].is_answered_in(&text[text.floor_char_boundary(found.end() - 1)..])
+                side_by_side.extend(places.filter(|&&place| {
+                    tasks[place].is_answered_in(&text[text.floor_char_boundary(found.end() - 1)..])
                 }));
             }
-            let has_input = |task: &&Sought| task.inputs.iter().all(|it| here.contains(it));
+            let has_input =
+                |task: &&HeldOutTask| task.inputs.iter().all(|input| here.contains(input));
             worst = worst.max((tasks.iter().filter(has_input).count(), name));
         }
         let count = |text: &String| counts.get(text).copied().unwrap_or(0);
-        let is_held = |task: &&Sought| {
+        let is_held = |task: &&HeldOutTask| {
             let copies = task.inputs.iter().map(count).min().unwrap_or(0);
-            copies > 0 && task.answers.iter().any(|(it, in_input)| count(it) > copies * in_input)
+            copies > 0
+                && task.answers.iter().any(|(answer, in_input)| count(answer) > copies * in_input)
         };
         // Short words meet by chance, so they count only where most of them do.
         let brief = tasks.iter().filter(|task| task.is_brief).count();
@@ -116,13 +154,15 @@ impl Domain {
 
     /// A train example is there to be read, even where a held-out task repeats it.
     fn held_out(&self) -> impl Iterator<Item = &Task> {
-        let train: HashSet<_> = self.tasks.of(Split::Train).iter().map(|it| &it.input).collect();
-        let tasks = [Split::Validation, Split::Test].into_iter().flat_map(|it| self.tasks.of(it));
+        let train: HashSet<_> =
+            self.tasks.of(Split::Train).iter().map(|task| &task.input).collect();
+        let tasks =
+            [Split::Validation, Split::Test].into_iter().flat_map(|split| self.tasks.of(split));
         tasks.filter(move |task| task.round == 0 && !train.contains(&task.input))
     }
 
     /// By content, so that a copy under another name is caught too.
-    fn refuse_copies(&self, files: &Code, what: &str) -> Result<()> {
+    fn refuse_copies(&self, files: &FileTree, what: &str) -> Result<()> {
         for path in self.tasks.secret_files() {
             let size = path.metadata().or_cannot("read", path)?.len();
             for (name, file) in files.files().filter(|(_, file)| file.bytes.len() as u64 == size) {
@@ -138,7 +178,7 @@ impl Domain {
     }
 }
 
-struct Sought {
+struct HeldOutTask {
     /// The texts of its input. A passage alone, without its question, gives nothing away.
     inputs: Vec<String>,
     /// The texts of its answer, and how often the input itself has each.
@@ -147,7 +187,7 @@ struct Sought {
     is_brief: bool,
 }
 
-impl Sought {
+impl HeldOutTask {
     fn new(task: &Task) -> Option<Self> {
         // Its end, as inputs often begin with the same instruction.
         let end = |text: &String| {
@@ -155,17 +195,20 @@ impl Sought {
             text[cut + text[cut..].find(' ').unwrap_or(0)..].to_owned()
         };
         let input = texts(&task.input);
-        let in_input = |answer: &str| input.iter().map(|it| it.matches(answer).count()).sum();
+        let in_input = |answer: &str| input.iter().map(|part| part.matches(answer).count()).sum();
         let answers = texts(&task.expected).iter().map(end).collect::<Vec<_>>();
-        let answers = answers.into_iter().filter(|it| it.len() > 1).map(|it| (in_input(&it), it));
-        let is_brief = input.iter().all(|it| it.len() <= MIN_INPUT);
+        let answers = answers
+            .into_iter()
+            .filter(|answer| answer.len() > 1)
+            .map(|answer| (in_input(&answer), answer));
+        let is_brief = input.iter().all(|part| part.len() <= MIN_INPUT);
         let shortest = if is_brief { 1 } else { MIN_INPUT };
         let sought = Self {
             answers: answers.map(|(count, answer)| (answer, count)).collect(),
-            inputs: input.iter().map(end).filter(|it| it.len() > shortest).collect(),
+            inputs: input.iter().map(end).filter(|part| part.len() > shortest).collect(),
             is_brief,
         };
-        Some(sought).filter(|it| !it.inputs.is_empty() && !it.answers.is_empty())
+        Some(sought).filter(|task| !task.inputs.is_empty() && !task.answers.is_empty())
     }
 
     /// Whether its answer comes at the start of `text`, or after a field's name.
@@ -188,8 +231,8 @@ fn texts(value: &Value) -> Vec<String> {
 /// only whole words match. In a script without spaces, each character is a word.
 pub fn words(text: &str) -> String {
     let unescape = |found: &Captures<'_>| {
-        let hex = found.name("hex").or(found.name("entity")).map(|it| (it.as_str(), 16));
-        let code = hex.or(found.name("decimal").map(|it| (it.as_str(), 10)));
+        let hex = found.name("hex").or(found.name("entity")).map(|part| (part.as_str(), 16));
+        let code = hex.or(found.name("decimal").map(|part| (part.as_str(), 10)));
         let code = code.and_then(|(digits, radix)| u32::from_str_radix(digits, radix).ok());
         code.and_then(char::from_u32).unwrap_or(' ').to_string()
     };
@@ -219,7 +262,7 @@ fn unpack(bytes: &[u8], nesting: usize) -> Option<Cow<'_, str>> {
             // A document may part a sentence with tags.
             Some(regex!(r"</?[a-z]+:[^<>]*>").replace_all(&text, " ").into_owned().into())
         }
-        _ if SEALED_FORMATS.iter().any(|start| bytes.starts_with(start)) => None,
+        _ if OPAQUE_FORMATS.iter().any(|start| bytes.starts_with(start)) => None,
         _ => Some(Encoding::for_bom(bytes).map_or(UTF_8, |(encoding, _)| encoding).decode(bytes).0),
     }
 }

@@ -1,17 +1,11 @@
-//! A job to improve a harness for: tasks, an evaluator, seeds and a brief.
+//! A job to improve a harness for.
+//!
+//! A [`Domain`] is a domain file with all that it names read and checked: the tasks, the scorer, the
+//! *brief* that agents are given, and the *resources* that every harness may read. Its *seeds* are the
+//! harnesses that a search starts from. A few domains are bundled in the binary.
 
 pub mod bundled;
-mod columns;
-mod command;
-mod config;
-mod environment;
-mod evaluator;
-mod harbor;
 mod leaks;
-mod load;
-mod rubric;
-mod split;
-mod tasks;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU8;
@@ -20,44 +14,36 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use serde_json::json;
 
-pub use self::columns::GROUP;
-pub use self::command::Command;
-pub use self::config::{Config, Limits, SandboxConfig};
-pub use self::environment::{HiddenTests, Network, REWARDS, TEST_SCRIPT};
-pub use self::evaluator::{Evaluator, KnownGood, Method};
-pub use self::harbor::TaskFolder;
 pub use self::leaks::words;
-pub use self::load::MIN_GROUPS;
-pub use self::rubric::Rubric;
-pub use self::split::balancing_salt;
-pub use self::tasks::{Task, Tasks};
-use crate::dataset::{Place, Row};
+use crate::config::{DOMAIN_FILE, DomainFile};
+use crate::dataset::{Row, RowPosition, Tasks, load_folders, load_rows, single_problem};
 use crate::error::{Context, Error, Result};
-use crate::store::{Code, DomainSource, Manifest, Split};
+use crate::runtime::Project;
+use crate::scoring::{Scorer, scorer_for};
+use crate::store::FileTree;
+use crate::types::{DomainSource, Manifest, Split};
 use crate::{hash, text};
-
-pub const DOMAIN_FILE: &str = "metaharness.toml";
 
 pub struct Domain {
     pub source: DomainSource,
     /// The absolute path that the file's own paths are relative to.
     pub folder: PathBuf,
-    pub config: Config,
+    pub config: DomainFile,
     pub brief: String,
     pub tasks: Tasks,
-    pub evaluator: Evaluator,
-    pub resources: Code,
-    /// The absolute path of the domain file.
-    file: PathBuf,
+    pub scorer: Box<dyn Scorer>,
+    pub resources: FileTree,
+    /// The absolute paths that no harness may hold: the domain file, the task files and the runs.
+    private: Vec<PathBuf>,
     _unpacked: Option<tempfile::TempDir>,
 }
 
 /// What `--domain` means; without it, the file here, or else the demonstration.
-pub fn locate(flag: Option<&str>) -> Result<DomainSource> {
+pub fn locate(project: &Project, flag: Option<&str>) -> Result<DomainSource> {
     let path = Path::new(flag.unwrap_or(DOMAIN_FILE));
-    let file = if path.is_dir() { path.join(DOMAIN_FILE) } else { path.to_owned() };
+    let file = if project.path(path).is_dir() { path.join(DOMAIN_FILE) } else { path.to_owned() };
     match flag {
-        _ if file.exists() => Ok(DomainSource::File(file)),
+        _ if project.path(&file).exists() => Ok(DomainSource::File(file)),
         None => Ok(DomainSource::Bundled(bundled::DEFAULT.to_owned())),
         Some(name) if bundled::names().contains(&name) => {
             Ok(DomainSource::Bundled(name.to_owned()))
@@ -71,12 +57,17 @@ pub fn locate(flag: Option<&str>) -> Result<DomainSource> {
 }
 
 impl Domain {
-    pub fn load(source: &DomainSource) -> Result<Self> {
-        Self::adjusted(source, |_| {})
+    pub fn load(project: &Project, source: &DomainSource) -> Result<Self> {
+        Self::adjusted(project, source, |_| {})
     }
 
     /// The domain that `config` would make, as the contents of `file`.
-    pub fn of(source: &DomainSource, config: Config, file: &Path) -> Result<Self> {
+    pub fn of(
+        project: &Project,
+        source: &DomainSource,
+        config: DomainFile,
+        file: &Path,
+    ) -> Result<Self> {
         // Messages show paths as the user would type them.
         let near = file.parent().unwrap_or(Path::new(""));
         let folder = near.join(".").canonicalize().or_cannot("find", near)?;
@@ -88,16 +79,24 @@ impl Domain {
                 file.display()
             ))
         });
-        let evaluator = Evaluator::new(&config, &folder)?;
-        let mut tasks = load::tasks(config.tasks.as_ref(), &evaluator, near)?;
+        let scorer = scorer_for(&config, &folder)?;
+        let mut tasks = match (&config.tasks, scorer.environment()) {
+            (None, _) => single_problem(),
+            (Some(tasks), None) => load_rows(tasks, near, scorer.expectations())?,
+            (Some(tasks), Some(tests)) => {
+                load_folders(tasks, near, &|task| tests.refuse_untestable(task))?
+            }
+        };
         tasks.repeat(config.evaluator.repeats());
+        let runs = Vec::from_iter(project.path(Project::RUNS).canonicalize().ok());
+        let own_file = folder.join(file.file_name().unwrap_or_default());
         let domain = Self {
             source: source.clone(),
             brief: brief.transpose()?.unwrap_or_default(),
+            resources: read_resources(&config, near, &runs)?,
+            private: [&tasks.files[..], &runs, &[own_file]].concat(),
             tasks,
-            evaluator,
-            resources: read_resources(&config, near)?,
-            file: folder.join(file.file_name().unwrap_or_default()),
+            scorer,
             folder,
             config,
             _unpacked: None,
@@ -107,36 +106,44 @@ impl Domain {
     }
 
     /// Has each task run this many times, whatever the domain file says.
-    pub fn repeated(source: &DomainSource, times: Option<NonZeroU8>) -> Result<Self> {
-        Self::adjusted(source, |config| {
+    pub fn repeated(
+        project: &Project,
+        source: &DomainSource,
+        times: Option<NonZeroU8>,
+    ) -> Result<Self> {
+        Self::adjusted(project, source, |config| {
             config.evaluator.repeats = times.or(config.evaluator.repeats);
         })
     }
 
     /// Split as it was when the run began.
-    pub fn for_run(source: &DomainSource, manifest: &Manifest) -> Result<Self> {
-        Self::adjusted(source, |config| {
+    pub fn for_run(project: &Project, source: &DomainSource, manifest: &Manifest) -> Result<Self> {
+        Self::adjusted(project, source, |config| {
             config
                 .tasks
                 .iter_mut()
-                .for_each(|it| it.splits_as_revision_0 = manifest.split_revision == 0);
+                .for_each(|tasks| tasks.splits_as_revision_0 = manifest.split_revision == 0);
         })
     }
 
-    fn adjusted(source: &DomainSource, adjust: impl FnOnce(&mut Config)) -> Result<Self> {
+    fn adjusted(
+        project: &Project,
+        source: &DomainSource,
+        adjust: impl FnOnce(&mut DomainFile),
+    ) -> Result<Self> {
         let (file, unpacked) = match source {
-            DomainSource::File(file) => (file.clone(), None),
+            DomainSource::File(file) => (project.path(file), None),
             DomainSource::Bundled(name) => {
                 bundled::unpack(name).map(|(file, folder)| (file, Some(folder)))?
             }
         };
-        let mut config = Config::read(&file)?;
+        let mut config = DomainFile::read(&file)?;
         adjust(&mut config);
-        Ok(Self { _unpacked: unpacked, ..Self::of(source, config, &file)? })
+        Ok(Self { _unpacked: unpacked, ..Self::of(project, source, config, &file)? })
     }
 
     /// Each seed, with the name that the domain file gives it.
-    pub fn seeds(&self) -> Result<Vec<(String, Code)>> {
+    pub fn seeds(&self) -> Result<Vec<(String, FileTree)>> {
         let read = |name: &PathBuf| {
             let code = self
                 .read_harness(&self.folder.join(name), &format!("the seed {}", name.display()))?;
@@ -153,22 +160,25 @@ impl Domain {
     }
 
     /// Reads a harness of the user's: a folder, or one Python file.
-    pub fn read_harness(&self, path: &Path, what: &str) -> Result<Code> {
+    pub fn read_harness(&self, path: &Path, what: &str) -> Result<FileTree> {
         let real = path
             .canonicalize()
             .or_input(format_args!("cannot find {what} at {}", path.display()))?;
         let limit = self.config.limits.harness_size;
-        let entry = if real.is_file() { Code::ENTRY } else { "" };
-        let ours: Vec<_> = self.tasks.files.iter().chain([&self.file]).cloned().collect();
-        let code = Code::import(&real, entry, limit, &ours);
+        let entry = if real.is_file() { FileTree::ENTRY } else { "" };
+        let code = FileTree::import(&real, entry, limit, &self.private);
         let code = code.or_input(format_args!("cannot use {what}"))?;
         code.command().map_err(|problem| Error::Input(format!("{what} {problem}")))?;
         self.refuse_answers_in_seed(&code, what).map(|()| code)
     }
 
+    pub fn is_bundled(&self) -> bool {
+        matches!(self.source, DomainSource::Bundled(_))
+    }
+
     /// Whether its tasks are folders, each with a container to work in.
     pub fn has_environments(&self) -> bool {
-        matches!(self.evaluator.method, Method::HiddenTests(_))
+        self.scorer.environment().is_some()
     }
 
     /// The input in a row of the tasks' own form, or else under `input`.
@@ -176,14 +186,14 @@ impl Domain {
         &self,
         fields: serde_json::Map<String, serde_json::Value>,
     ) -> Option<serde_json::Value> {
-        let row = Row::new(Place::Line(0), fields);
+        let row = Row::new(RowPosition::Line(0), fields);
         let columns = self.config.tasks.as_ref().and_then(|tasks| tasks.input.as_ref());
         columns.and_then(|columns| columns.of(&row)).or_else(|| row.get("input").cloned())
     }
 
     /// All that a score depends on here, by the name that a refusal uses.
     pub fn hashes(&self) -> BTreeMap<String, String> {
-        let Config { limits, sandbox, objectives, constraints, .. } = &self.config;
+        let DomainFile { limits, sandbox, objectives, constraints, .. } = &self.config;
         let limits = json!([
             limits.calls_per_task,
             limits.tokens_per_task,
@@ -191,28 +201,29 @@ impl Domain {
             limits.reply_tokens,
             sandbox.task_timeout
         ]);
+        let ([method, rule], evaluator) = (self.scorer.identity(), &self.config.evaluator);
+        let scorer = json!([method, rule, evaluator.failure_score, evaluator.repeats()]);
         let splits = Split::ALL.map(|split| (format!("{split} tasks"), self.tasks.hash(split)));
         let others = [
-            ("evaluator", self.evaluator.hash()),
+            ("evaluator", hash::of_json(&scorer)),
             ("resources", self.resources.hash()),
             ("objectives", hash::of_json(&json!(objectives))),
             ("constraints", hash::of_json(&json!(constraints))),
             ("limits on a task", hash::of_json(&limits)),
         ];
-        let modules = match &self.evaluator.method {
-            Method::Command(command) => Some(("evaluator's modules", command.modules().to_owned())),
-            _ => None,
-        };
-        let others = others.into_iter().chain(modules).map(|(name, hash)| (name.to_owned(), hash));
+        let others = others
+            .into_iter()
+            .chain(self.scorer.more_hashes())
+            .map(|(name, hash)| (name.to_owned(), hash));
         splits.into_iter().chain(others).collect()
     }
 }
 
 /// Each resource goes by its own name, wherever it came from.
-fn read_resources(config: &Config, near: &Path) -> Result<Code> {
+fn read_resources(config: &DomainFile, near: &Path, left_out: &[PathBuf]) -> Result<FileTree> {
     // They are copied into the sandbox's temporary space, which harnesses need too.
     let limit = ByteSize(config.sandbox.temp.as_u64() / 2);
-    let mut all = Code::default();
+    let mut all = FileTree::default();
     let mut names = Vec::new();
     for path in config.resources.iter().map(|path| near.join(path)) {
         let failed = format!("cannot use the resource {}", path.display());
@@ -226,7 +237,7 @@ fn read_resources(config: &Config, near: &Path) -> Result<Code> {
         if names.contains(&name) {
             return Err(Error::Input(format!("two resources are called {name}; rename one")));
         }
-        all.extend(Code::import(&real, &name, limit, &[]).or_input(&failed)?);
+        all.extend(FileTree::import(&real, &name, limit, left_out).or_input(&failed)?);
         names.push(name);
     }
     if all.files().map(|(_, file)| file.bytes.len() as u64).sum::<u64>() > limit.as_u64() {

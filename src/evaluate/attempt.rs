@@ -9,30 +9,30 @@ use futures::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::protocol::{Load, Order, Report, Returned, SETUP};
-use super::session::Channel;
-use super::trace::{Step, Trace};
-use super::workshop::{Action, Work, Workplace};
-use super::{Bench, call};
+use super::protocol::{CallResult, HostMessage, ResourceUse, RunnerMessage, SETUP};
+use super::session::TaskChannel;
+use super::trace::{Trace, TraceStep};
+use super::{Evaluator, call};
+use crate::containers::{Action, Submission, TaskContainer};
 use crate::error::{Error, Result};
-use crate::model::{CallError, Finish, Origin, Reply, Request, without_thinking};
+use crate::model::{CallError, CallOrigin, FinishReason, Reply, Request, without_thinking};
 use crate::runtime::clock::{self, TICK};
-use crate::sandbox::Lost;
-use crate::store::{Failure, FailureKind, Incident, Knob, Usage};
+use crate::sandbox::ContainerLost;
+use crate::types::{Failure, FailureKind, Incident, Knob, Usage};
 use crate::{hash, text};
 
 /// For the runner to confirm a kill. One that does not is given up.
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
-const LONGEST_ERROR: usize = 4_000;
-const MOST_KNOBS: usize = 64;
-const MOST_ROLES: usize = 32;
-const LONGEST_ROLE: usize = 40;
-const MOST_ACTIONS_AT_ONCE: usize = 16;
+const MAX_ERROR_LEN: usize = 4_000;
+const MAX_KNOBS: usize = 64;
+const MAX_ROLES: usize = 32;
+const MAX_ROLE_LEN: usize = 40;
+const MAX_ACTIONS_AT_ONCE: usize = 16;
 
 /// What one attempt may use.
 #[derive(Clone, Copy)]
-pub struct Allowance {
+pub struct AttemptLimits {
     pub time: Duration,
     pub calls: u64,
     pub tokens: u64,
@@ -40,7 +40,7 @@ pub struct Allowance {
 }
 
 #[derive(Default)]
-pub struct Attempted {
+pub struct AttemptOutcome {
     /// `None` if the sandbox or the task's container died first, which may be no fault of this task.
     pub ending: Option<Result<Value, Failure>>,
     pub usage: Usage,
@@ -48,13 +48,13 @@ pub struct Attempted {
     pub trace: Trace,
     pub knobs: Vec<Knob>,
     /// What it left in its environment.
-    pub work: Option<Work>,
+    pub work: Option<Submission>,
     pub incidents: BTreeSet<Incident>,
-    pub load: Load,
+    pub load: ResourceUse,
     pub own_time: Duration,
 }
 
-impl Attempted {
+impl AttemptOutcome {
     /// Whether it computed for long, yet had a CPU for only part of that time.
     pub fn was_short_of_cpu(&self) -> bool {
         let seconds = self.own_time.as_secs_f64();
@@ -79,7 +79,7 @@ impl Attempted {
 }
 
 /// Why an attempt is over.
-enum End {
+enum AttemptEnd {
     Reported(Result<Value, Failure>),
     Silence,
     ContainerLost,
@@ -87,22 +87,22 @@ enum End {
     Stopped(Error),
 }
 
-struct Answered {
+struct FinishedCall {
     call: u64,
     role: Option<String>,
     request: Request,
     result: Result<Reply, CallError>,
 }
 
-type Acted = (u64, Action, Result<Result<Value, String>, Lost>);
+type FinishedAction = (u64, Action, Result<Result<Value, String>, ContainerLost>);
 
 pub struct Attempt<'a> {
-    bench: &'a Bench,
-    origin: Origin<'a>,
-    allowance: Allowance,
-    pending: FuturesUnordered<LocalBoxFuture<'a, Answered>>,
-    workplace: Option<&'a Workplace<'a>>,
-    acting: FuturesUnordered<LocalBoxFuture<'a, Acted>>,
+    evaluator: &'a Evaluator,
+    origin: CallOrigin<'a>,
+    allowance: AttemptLimits,
+    pending: FuturesUnordered<LocalBoxFuture<'a, FinishedCall>>,
+    container: Option<&'a TaskContainer<'a>>,
+    acting: FuturesUnordered<LocalBoxFuture<'a, FinishedAction>>,
     asked: u64,
     repeats: HashMap<String, usize>,
     /// The harness's own time: the clock stops while the host holds a call.
@@ -112,17 +112,17 @@ pub struct Attempt<'a> {
     trace: Trace,
     knobs: Vec<Knob>,
     incidents: BTreeSet<Incident>,
-    load: Load,
+    load: ResourceUse,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(bench: &'a Bench, origin: Origin<'a>, allowance: Allowance) -> Self {
+    pub fn new(evaluator: &'a Evaluator, origin: CallOrigin<'a>, allowance: AttemptLimits) -> Self {
         Self {
-            bench,
+            evaluator,
             origin,
             allowance,
             pending: FuturesUnordered::new(),
-            workplace: None,
+            container: None,
             acting: FuturesUnordered::new(),
             asked: 0,
             repeats: HashMap::new(),
@@ -132,22 +132,22 @@ impl<'a> Attempt<'a> {
             trace: Trace::default(),
             knobs: Vec::new(),
             incidents: BTreeSet::new(),
-            load: Load::default(),
+            load: ResourceUse::default(),
         }
     }
 
-    pub fn at(self, workplace: Option<&'a Workplace<'a>>) -> Self {
-        Self { workplace, ..self }
+    pub fn at(self, container: Option<&'a TaskContainer<'a>>) -> Self {
+        Self { container, ..self }
     }
 
-    pub async fn serve(mut self, mut channel: Channel<'_>) -> Result<Attempted> {
+    pub async fn serve(mut self, mut channel: TaskChannel<'_>) -> Result<AttemptOutcome> {
         let end = loop {
             if let Err(end) = self.step(&mut channel).await {
                 break end;
             }
         };
         // Setup has no process of its own: its whole sandbox goes.
-        if !matches!(end, End::Reported(_) | End::Silence) && channel.task != SETUP {
+        if !matches!(end, AttemptEnd::Reported(_) | AttemptEnd::Silence) && channel.task != SETUP {
             self.kill(&mut channel).await;
         }
         drop(channel);
@@ -158,36 +158,46 @@ impl<'a> Attempt<'a> {
         }
         self.usage.seconds += self.clock.as_secs_f64();
         let ending = match end {
-            End::Reported(ending) => Some(ending),
-            End::Overran(failure) => Some(Err(failure)),
-            End::Silence | End::ContainerLost => None,
-            End::Stopped(reason) => return Err(reason),
+            AttemptEnd::Reported(ending) => Some(ending),
+            AttemptEnd::Overran(failure) => Some(Err(failure)),
+            AttemptEnd::Silence | AttemptEnd::ContainerLost => None,
+            AttemptEnd::Stopped(reason) => return Err(reason),
         };
         let Self { usage, roles, trace, knobs, incidents, load, clock: own_time, .. } = self;
-        Ok(Attempted { ending, usage, roles, trace, knobs, work: None, incidents, load, own_time })
+        Ok(AttemptOutcome {
+            ending,
+            usage,
+            roles,
+            trace,
+            knobs,
+            work: None,
+            incidents,
+            load,
+            own_time,
+        })
     }
 
-    async fn step(&mut self, channel: &mut Channel<'_>) -> Result<(), End> {
+    async fn step(&mut self, channel: &mut TaskChannel<'_>) -> Result<(), AttemptEnd> {
         let (began, is_own_time) = (Instant::now(), self.pending.is_empty());
         let left = self.allowance.time.saturating_sub(self.clock);
         let next = tokio::select! {
             biased;
             Some(answered) = self.pending.next() => {
                 let call = answered.call;
-                channel.reply(call, self.record(answered).map_err(End::Stopped)?);
+                channel.reply(call, self.record(answered).map_err(AttemptEnd::Stopped)?);
                 self.within_caps(0)
             }
             () = std::future::ready(()), if is_own_time && left.is_zero() => {
                 let limit = humantime::format_duration(self.allowance.time);
-                Err(End::Overran(Failure::new(FailureKind::Timeout, format!("it ran for over {limit} of its own time"))))
+                Err(AttemptEnd::Overran(Failure::new(FailureKind::Timeout, format!("it ran for over {limit} of its own time"))))
             }
             Some((call, action, result)) = self.acting.next() => {
-                let result = result.map_err(|_| End::ContainerLost)?.map_or_else(Returned::Error, Returned::Reply);
-                self.trace.log(Step::Act { action, result: result.clone() });
+                let result = result.map_err(|_| AttemptEnd::ContainerLost)?.map_or_else(CallResult::Error, CallResult::Reply);
+                self.trace.log(TraceStep::Act { action, result: result.clone() });
                 channel.reply(call, result);
                 Ok(())
             }
-            report = channel.receive() => self.hear(report.ok_or(End::Silence)?, channel),
+            report = channel.receive() => self.hear(report.ok_or(AttemptEnd::Silence)?, channel),
             () = tokio::time::sleep(left.min(TICK)), if is_own_time => Ok(()),
         };
         if is_own_time {
@@ -197,24 +207,26 @@ impl<'a> Attempt<'a> {
         next
     }
 
-    fn hear(&mut self, report: Report, channel: &Channel<'_>) -> Result<(), End> {
+    fn hear(&mut self, report: RunnerMessage, channel: &TaskChannel<'_>) -> Result<(), AttemptEnd> {
         match report {
-            Report::Call { call, request, role } => return self.ask(call, request, role, channel),
-            Report::Act { call, request } => {
+            RunnerMessage::Call { call, request, role } => {
+                return self.ask(call, request, role, channel);
+            }
+            RunnerMessage::Act { call, request } => {
                 if let Err(error) = self.act(call, &request) {
                     self.refuse(call, request, error, channel);
                 }
             }
-            Report::Log { value } => self.trace.log(Step::Log { value }),
-            Report::Output { text } => self.trace.log(Step::Output { text }),
-            Report::Knob(knob) if self.knobs.len() < MOST_KNOBS => self.knobs.push(knob),
-            Report::Load(load) => self.load = load,
-            Report::Knob(_) | Report::Hello { .. } => {}
-            Report::Answer { answer } => return Err(End::Reported(Ok(answer))),
-            Report::Failed { kind, error } => {
-                return Err(End::Reported(Err(Failure::new(
+            RunnerMessage::Log { value } => self.trace.log(TraceStep::Log { value }),
+            RunnerMessage::Output { text } => self.trace.log(TraceStep::Output { text }),
+            RunnerMessage::Knob(knob) if self.knobs.len() < MAX_KNOBS => self.knobs.push(knob),
+            RunnerMessage::Load(load) => self.load = load,
+            RunnerMessage::Knob(_) | RunnerMessage::Hello { .. } => {}
+            RunnerMessage::Answer { answer } => return Err(AttemptEnd::Reported(Ok(answer))),
+            RunnerMessage::Failed { kind, error } => {
+                return Err(AttemptEnd::Reported(Err(Failure::new(
                     kind,
-                    text::shorten(&error, LONGEST_ERROR),
+                    text::shorten(&error, MAX_ERROR_LEN),
                 ))));
             }
         }
@@ -223,22 +235,22 @@ impl<'a> Attempt<'a> {
 
     /// The error is for the harness.
     fn act(&mut self, call: u64, asked: &Value) -> Result<(), String> {
-        let workplace = self
-            .workplace
+        let container = self
+            .container
             .ok_or("there is no environment here; only a task that is a folder has one")?;
         let action = Action::deserialize(asked).map_err(|cause| cause.to_string())?;
-        if self.acting.len() >= MOST_ACTIONS_AT_ONCE {
-            return Err(format!("at most {MOST_ACTIONS_AT_ONCE} actions may run at once"));
+        if self.acting.len() >= MAX_ACTIONS_AT_ONCE {
+            return Err(format!("at most {MAX_ACTIONS_AT_ONCE} actions may run at once"));
         }
         self.acting.push(
-            async move { (call, action.clone(), workplace.act(&action).await) }.boxed_local(),
+            async move { (call, action.clone(), container.act(&action).await) }.boxed_local(),
         );
         Ok(())
     }
 
-    fn refuse(&mut self, call: u64, request: Value, error: String, channel: &Channel<'_>) {
-        self.trace.log(Step::Refused { request, error: error.clone() });
-        channel.reply(call, Returned::Error(error));
+    fn refuse(&mut self, call: u64, request: Value, error: String, channel: &TaskChannel<'_>) {
+        self.trace.log(TraceStep::Refused { request, error: error.clone() });
+        channel.reply(call, CallResult::Error(error));
     }
 
     fn ask(
@@ -246,13 +258,13 @@ impl<'a> Attempt<'a> {
         call: u64,
         asked: Value,
         role: Option<String>,
-        channel: &Channel<'_>,
-    ) -> Result<(), End> {
+        channel: &TaskChannel<'_>,
+    ) -> Result<(), AttemptEnd> {
         self.asked += 1;
         if self.asked > self.allowance.calls {
             return Err(overran(format!("it made more than {} model calls", self.allowance.calls)));
         }
-        let Bench { model, cache, domain, .. } = self.bench;
+        let Evaluator { model, cache, domain, .. } = self.evaluator;
         let model = model.as_ref().ok_or(
             "this domain has no fixed model; name one under [model], or with --fixed-model"
                 .to_owned(),
@@ -270,51 +282,54 @@ impl<'a> Attempt<'a> {
         };
         self.within_caps(request.estimated_tokens())?;
         let repeats = self.repeats.entry(hash::of_json(&json!(request))).or_default();
-        let origin = Origin { repeat: *repeats, ..self.origin };
+        let origin = CallOrigin { repeat: *repeats, ..self.origin };
         *repeats += 1;
-        let role = role.map(|role| text::headline(&role, LONGEST_ROLE));
+        let role = role.map(|role| text::headline(&role, MAX_ROLE_LEN));
         let answer = async move {
             let result = cache.call(model, request.clone(), origin).await;
-            Answered { call, role, request, result }
+            FinishedCall { call, role, request, result }
         };
         self.pending.push(answer.boxed_local());
         Ok(())
     }
 
-    fn record(&mut self, Answered { role, request, result, .. }: Answered) -> Result<Returned> {
+    fn record(
+        &mut self,
+        FinishedCall { role, request, result, .. }: FinishedCall,
+    ) -> Result<CallResult> {
         match result {
             Ok(reply) => {
                 let Reply { tokens, dollars, seconds, .. } = reply;
                 let usage = Usage { calls: 1, tokens: tokens.total(), dollars, seconds };
                 self.usage += usage;
                 let has_room =
-                    |role: &String| self.roles.len() < MOST_ROLES || self.roles.contains_key(role);
+                    |role: &String| self.roles.len() < MAX_ROLES || self.roles.contains_key(role);
                 if let Some(role) = role.clone().filter(has_room) {
                     *self.roles.entry(role).or_default() += usage;
                 }
-                if reply.finish == Finish::Refused {
+                if reply.finish == FinishReason::Refused {
                     return Ok(
                         self.record_refusal(&request, &CallError::Refused(reply.turn.content))
                     );
                 }
                 self.incidents.extend(incident(&request, &reply));
                 let returned = call::returned(&request, &reply);
-                self.trace.push(Step::Call { request, reply, role });
-                Ok(Returned::Reply(returned))
+                self.trace.push(TraceStep::Call { request, reply, role });
+                Ok(CallResult::Reply(returned))
             }
             Err(CallError::Stop(reason)) => Err(reason),
             Err(refusal) => Ok(self.record_refusal(&request, &refusal)),
         }
     }
 
-    fn record_refusal(&mut self, request: &Request, refusal: &CallError) -> Returned {
+    fn record_refusal(&mut self, request: &Request, refusal: &CallError) -> CallResult {
         self.incidents.insert(Incident::RefusedRequest);
-        self.trace.log(Step::Refused { request: json!(request), error: refusal.to_string() });
-        Returned::Error(refusal.to_string())
+        self.trace.log(TraceStep::Refused { request: json!(request), error: refusal.to_string() });
+        CallResult::Error(refusal.to_string())
     }
 
-    fn within_caps(&self, more_tokens: u64) -> Result<(), End> {
-        let Allowance { tokens, dollars, .. } = self.allowance;
+    fn within_caps(&self, more_tokens: u64) -> Result<(), AttemptEnd> {
+        let AttemptLimits { tokens, dollars, .. } = self.allowance;
         if self.usage.tokens.saturating_add(more_tokens) > tokens {
             return Err(overran(format!("it needed more than {tokens} tokens")));
         }
@@ -325,13 +340,13 @@ impl<'a> Attempt<'a> {
     }
 
     /// Waits until the task's processes are gone, and keeps what it printed.
-    async fn kill(&mut self, channel: &mut Channel<'_>) {
+    async fn kill(&mut self, channel: &mut TaskChannel<'_>) {
         let confirmed = async {
-            channel.send(&Order::Kill { task: channel.task });
+            channel.send(&HostMessage::Kill { task: channel.task });
             while let Some(report) = channel.receive().await {
                 match report {
-                    Report::Output { text } => self.trace.log(Step::Output { text }),
-                    Report::Answer { .. } | Report::Failed { .. } => break,
+                    RunnerMessage::Output { text } => self.trace.log(TraceStep::Output { text }),
+                    RunnerMessage::Answer { .. } | RunnerMessage::Failed { .. } => break,
                     _ => {}
                 }
             }
@@ -349,6 +364,6 @@ fn incident(request: &Request, reply: &Reply) -> Option<Incident> {
     truncated.or(is_empty.then_some(Incident::EmptyReply))
 }
 
-fn overran(message: String) -> End {
-    End::Overran(Failure::new(FailureKind::Limit, message + ", the cap under [limits]"))
+fn overran(message: String) -> AttemptEnd {
+    AttemptEnd::Overran(Failure::new(FailureKind::Limit, message + ", the cap under [limits]"))
 }

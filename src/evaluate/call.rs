@@ -7,19 +7,22 @@ use std::num::NonZeroU32;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::domain::Limits;
-use crate::model::{Finish, Message, Reply, Request, ToolCall, ToolSpec, Turn, without_thinking};
+use crate::config::TaskLimits;
+use crate::error::Result;
+use crate::model::{
+    FinishReason, Message, Reply, Request, ToolCall, ToolSpec, Turn, without_thinking,
+};
 
 /// For a harness that gives no `max_tokens`. Each call reserves its cap.
 pub const REPLY_TOKENS: u32 = 1024;
 
 /// Providers take four at most.
-const MOST_STOPS: usize = 4;
+const MAX_STOPS: usize = 4;
 
 #[derive(Deserialize)]
-struct Asked {
-    messages: Vec<Said>,
-    tools: Option<Vec<Function<Declared>>>,
+struct ChatRequest {
+    messages: Vec<ChatMessage>,
+    tools: Option<Vec<Function<ToolDeclaration>>>,
     max_tokens: Option<NonZeroU32>,
     temperature: Option<f64>,
     stop: Option<Vec<String>>,
@@ -27,29 +30,29 @@ struct Asked {
 
 #[derive(Deserialize)]
 #[serde(tag = "role", rename_all = "lowercase")]
-enum Said {
+enum ChatMessage {
     #[serde(alias = "developer")]
     System {
-        content: Content,
+        content: ChatContent,
     },
     User {
-        content: Content,
+        content: ChatContent,
     },
     Assistant {
-        content: Option<Content>,
-        tool_calls: Option<Vec<Function<Called>>>,
+        content: Option<ChatContent>,
+        tool_calls: Option<Vec<Function<ToolInvocation>>>,
         #[serde(default)]
         reasoning: Vec<Value>,
     },
     Tool {
-        content: Content,
+        content: ChatContent,
         tool_call_id: String,
     },
 }
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a message's content must be text")]
-enum Content {
+enum ChatContent {
     Text(String),
     Parts(Vec<Part>),
 }
@@ -67,7 +70,7 @@ struct Function<T> {
 }
 
 #[derive(Deserialize)]
-struct Declared {
+struct ToolDeclaration {
     name: String,
     #[serde(default)]
     description: String,
@@ -75,12 +78,12 @@ struct Declared {
 }
 
 #[derive(Deserialize)]
-struct Called {
+struct ToolInvocation {
     name: String,
     arguments: String,
 }
 
-impl Content {
+impl ChatContent {
     fn text(self) -> String {
         match self {
             Self::Text(text) => text,
@@ -89,22 +92,22 @@ impl Content {
     }
 }
 
-impl From<Said> for Message {
-    fn from(said: Said) -> Self {
-        let call = |Function { id, function: Called { name, arguments } }| ToolCall {
+impl From<ChatMessage> for Message {
+    fn from(said: ChatMessage) -> Self {
+        let call = |Function { id, function: ToolInvocation { name, arguments } }| ToolCall {
             id,
             name,
             arguments,
         };
         match said {
-            Said::System { content } => Self::System { content: content.text() },
-            Said::User { content } => Self::user(content.text()),
-            Said::Assistant { content, tool_calls, reasoning } => Self::Assistant(Turn {
-                content: content.map(Content::text).unwrap_or_default(),
+            ChatMessage::System { content } => Self::System { content: content.text() },
+            ChatMessage::User { content } => Self::user(content.text()),
+            ChatMessage::Assistant { content, tool_calls, reasoning } => Self::Assistant(Turn {
+                content: content.map(ChatContent::text).unwrap_or_default(),
                 tool_calls: tool_calls.into_iter().flatten().map(call).collect(),
                 reasoning,
             }),
-            Said::Tool { content, tool_call_id } => {
+            ChatMessage::Tool { content, tool_call_id } => {
                 Self::Tool { call_id: tool_call_id, content: content.text(), is_error: false }
             }
         }
@@ -115,26 +118,27 @@ impl From<Said> for Message {
 pub fn request(
     asked: Value,
     usual: (Option<u32>, Option<f64>),
-    limits: &Limits,
+    limits: &TaskLimits,
 ) -> Result<Request, String> {
-    let Asked { messages, tools, max_tokens, temperature, stop } = serde_json::from_value(asked).map_err(|cause| {
+    let ChatRequest { messages, tools, max_tokens, temperature, stop } = serde_json::from_value(asked).map_err(|cause| {
         format!("{cause}; ctx.llm takes text or a list of {{\"role\", \"content\"}}, and a max_tokens of 1 or more")
     })?;
     let stop = stop.unwrap_or_default();
     if messages.is_empty() {
         return Err("ctx.llm needs at least one message".into());
     }
-    if stop.len() > MOST_STOPS || stop.iter().any(String::is_empty) {
-        return Err(format!("`stop` takes up to {MOST_STOPS} strings, none of them empty"));
+    if stop.len() > MAX_STOPS || stop.iter().any(String::is_empty) {
+        return Err(format!("`stop` takes up to {MAX_STOPS} strings, none of them empty"));
     }
     if temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
         return Err("`temperature` must be from 0 to 2".into());
     }
-    let tool = |Function { function: Declared { name, description, parameters }, .. }| ToolSpec {
-        name: name.into(),
-        description: description.into(),
-        parameters: parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}})),
-    };
+    let tool =
+        |Function { function: ToolDeclaration { name, description, parameters }, .. }| ToolSpec {
+            name: name.into(),
+            description: description.into(),
+            parameters: parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}})),
+        };
     let max_tokens = max_tokens.map(NonZeroU32::get).or(usual.0).unwrap_or(REPLY_TOKENS);
     Ok(Request {
         messages: messages.into_iter().map(Message::from).collect(),
@@ -158,10 +162,10 @@ pub fn returned(request: &Request, Reply { turn, finish, tokens, .. }: &Reply) -
         message["reasoning"] = json!(turn.reasoning);
     }
     let finish_reason = match finish {
-        Finish::Length => "length",
-        Finish::Refused => "content_filter",
-        Finish::Done if turn.tool_calls.is_empty() => "stop",
-        Finish::Done => "tool_calls",
+        FinishReason::Length => "length",
+        FinishReason::Refused => "content_filter",
+        FinishReason::Done if turn.tool_calls.is_empty() => "stop",
+        FinishReason::Done => "tool_calls",
     };
     let tokens = json!({"input": tokens.input, "output": tokens.output});
     json!({"text": text, "message": message, "finish_reason": finish_reason, "tokens": tokens})

@@ -11,35 +11,36 @@ use std::collections::{HashSet, VecDeque};
 use futures::future::join_all;
 use serde_json::Value;
 
-use super::attempt::{Allowance, Attempt, Attempted};
-use super::session::Session;
-use super::trace::Step;
-use super::{Bench, Job, Pace};
-use crate::domain::Task;
+use super::attempt::{Attempt, AttemptLimits, AttemptOutcome};
+use super::session::SandboxSession;
+use super::trace::TraceStep;
+use super::{EvalJob, Evaluator, TaskQuota};
+use crate::dataset::Task;
 use crate::error::{Error, Result, gather};
-use crate::model::Origin;
-use crate::sandbox::{Ending, Kind};
-use crate::scoring::Grade;
-use crate::store::{Event, Failure, FailureKind, Journal, Setup, TaskResult};
+use crate::model::CallOrigin;
+use crate::sandbox::ProcessEnd;
+use crate::scoring::ScoringCase;
+use crate::store::Journal;
+use crate::types::{Event, Failure, FailureKind, Grade, SandboxKind, Setup, TaskResult};
 use crate::{hash, text};
 
 /// How often a sandbox may be taken away, or fail to start, in one evaluation.
-const MOST_LOSSES: usize = 3;
+const MAX_LOSSES: usize = 3;
 
-const USUAL_PODS: usize = 4;
+const DEFAULT_PODS: usize = 4;
 
-const LONGEST_LAST_WORDS: usize = 2_000;
+const MAX_STDERR_LEN: usize = 2_000;
 
 pub struct Evaluation<'a> {
-    bench: &'a Bench,
-    job: &'a Job<'a>,
-    pace: Pace<'a>,
+    evaluator: &'a Evaluator,
+    job: &'a EvalJob<'a>,
+    pace: TaskQuota<'a>,
     journal: Journal<TaskResult>,
-    state: RefCell<State<'a>>,
+    state: RefCell<EvaluationState<'a>>,
 }
 
 #[derive(Default)]
-struct State<'a> {
+struct EvaluationState<'a> {
     /// The ids of those that are done, running or waiting.
     enlisted: HashSet<String>,
     waiting: VecDeque<&'a Task>,
@@ -48,7 +49,7 @@ struct State<'a> {
     setup: Setup,
     done: usize,
     /// The most tasks that may run at once, if they have been seen to crowd each other out.
-    most_at_once: Option<usize>,
+    max_at_once: Option<usize>,
     /// A task spent much of its time waiting even when alone, so that shows no lack of CPU.
     waits_anyway: bool,
     /// A task has met something that stops the run, so no more are begun.
@@ -56,15 +57,15 @@ struct State<'a> {
 }
 
 /// How the work in one set of sandboxes ended.
-enum Round<'a> {
+enum RoundOutcome<'a> {
     Finished,
     NeverStarted,
     DiedInSetup,
-    DiedOnSuspect(&'a Task, Box<Attempted>),
+    DiedOnSuspect(&'a Task, Box<AttemptOutcome>),
     Died,
 }
 
-enum SetUp {
+enum SetupOutcome {
     Ready,
     NeverStarted,
     Died,
@@ -73,19 +74,19 @@ enum SetUp {
 
 impl<'a> Evaluation<'a> {
     pub fn new(
-        bench: &'a Bench,
-        job: &'a Job<'a>,
-        pace: Pace<'a>,
+        evaluator: &'a Evaluator,
+        job: &'a EvalJob<'a>,
+        pace: TaskQuota<'a>,
         journal: Journal<TaskResult>,
         enlisted: HashSet<String>,
     ) -> Self {
         let done = job.tasks.iter().filter(|task| enlisted.contains(&task.id)).count();
         Self {
-            bench,
+            evaluator,
             job,
             pace,
             journal,
-            state: RefCell::new(State { done, enlisted, ..State::default() }),
+            state: RefCell::new(EvaluationState { done, enlisted, ..EvaluationState::default() }),
         }
     }
 
@@ -106,50 +107,62 @@ impl<'a> Evaluation<'a> {
         self.show_progress();
         let (mut losses, mut setup_is_suspect) = (0, false);
         loop {
-            self.bench.meter.brake.pass().await?;
-            let sessions =
-                gather(join_all((0..self.spread()).map(|_| Session::start(self.bench))).await)?;
+            self.evaluator.meter.control.checkpoint().await?;
+            let sessions = gather(
+                join_all((0..self.spread()).map(|_| SandboxSession::start(self.evaluator))).await,
+            )?;
             let round = self.round(&sessions, setup_is_suspect).await;
             // Only two deaths in a row are the harness's own.
-            setup_is_suspect &= !matches!(round, Ok(Round::Died | Round::DiedOnSuspect(..)));
-            match (Session::finish_all(sessions).await, round?) {
-                (_, Round::Finished) => return Ok(()),
-                (Ending::Exited { reason, stderr }, Round::NeverStarted) => {
+            setup_is_suspect &=
+                !matches!(round, Ok(RoundOutcome::Died | RoundOutcome::DiedOnSuspect(..)));
+            match (SandboxSession::finish_all(sessions).await, round?) {
+                (_, RoundOutcome::Finished) => return Ok(()),
+                (ProcessEnd::Exited { reason, stderr }, RoundOutcome::NeverStarted) => {
                     self.lose(
                         &mut losses,
                         &format!("it did not start ({reason}) {}", stderr.trim()),
                     )?;
                 }
-                (Ending::Lost(reason), _) => self.lose(&mut losses, &reason)?,
-                (Ending::Exited { reason, stderr }, Round::DiedInSetup) if setup_is_suspect => {
+                (ProcessEnd::Lost(reason), _) => self.lose(&mut losses, &reason)?,
+                (ProcessEnd::Exited { reason, stderr }, RoundOutcome::DiedInSetup)
+                    if setup_is_suspect =>
+                {
                     return self.fail_all(&death(&reason, &stderr)).await;
                 }
-                (_, Round::DiedInSetup) => setup_is_suspect = true,
-                (Ending::Exited { reason, stderr }, Round::DiedOnSuspect(task, attempted)) => {
-                    self.conclude(task, Err(death(&reason, &stderr)), *attempted).await?;
+                (_, RoundOutcome::DiedInSetup) => setup_is_suspect = true,
+                (
+                    ProcessEnd::Exited { reason, stderr },
+                    RoundOutcome::DiedOnSuspect(task, outcome),
+                ) => {
+                    self.conclude(task, Err(death(&reason, &stderr)), *outcome).await?;
                     self.state.borrow_mut().suspects.pop();
                 }
-                (_, Round::Died) => {}
+                (_, RoundOutcome::Died) => {}
             }
         }
     }
 
-    async fn round(&self, sessions: &[Session], setup_is_suspect: bool) -> Result<Round<'a>> {
-        let setups =
-            gather(join_all(sessions.iter().map(|it| self.set_up(it, setup_is_suspect))).await)?;
+    async fn round(
+        &self,
+        sessions: &[SandboxSession],
+        setup_is_suspect: bool,
+    ) -> Result<RoundOutcome<'a>> {
+        let setups = gather(
+            join_all(sessions.iter().map(|session| self.set_up(session, setup_is_suspect))).await,
+        )?;
         for setup in setups {
             match setup {
-                SetUp::NeverStarted => return Ok(Round::NeverStarted),
-                SetUp::Died => return Ok(Round::DiedInSetup),
-                SetUp::Failed(failure) => {
-                    return self.fail_all(&failure).await.map(|()| Round::Finished);
+                SetupOutcome::NeverStarted => return Ok(RoundOutcome::NeverStarted),
+                SetupOutcome::Died => return Ok(RoundOutcome::DiedInSetup),
+                SetupOutcome::Failed(failure) => {
+                    return self.fail_all(&failure).await.map(|()| RoundOutcome::Finished);
                 }
-                SetUp::Ready => {}
+                SetupOutcome::Ready => {}
             }
         }
         while let Some((task, session)) = self.next_suspect().zip(sessions.first()) {
             if let Some(unfinished) = self.solve(session, task, 1).await? {
-                return Ok(Round::DiedOnSuspect(task, Box::new(unfinished)));
+                return Ok(RoundOutcome::DiedOnSuspect(task, Box::new(unfinished)));
             }
             self.state.borrow_mut().suspects.pop();
         }
@@ -161,26 +174,26 @@ impl<'a> Evaluation<'a> {
             )?;
             if self.has_unfinished() {
                 self.narrow(width);
-                return Ok(Round::Died);
+                return Ok(RoundOutcome::Died);
             }
             if !self.enlist((self.pace)()?) {
-                return Ok(Round::Finished);
+                return Ok(RoundOutcome::Finished);
             }
         }
     }
 
     /// Loads the harness and has it learn. Where several do, the cache pays for their calls once.
-    async fn set_up(&self, session: &Session, is_suspect: bool) -> Result<SetUp> {
-        let Some(channel) = session.deliver(self.bench, self.job).await? else {
-            return Ok(SetUp::NeverStarted);
+    async fn set_up(&self, session: &SandboxSession, is_suspect: bool) -> Result<SetupOutcome> {
+        let Some(channel) = session.deliver(self.evaluator, self.job).await? else {
+            return Ok(SetupOutcome::NeverStarted);
         };
-        let config = &self.bench.domain.config;
+        let config = &self.evaluator.domain.config;
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
         let allowance =
-            Allowance { time: config.sandbox.learn_timeout(), calls, tokens, dollars: None };
+            AttemptLimits { time: config.sandbox.learn_timeout(), calls, tokens, dollars: None };
         let (serve, contention) = (
-            Attempt::new(self.bench, self.origin("learn", 0), allowance).serve(channel),
-            &self.bench.contention,
+            Attempt::new(self.evaluator, self.origin("learn", 0), allowance).serve(channel),
+            &self.evaluator.contention,
         );
         let (setup, had_company) = match is_suspect {
             true => (contention.alone(serve).await, false),
@@ -193,10 +206,12 @@ impl<'a> Evaluation<'a> {
             setup.trace.save(&self.job.folder.learn_trace_path(), None)?;
         }
         Ok(match setup.ending {
-            None => SetUp::Died,
-            Some(Err(Failure { kind: FailureKind::Timeout, .. })) if had_company => SetUp::Died,
-            Some(Err(failure)) => SetUp::Failed(failure),
-            Some(Ok(_)) => SetUp::Ready,
+            None => SetupOutcome::Died,
+            Some(Err(Failure { kind: FailureKind::Timeout, .. })) if had_company => {
+                SetupOutcome::Died
+            }
+            Some(Err(failure)) => SetupOutcome::Failed(failure),
+            Some(Ok(_)) => SetupOutcome::Ready,
         })
     }
 
@@ -207,24 +222,24 @@ impl<'a> Evaluation<'a> {
 
     /// How many sandboxes to start.
     fn spread(&self) -> usize {
-        let is_cluster = self.bench.sandbox.description().kind == Kind::Kubernetes;
-        let usual = if is_cluster { USUAL_PODS } else { 1 };
-        let wanted = self.bench.domain.config.sandbox.spread.map_or(usual, usize::from);
+        let is_cluster = self.evaluator.sandbox.description().kind == SandboxKind::Kubernetes;
+        let usual = if is_cluster { DEFAULT_PODS } else { 1 };
+        let wanted = self.evaluator.domain.config.sandbox.spread.map_or(usual, usize::from);
         wanted.min(self.job.tasks.len().saturating_sub(self.state.borrow().done)).max(1)
     }
 
     /// As many tasks as the model serves at once. Without one, tasks only compute.
     fn width(&self, sandboxes: usize) -> usize {
-        let sandbox = &self.bench.domain.config.sandbox;
-        let for_model = self.bench.model.as_ref().map(|model| model.spec().concurrency);
+        let sandbox = &self.evaluator.domain.config.sandbox;
+        let for_model = self.evaluator.model.as_ref().map(|model| model.spec().concurrency);
         let wanted = for_model.unwrap_or(sandboxes * sandbox.cpus as usize);
-        let wanted = wanted.min(self.state.borrow().most_at_once.unwrap_or(usize::MAX));
+        let wanted = wanted.min(self.state.borrow().max_at_once.unwrap_or(usize::MAX));
         wanted.min(sandboxes * sandbox.processes as usize / 4).max(sandboxes)
     }
 
     /// `width` tasks at once were too many.
     fn narrow(&self, width: usize) {
-        let most = &mut self.state.borrow_mut().most_at_once;
+        let most = &mut self.state.borrow_mut().max_at_once;
         *most = Some(most.unwrap_or(width).min(width.div_ceil(2)));
     }
 
@@ -238,8 +253,8 @@ impl<'a> Evaluation<'a> {
     }
 
     /// One of `workers`. It leaves once its `place` is beyond the tasks that may run at once.
-    async fn work(&self, session: &Session, place: usize, workers: usize) -> Result<()> {
-        let width = || self.state.borrow().most_at_once.unwrap_or(workers).min(workers);
+    async fn work(&self, session: &SandboxSession, place: usize, workers: usize) -> Result<()> {
+        let width = || self.state.borrow().max_at_once.unwrap_or(workers).min(workers);
         while session.is_alive()
             && place < width()
             && let Some(task) = self.next_waiting()
@@ -253,61 +268,59 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Records the task's result, or hands back an attempt that the sandbox's death cut short.
+    #[tracing::instrument(name = "task", skip_all, fields(id = task.id))]
     async fn solve(
         &self,
-        session: &Session,
+        session: &SandboxSession,
         task: &Task,
         width: usize,
-    ) -> Result<Option<Attempted>> {
-        self.bench.meter.brake.pass().await?;
-        let counted = self.bench.meter.ledger.begin_task(self.job.stage)?;
+    ) -> Result<Option<AttemptOutcome>> {
+        self.evaluator.meter.control.checkpoint().await?;
+        let counted = self.evaluator.meter.ledger.begin_task(self.job.stage)?;
         let (name, was_crowded) = (format!("{}/{}", self.job.split, task.id), Cell::new(false));
         let attempt = async || {
-            self.bench.meter.brake.pass().await?;
-            self.bench.attempt(session, task, self.origin(&name, task.round)).await
+            self.evaluator.meter.control.checkpoint().await?;
+            self.evaluator.attempt(session, task, self.origin(&name, task.round)).await
         };
-        let is_suspect = |attempted: &Attempted| {
-            was_crowded.set(attempted.may_be_crowded_out() || self.was_pressed(attempted, width));
+        let is_suspect = |outcome: &AttemptOutcome| {
+            was_crowded.set(outcome.may_be_crowded_out() || self.was_pressed(outcome, width));
             was_crowded.get()
         };
-        let mut attempted = self.bench.contention.settle(attempt, is_suspect).await?;
-        if was_crowded.get() && matches!(attempted.ending, Some(Ok(_))) {
-            self.state.borrow_mut().waits_anyway |= attempted.was_short_of_cpu();
+        let mut outcome = self.evaluator.contention.settle(attempt, is_suspect).await?;
+        if was_crowded.get() && matches!(outcome.ending, Some(Ok(_))) {
+            self.state.borrow_mut().waits_anyway |= outcome.was_short_of_cpu();
             self.narrow(width);
         }
-        let Some(ending) = attempted.ending.take() else { return Ok(Some(attempted)) };
-        if !attempted.knobs.is_empty() {
-            self.save_setup(&attempted)?;
+        let Some(ending) = outcome.ending.take() else { return Ok(Some(outcome)) };
+        if !outcome.knobs.is_empty() {
+            self.save_setup(&outcome)?;
         }
-        self.conclude(task, ending, attempted).await?;
+        self.conclude(task, ending, outcome).await?;
         counted.finish().map(|()| None)
     }
 
     /// A harness may catch a lack of memory or time, and answer with a fallback.
-    fn was_pressed(&self, attempted: &Attempted, width: usize) -> bool {
-        let share = self.bench.domain.config.sandbox.memory.as_u64() / width as u64;
-        let answered = matches!(attempted.ending, Some(Ok(_))) && attempted.work.is_none();
-        let was_slowed = attempted.was_short_of_cpu() && !self.state.borrow().waits_anyway;
-        answered && (was_slowed || width > 1 && attempted.load.bytes > share / 2)
+    fn was_pressed(&self, outcome: &AttemptOutcome, width: usize) -> bool {
+        let share = self.evaluator.domain.config.sandbox.memory.as_u64() / width as u64;
+        let answered = matches!(outcome.ending, Some(Ok(_))) && outcome.work.is_none();
+        let was_slowed = outcome.was_short_of_cpu() && !self.state.borrow().waits_anyway;
+        answered && (was_slowed || width > 1 && outcome.load.bytes > share / 2)
     }
 
     async fn conclude(
         &self,
         task: &Task,
         ending: Result<Value, Failure>,
-        attempted: Attempted,
+        outcome: AttemptOutcome,
     ) -> Result<()> {
         let scoring = self.job.scoring.as_ref();
-        let Attempted { mut usage, roles, mut trace, work, mut incidents, .. } = attempted;
-        let tested = self.bench.workshop.as_ref().zip(task.environment.as_ref()).zip(work.as_ref());
+        let AttemptOutcome { mut usage, roles, mut trace, work, mut incidents, .. } = outcome;
         let graded = match (&ending, scoring) {
-            (Ok(answer), Some(_)) if let Some(((workshop, folder), work)) = tested => {
-                let graded = Box::pin(workshop.grade(folder, work, &self.bench.contention)).await?;
-                graded.map(|grade| grade.with_claims(answer))
-            }
-            (Ok(answer), Some(scoring)) => {
-                let origin = self.origin(&task.id, task.round);
-                Box::pin(self.bench.grade(task, answer, scoring, origin)).await?
+            (Ok(answer), Some(evidence)) => {
+                let (origin, submission) = (self.origin(&task.id, task.round), work.as_ref());
+                self.evaluator
+                    .grade(ScoringCase { task, answer, submission, origin, evidence })
+                    .await?
             }
             (Ok(_), None) => Ok(Grade::default()),
             (Err(failure), _) => Err(failure.clone()),
@@ -322,16 +335,22 @@ impl<'a> Evaluation<'a> {
         incidents.extend(incident);
         let Task { id, group, input, expected, .. } = task.clone();
         let answer = ending.unwrap_or_default();
+        tracing::info!(
+            score,
+            failure = failure.as_ref().map(|failure| &failure.message),
+            "finished"
+        );
 
-        let unaided = self.bench.model.is_some() && work.is_none() && !trace.replies_hold(&answer);
-        trace.push(Step::Result {
+        let unaided =
+            self.evaluator.model.is_some() && work.is_none() && !trace.replies_hold(&answer);
+        trace.push(TraceStep::Result {
             answer: answer.clone(),
             score,
             failure: failure.clone(),
             feedback: feedback.clone(),
         });
         let opening =
-            Step::Task { id: id.clone(), input: input.clone(), expected: expected.clone() };
+            TraceStep::Task { id: id.clone(), input: input.clone(), expected: expected.clone() };
         trace.save(&self.job.folder.trace_path(&id), Some(opening))?;
         self.journal.append(&TaskResult {
             id,
@@ -365,14 +384,14 @@ impl<'a> Evaluation<'a> {
             state.waiting.drain(..).chain(state.suspects.drain(..)).collect()
         };
         for task in left {
-            self.conclude(task, Err(failure.clone()), Attempted::default()).await?;
+            self.conclude(task, Err(failure.clone()), AttemptOutcome::default()).await?;
         }
         Ok(())
     }
 
-    fn save_setup(&self, attempted: &Attempted) -> Result<()> {
+    fn save_setup(&self, outcome: &AttemptOutcome) -> Result<()> {
         let setup = &mut self.state.borrow_mut().setup;
-        setup.knobs.extend_from_slice(&attempted.knobs);
+        setup.knobs.extend_from_slice(&outcome.knobs);
         setup.knobs.sort_by(|one, other| one.name.cmp(&other.name));
         setup.knobs.dedup_by(|one, other| one.name == other.name);
         self.job.folder.save_setup(setup)
@@ -381,26 +400,26 @@ impl<'a> Evaluation<'a> {
     fn lose(&self, losses: &mut usize, reason: &str) -> Result<()> {
         *losses += 1;
         let lost = format!("lost the sandbox of {}: {reason}", self.job.subject);
-        if *losses > MOST_LOSSES {
+        if *losses > MAX_LOSSES {
             return Err(Error::Fault(format!("{lost}; check it with `metaharness doctor`")));
         }
-        self.bench.meter.events.warn(lost + "; starting another");
+        self.evaluator.meter.events.warn(lost + "; starting another");
         Ok(())
     }
 
-    fn origin<'b>(&'b self, task: &'b str, round: usize) -> Origin<'b> {
-        Origin { stage: self.job.stage, harness: &self.job.subject, task, round, repeat: 0 }
+    fn origin<'b>(&'b self, task: &'b str, round: usize) -> CallOrigin<'b> {
+        CallOrigin { stage: self.job.stage, harness: &self.job.subject, task, round, repeat: 0 }
     }
 
     fn show_progress(&self) {
         let (subject, stage) = (self.job.subject.clone(), self.job.stage);
         let (done, total) = (self.state.borrow().done, self.job.tasks.len());
-        self.bench.meter.events.emit(Event::Progress { subject, stage, done, total });
+        self.evaluator.meter.events.emit(Event::Progress { subject, stage, done, total });
     }
 }
 
 fn death(reason: &str, stderr: &str) -> Failure {
-    let last_words = text::shorten(stderr, LONGEST_LAST_WORDS);
+    let last_words = text::shorten(stderr, MAX_STDERR_LEN);
     Failure::new(
         FailureKind::Crash,
         format!("it brought down its sandbox ({reason})\n{last_words}").trim(),

@@ -1,42 +1,40 @@
-//! Runs a harness on tasks, in a sandbox, and scores it outside.
+//! Runs a harness on tasks, in a sandbox, and has its answers scored outside.
 //!
-//! A [`Bench`] holds what all evaluations share. An `evaluation` keeps a
-//! sandbox going until each task has a result, a `session` is one sandbox's
-//! stream of messages, and an `attempt` is one task within it. A task with an
-//! environment also gets a container from the `workshop`.
+//! An [`Evaluator`] holds what all evaluations share, and an [`EvalJob`] is one harness on one set of
+//! tasks. An `evaluation` keeps sandboxes going until each task of a job has a result. A `session` is
+//! one sandbox's stream of messages, and an `attempt` is one task within it. A *trace* is all that
+//! happened in an attempt.
 
 mod attempt;
+mod builder;
 mod call;
-mod contention;
 mod evaluation;
-mod grade;
-mod packages;
 mod protocol;
 mod session;
 mod solve;
 mod trace;
-mod workshop;
-
-use std::collections::HashMap;
 
 use serde_json::Value;
 
+pub use self::builder::EvaluatorBuilder;
 pub use self::call::REPLY_TOKENS;
-pub use self::contention::Contention;
 use self::evaluation::Evaluation;
-pub use self::packages::Packages;
-pub use self::workshop::{Proof, Workshop};
-use crate::domain::{Domain, KnownGood, Task};
+use crate::containers::TaskContainers;
+use crate::dataset::Task;
+use crate::domain::Domain;
 use crate::error::Result;
 use crate::model::{Cache, Meter, Model};
-use crate::sandbox::Sandbox;
-use crate::store::{Code, Journal, Results, ResultsFolder, Split, Stage, TaskResult, files};
+use crate::runtime::Contention;
+use crate::sandbox::{Packages, Sandbox};
+use crate::scoring::{ScoringCase, ScoringServices, SeedEvidence};
+use crate::store::{FileTree, Journal, ResultsFolder, files};
+use crate::types::{Graded, Results, Split, Stage, TaskResult};
 
-pub struct Bench {
+pub struct Evaluator {
     pub domain: Domain,
     pub sandbox: Sandbox,
     /// For tasks with an environment.
-    pub workshop: Option<Workshop>,
+    pub containers: Option<TaskContainers>,
     /// `None` for a domain whose harnesses call no model.
     pub model: Option<Model>,
     /// Those of `[evaluator.judge]`.
@@ -49,77 +47,61 @@ pub struct Bench {
 
 /// One harness on one set of tasks.
 #[derive(Clone)]
-pub struct Job<'a> {
+pub struct EvalJob<'a> {
     /// What events call the harness.
     pub subject: String,
-    pub code: &'a Code,
+    pub code: &'a FileTree,
     pub stage: Stage,
     pub split: Split,
     pub tasks: &'a [Task],
     pub folder: ResultsFolder,
     /// `None` runs the tasks only to see whether they fail.
-    pub scoring: Option<Scoring>,
+    pub scoring: Option<SeedEvidence>,
 }
 
-pub type Pace<'a> = &'a dyn Fn() -> Result<usize>;
+/// How many of a job's leading tasks are wanted, given the results so far.
+pub type TaskQuota<'a> = &'a dyn Fn() -> Result<usize>;
 
-/// What the seeds have shown of the evaluator.
-#[derive(Debug, Clone)]
-pub struct Scoring {
-    failure_score: f64,
-    known_good: Option<KnownGood>,
-    /// What it has scored before on the tasks at hand, by their ids.
-    scored_answers: HashMap<String, Value>,
-}
-
-impl Scoring {
-    pub fn from_seeds(domain: &Domain, seeds: &[Results]) -> Self {
-        let mut scored =
-            seeds.iter().flat_map(Results::tasks).filter(|result| result.failure.is_none());
-        let failure_score =
-            domain.evaluator.failure_score(scored.clone().map(|result| result.score));
-        let known_good = scored.next().cloned().map(
-            |TaskResult { id, group, input, expected, answer, .. }| KnownGood {
-                task: Task { id, group, input, expected, round: 0, environment: None },
-                answer,
-            },
-        );
-        Self { failure_score, known_good, scored_answers: HashMap::new() }
-    }
-
-    /// `results` are of the split that is about to be scored.
-    pub fn knowing(self, results: &[Results]) -> Self {
-        let scored = results.iter().flat_map(Results::tasks).filter(|it| it.failure.is_none());
-        Self {
-            scored_answers: scored.map(|it| (it.id.clone(), it.answer.clone())).collect(),
-            ..self
-        }
-    }
-}
-
-impl Bench {
-    /// Removes the containers that are left of this bench's work.
+impl Evaluator {
+    /// Removes the containers that are left of this evaluator's work.
     pub async fn sweep(&self) -> Result<()> {
         self.sweep_after(self.sandbox.owner()).await
     }
 
     pub async fn sweep_after(&self, owner: &str) -> Result<()> {
-        if let Some(workshop) = &self.workshop {
-            workshop.environments.sweep(owner).await?;
+        if let Some(containers) = &self.containers {
+            containers.environments.sweep(owner).await?;
         }
         self.sandbox.sweep(owner).await.map(drop)
     }
 
+    /// Scores one answer.
+    pub async fn grade(&self, case: ScoringCase<'_>) -> Result<Graded> {
+        let config = &self.domain.config;
+        let services = ScoringServices {
+            sandbox: &self.sandbox,
+            packages: &self.packages,
+            containers: self.containers.as_ref(),
+            contention: &self.contention,
+            judges: &self.judges,
+            cache: &self.cache,
+            tasks: &self.domain.tasks,
+            timeout: config.evaluator.timeout.unwrap_or(config.sandbox.task_timeout),
+        };
+        self.domain.scorer.grade(case, &services).await
+    }
+
     /// Runs the tasks that the job's folder has no result for. If it stops
     /// early, every task that finished is kept there.
-    pub async fn evaluate(&self, job: Job<'_>) -> Result<Results> {
+    pub async fn evaluate(&self, job: EvalJob<'_>) -> Result<Results> {
         let all = job.tasks.len();
         self.evaluate_paced(job, &|| Ok(all)).await
     }
 
     /// The same, for only as many of the leading tasks as `pace` wants. It is
     /// asked again whenever those are done, and all run in one sandbox.
-    pub async fn evaluate_paced(&self, job: Job<'_>, pace: Pace<'_>) -> Result<Results> {
+    #[tracing::instrument(name = "candidate", skip_all, fields(id = job.subject, stage = %job.stage))]
+    pub async fn evaluate_paced(&self, job: EvalJob<'_>, pace: TaskQuota<'_>) -> Result<Results> {
         if let Some(scoring) = &job.scoring {
             rescore_failures(&job.folder, scoring.failure_score)?;
         }
@@ -134,7 +116,7 @@ impl Bench {
     }
 }
 
-impl Job<'_> {
+impl EvalJob<'_> {
     /// What `learn` gets. A harness that is scored on train examples must not have seen them.
     fn examples(&self, domain: &Domain) -> Vec<Value> {
         let withholds =

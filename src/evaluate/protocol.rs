@@ -1,11 +1,9 @@
 //! The lines that pass between the host and a sandbox; see `docs/protocol.md`.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::store::{Code, FailureKind, Knob};
+use crate::types::{FailureKind, Knob};
 
 pub const VERSION: u32 = 1;
 
@@ -13,44 +11,13 @@ pub const VERSION: u32 = 1;
 pub const SETUP: u64 = 0;
 
 /// Above the runner's own limit, so that an honest runner never meets it.
-pub const LONGEST_LINE: usize = 8 << 20;
-
-const FILE_CHUNK: usize = 1 << 20;
-
-static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docker/runner");
-
-/// The command that starts a module of the runner, with the whole source in an argument.
-pub fn python_command(module: &str) -> Vec<String> {
-    let modules = RUNNER
-        .files()
-        .filter_map(|file| Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.into())));
-    let modules = Value::Object(modules.collect::<Map<_, _>>()).to_string();
-    [
-        "python3",
-        "-s",
-        "-B",
-        "-u",
-        "-X",
-        "utf8",
-        "-c",
-        include_str!("../../docker/runner/boot.py"),
-        module,
-        &modules,
-    ]
-    .map(String::from)
-    .into()
-}
+pub const MAX_LINE_LEN: usize = 8 << 20;
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Order<'a> {
+pub enum HostMessage<'a> {
     Hello {
         version: u32,
-    },
-    File {
-        path: String,
-        data: String,
-        executable: bool,
     },
     Learn {
         examples: Vec<Value>,
@@ -66,30 +33,16 @@ pub enum Order<'a> {
         task: u64,
         call: u64,
         #[serde(flatten)]
-        result: Returned,
+        result: CallResult,
     },
     Kill {
         task: u64,
     },
 }
 
-impl Order<'_> {
-    /// Those that put `files` in a folder of the sandbox.
-    pub fn files<'a>(folder: &'a str, files: &'a Code) -> impl Iterator<Item = Order<'a>> {
-        files.files().flat_map(move |(name, file)| {
-            let empty = file.bytes.is_empty().then_some(&[][..]);
-            file.bytes.chunks(FILE_CHUNK).chain(empty).map(move |chunk| Order::File {
-                path: format!("{folder}/{name}"),
-                data: BASE64_STANDARD.encode(chunk),
-                executable: file.executable,
-            })
-        })
-    }
-}
-
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Returned {
+pub enum CallResult {
     Error(String),
     #[serde(untagged)]
     Reply(Value),
@@ -97,7 +50,7 @@ pub enum Returned {
 
 /// What a task took of its sandbox.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
-pub struct Load {
+pub struct ResourceUse {
     pub cpu_seconds: f64,
     /// Of memory, at its peak.
     pub bytes: u64,
@@ -105,16 +58,16 @@ pub struct Load {
 
 /// A line from the sandbox. Nothing in it is trusted.
 #[derive(Debug, Deserialize)]
-pub struct Line {
+pub struct RunnerLine {
     #[serde(default)]
     pub task: u64,
     #[serde(flatten)]
-    pub report: Report,
+    pub report: RunnerMessage,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Report {
+pub enum RunnerMessage {
     /// The files have arrived. What goes wrong from here on is the harness's doing.
     Hello {
         version: u32,
@@ -135,7 +88,7 @@ pub enum Report {
     },
     Knob(Knob),
     /// Comes just before the task's ending.
-    Load(Load),
+    Load(ResourceUse),
     Output {
         text: String,
     },
@@ -154,8 +107,9 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::evaluate::workshop::Action;
-    use crate::mangle::mangled;
+    use crate::config::TaskLimits;
+    use crate::containers::Action;
+    use crate::fuzz::mutated;
 
     fn lines() -> impl Strategy<Value = String> {
         let call = json!({"id": "a", "function": {"name": "f", "arguments": "{}"}});
@@ -166,22 +120,22 @@ mod tests {
             json!({"type": "knob", "name": "k", "value": 1, "choices": [1, 2]}),
             json!({"type": "failed", "task": 1, "kind": "crash", "error": "no"}),
         ];
-        prop::sample::select(lines.map(|line| line.to_string()).to_vec()).prop_flat_map(mangled)
+        prop::sample::select(lines.map(|line| line.to_string()).to_vec()).prop_flat_map(mutated)
     }
 
     proptest! {
         #[test]
         fn no_line_gets_a_request_past_the_allowed(line in lines()) {
-            match serde_json::from_str(&line).map(|line: Line| line.report) {
-                Ok(Report::Call { request, .. }) => {
-                    let limits = crate::domain::Limits::default();
+            match serde_json::from_str(&line).map(|line: RunnerLine| line.report) {
+                Ok(RunnerMessage::Call { request, .. }) => {
+                    let limits = TaskLimits::default();
                     if let Ok(request) = crate::evaluate::call::request(request, (None, None), &limits) {
                         prop_assert!((1..=limits.longest_reply()).contains(&request.max_tokens));
-                        prop_assert!(request.temperature.is_some_and(|it| (0.0..=2.0).contains(&it)));
+                        prop_assert!(request.temperature.is_some_and(|temperature| (0.0..=2.0).contains(&temperature)));
                         prop_assert!(!request.messages.is_empty() && request.stop.len() <= 4);
                     }
                 }
-                Ok(Report::Act { request, .. }) => drop(Action::deserialize(request)),
+                Ok(RunnerMessage::Act { request, .. }) => drop(Action::deserialize(request)),
                 _ => {}
             }
         }

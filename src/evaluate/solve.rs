@@ -1,31 +1,31 @@
 //! Gives one task to a harness: its seed, its allowance and, if it has one, its environment.
 
-use super::Bench;
-use super::attempt::{Allowance, Attempt, Attempted};
-use super::protocol::Order;
-use super::session::Session;
-use super::trace::Step;
-use super::workshop::Workplace;
-use crate::domain::Task;
+use super::Evaluator;
+use super::attempt::{Attempt, AttemptLimits, AttemptOutcome};
+use super::protocol::HostMessage;
+use super::session::SandboxSession;
+use super::trace::TraceStep;
+use crate::containers::TaskContainer;
+use crate::dataset::Task;
 use crate::error::Result;
 use crate::hash;
-use crate::model::Origin;
+use crate::model::CallOrigin;
 
-impl Bench {
+impl Evaluator {
     pub(super) async fn attempt(
         &self,
-        session: &Session,
+        session: &SandboxSession,
         task: &Task,
-        origin: Origin<'_>,
-    ) -> Result<Attempted> {
+        origin: CallOrigin<'_>,
+    ) -> Result<AttemptOutcome> {
         let (limits, sandbox) = (&self.domain.config.limits, &self.domain.config.sandbox);
-        let (workplace, time) = match self.workshop.as_ref().zip(task.environment.as_ref()) {
-            Some((workshop, folder)) => {
-                (Some(workshop.begin(folder).await?), workshop.time_for(folder))
+        let (container, time) = match self.containers.as_ref().zip(task.environment.as_ref()) {
+            Some((containers, folder)) => {
+                (Some(containers.begin(folder).await?), containers.time_for(folder))
             }
             None => (None, sandbox.task_timeout),
         };
-        let allowance = Allowance {
+        let allowance = AttemptLimits {
             time,
             calls: limits.calls_per_task,
             tokens: limits.tokens_per_task,
@@ -37,25 +37,25 @@ impl Bench {
             if task.input.is_null() { origin.task.to_owned() } else { task.input.to_string() };
         let seed = (hash::to_number(&basis) as u32).wrapping_add(task.round as u32);
         let channel = session.channel();
-        channel.send(&Order::Solve { task: channel.task, input: &task.input, seed });
-        let attempt = Attempt::new(self, origin, allowance).at(workplace.as_ref());
-        let mut attempted = attempt.serve(channel).await?;
-        if let Some(workplace) = workplace {
-            collect(workplace, &mut attempted).await;
+        channel.send(&HostMessage::Solve { task: channel.task, input: &task.input, seed });
+        let attempt = Attempt::new(self, origin, allowance).at(container.as_ref());
+        let mut outcome = attempt.serve(channel).await?;
+        if let Some(container) = container {
+            collect(container, &mut outcome).await;
         }
-        Ok(attempted)
+        Ok(outcome)
     }
 }
 
-async fn collect(workplace: Workplace<'_>, attempted: &mut Attempted) {
-    match workplace.close().await {
+async fn collect(container: TaskContainer<'_>, outcome: &mut AttemptOutcome) {
+    match container.close().await {
         Ok(Ok(work)) => {
-            attempted.trace.push(Step::Diff { text: work.diff.clone() });
-            attempted.work = Some(work);
+            outcome.trace.push(TraceStep::Diff { text: work.diff.clone() });
+            outcome.work = Some(work);
         }
         Ok(Err(failure)) => {
-            attempted.ending = attempted.ending.take().map(|it| it.and(Err(failure)))
+            outcome.ending = outcome.ending.take().map(|ending| ending.and(Err(failure)))
         }
-        Err(_) => attempted.ending = None,
+        Err(_) => outcome.ending = None,
     }
 }

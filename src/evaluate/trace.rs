@@ -5,23 +5,23 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::protocol::Returned;
-use super::workshop::Action;
+use super::protocol::CallResult;
+use crate::containers::Action;
 use crate::error::Result;
 use crate::model::{Reply, Request};
-use crate::store::Failure;
 use crate::store::files::Durability;
 use crate::text;
+use crate::types::Failure;
 
 /// A harness can log without end. Its calls are capped elsewhere.
-const MOST_LOGGED_BYTES: usize = 1 << 20;
+const MAX_LOGGED_BYTES: usize = 1 << 20;
 
 /// Actions have room of their own, so that logs cannot push them out.
-const MOST_ACTED_BYTES: usize = 8 << 20;
+const MAX_ACTED_BYTES: usize = 8 << 20;
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Step {
+pub enum TraceStep {
     Task {
         id: String,
         input: Value,
@@ -38,7 +38,7 @@ pub enum Step {
         #[serde(flatten)]
         action: Action,
         #[serde(flatten)]
-        result: Returned,
+        result: CallResult,
     },
     /// What the harness changed there.
     Diff {
@@ -65,21 +65,21 @@ pub enum Step {
 
 #[derive(Debug, Default)]
 pub struct Trace {
-    steps: Vec<Step>,
+    steps: Vec<TraceStep>,
     logged_bytes: usize,
     acted_bytes: usize,
 }
 
 impl Trace {
-    pub fn push(&mut self, step: Step) {
+    pub fn push(&mut self, step: TraceStep) {
         self.steps.push(step);
     }
 
     /// Adds a step whose size and number are up to the harness.
-    pub fn log(&mut self, step: Step) {
+    pub fn log(&mut self, step: TraceStep) {
         let (used, most, what) = match step {
-            Step::Act { .. } => (&mut self.acted_bytes, MOST_ACTED_BYTES, "actions"),
-            _ => (&mut self.logged_bytes, MOST_LOGGED_BYTES, "logs"),
+            TraceStep::Act { .. } => (&mut self.acted_bytes, MAX_ACTED_BYTES, "actions"),
+            _ => (&mut self.logged_bytes, MAX_LOGGED_BYTES, "logs"),
         };
         if *used > most {
             return;
@@ -87,13 +87,13 @@ impl Trace {
         *used += serde_json::to_vec(&step).map_or(0, |bytes| bytes.len());
         let note =
             || format!("[later {what} are left out: a trace keeps {} MB of them]", most >> 20);
-        self.steps.push(if *used > most { Step::Log { value: note().into() } } else { step });
+        self.steps.push(if *used > most { TraceStep::Log { value: note().into() } } else { step });
     }
 
     /// Whether the model's replies have at least half of the words of `answer`.
     pub fn replies_hold(&self, answer: &Value) -> bool {
         let replies = self.steps.iter().filter_map(|step| match step {
-            Step::Call { reply, .. } => {
+            TraceStep::Call { reply, .. } => {
                 Some(json!(reply.turn.tool_calls).to_string() + &reply.turn.content)
             }
             _ => None,
@@ -103,7 +103,7 @@ impl Trace {
         // An answer may be as long as a file, and its start tells enough.
         let words: Vec<_> = answer
             .split(|c: char| !c.is_alphanumeric())
-            .filter(|it| !it.is_empty())
+            .filter(|word| !word.is_empty())
             .take(50)
             .collect();
         2 * words.iter().filter(|word| said.contains(*word)).count() >= words.len()
@@ -113,7 +113,7 @@ impl Trace {
         self.steps.is_empty()
     }
 
-    pub fn save(self, path: &Path, first: Option<Step>) -> Result<()> {
+    pub fn save(self, path: &Path, first: Option<TraceStep>) -> Result<()> {
         Durability::Kill.write_lines(path, first.into_iter().chain(self.steps))
     }
 }

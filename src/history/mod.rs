@@ -1,29 +1,28 @@
-//! Questions about a run, answered from its files.
+//! What the agents may see of a run: its `history/` folder.
 //!
-//! [`History`] reads only what the agents may see. [`Standings`] adds the
-//! sealed results, and is for choosing a winner and for the user.
+//! A [`History`] is every candidate's record, with its scores on the search tasks and nothing from
+//! validation but a verdict. The *frontier* is the candidates that no other beats on every objective.
+//! `queries/` answers an agent's questions. Held-out results are in `results`, which no agent reaches.
 
-mod course;
-pub mod passages;
-pub mod queries;
-mod standings;
-mod status;
-mod timeline;
+mod queries;
+pub mod trace;
 
 use std::path::Path;
 
 use ndarray::Array2;
 use serde_json::json;
 
-pub use self::course::Course;
-pub use self::standings::Standings;
-pub use self::status::{State, Status};
+pub use self::queries::{
+    HeadToHead, HistoryFolder, HistoryQuery, Miss, QueryAnswer, full_marks, misses,
+};
 use crate::error::{Error, Result};
 use crate::stats::pareto;
-use crate::store::files::Durability;
-use crate::store::{Candidate, CandidateId, Figures, Objectives, Outcome, Run, Split, files};
+use crate::store::Run;
+use crate::store::files::{self, Durability};
 use crate::text;
+use crate::types::{Candidate, CandidateId, Metrics, Objectives, Outcome, Split};
 
+#[derive(Clone)]
 pub struct History {
     candidates: Vec<Candidate>,
 }
@@ -35,8 +34,8 @@ impl History {
 
     /// Without the candidates whose record or scores are damaged.
     pub fn load_sound(run: &Run) -> Result<Self> {
-        let has_scores = |it: &Candidate| {
-            Split::ALL.iter().all(|&split| run.results_folder(it, split).results().is_ok())
+        let has_scores = |candidate: &Candidate| {
+            Split::ALL.iter().all(|&split| run.results_folder(candidate, split).results().is_ok())
         };
         let read = |path: &Path| Ok(files::read_json(path).unwrap_or_default().filter(has_scores));
         Self::read_each(&run.history_path(), read)
@@ -53,7 +52,7 @@ impl History {
             path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"iteration-"))
         }) {
             for folder in files::list(iteration)?.iter().filter(|path| path.is_dir()) {
-                candidates.extend(read(&folder.join("candidate.json"))?);
+                candidates.extend(read(&folder.join("candidate.json"))?.map(Candidate::restored));
             }
         }
         candidates.sort_by_key(|candidate| candidate.candidate_id);
@@ -66,10 +65,21 @@ impl History {
     }
 
     pub fn get(&self, id: CandidateId) -> Result<&Candidate> {
-        let found = self.candidates.iter().find(|candidate| candidate.candidate_id == id);
-        found.ok_or_else(|| {
+        self.place_of(id).map(|place| &self.candidates[place]).map_err(|_| {
             Error::Input(format!("this run has no {id}; `metaharness status` lists its candidates"))
         })
+    }
+
+    /// Adds a candidate, or replaces its record.
+    pub fn update(&mut self, candidate: Candidate) {
+        match self.place_of(candidate.candidate_id) {
+            Ok(place) => self.candidates[place] = candidate,
+            Err(place) => self.candidates.insert(place, candidate),
+        }
+    }
+
+    fn place_of(&self, id: CandidateId) -> Result<usize, usize> {
+        self.candidates.binary_search_by_key(&id, |candidate| candidate.candidate_id)
     }
 
     pub fn seeds(&self) -> impl Iterator<Item = &Candidate> {
@@ -107,12 +117,12 @@ impl History {
         let line = |candidate: &Candidate| {
             json!({
                 "candidate_id": candidate.candidate_id,
-                "path": format!("iteration-{}/{}", candidate.iteration, candidate.candidate_id),
+                "path": candidate.folder(),
                 "parent": candidate.parent,
-                "outcome": candidate.outcome,
+                "outcome": candidate.outcome(),
                 "score": candidate.score,
-                "score_when_cut": candidate.partial.as_ref().map(|figures| figures.score),
-                "tokens": candidate.search.as_ref().map(|figures| figures.tokens),
+                "score_when_cut": candidate.partial.as_ref().map(|metrics| metrics.score),
+                "tokens": candidate.search.as_ref().map(|metrics| metrics.tokens),
                 "proposal": text::headline(&candidate.proposal, 240),
                 "reason": candidate.reason.as_ref().map(|reason| text::gist(reason, 240)),
             })
@@ -127,7 +137,7 @@ impl History {
 }
 
 /// Best first: by score, then by fewer tokens, then by age.
-pub fn ranked<'a, T>(entries: impl Iterator<Item = (T, &'a Figures)>) -> Vec<(T, &'a Figures)> {
+pub fn ranked<'a, T>(entries: impl Iterator<Item = (T, &'a Metrics)>) -> Vec<(T, &'a Metrics)> {
     let mut entries: Vec<_> = entries.collect();
     entries.sort_by(|(_, one), (_, other)| {
         other.score.total_cmp(&one.score).then(one.tokens.total_cmp(&other.tokens))
@@ -136,11 +146,11 @@ pub fn ranked<'a, T>(entries: impl Iterator<Item = (T, &'a Figures)>) -> Vec<(T,
 }
 
 /// The entries that no other dominates, best first.
-fn frontier<'a, T: Copy>(
-    entries: impl Iterator<Item = (T, &'a Figures)>,
+pub fn frontier<'a, T: Copy>(
+    entries: impl Iterator<Item = (T, &'a Metrics)>,
     objectives: &Objectives,
 ) -> Vec<T> {
-    let entries = ranked(entries.filter(|(_, figures)| !figures.mostly_failed()));
+    let entries = ranked(entries.filter(|(_, metrics)| !metrics.mostly_failed()));
     let objectives: Vec<_> = objectives.iter().collect();
     let points = Array2::from_shape_fn((entries.len(), objectives.len()), |(row, column)| {
         let (name, direction) = objectives[column];

@@ -10,12 +10,13 @@ use serde_json::json;
 
 use super::gateway::{CallError, Model};
 use super::message::{Reply, Request};
+use super::pricing;
 use super::served::ServedModels;
-use super::tariff;
 use crate::error::{Error, Result};
 use crate::hash;
+use crate::runtime::Project;
 use crate::store::files::{self, Durability};
-use crate::store::{Price, Stage};
+use crate::types::{Price, Stage};
 
 /// Names the format of both keys and entries.
 const VERSION: &str = "v1";
@@ -34,7 +35,7 @@ pub struct Cache {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct CacheEntry {
     #[serde(flatten)]
     reply: Reply,
     /// The one that its `dollars` went by.
@@ -50,7 +51,7 @@ enum Sharing {
 
 /// Who is calling. It keeps deliberate repeats and samples distinct.
 #[derive(Debug, Clone, Copy)]
-pub struct Origin<'a> {
+pub struct CallOrigin<'a> {
     pub stage: Stage,
     pub harness: &'a str,
     pub task: &'a str,
@@ -61,9 +62,9 @@ pub struct Origin<'a> {
 }
 
 impl Cache {
-    /// The cache of all runs in the current folder.
-    pub fn shared() -> Result<Self> {
-        Ok(Self::new(files::project_folder()?.join("cache"), Sharing::Everyone))
+    /// The cache of all runs in a project.
+    pub fn shared(project: &Project) -> Result<Self> {
+        Ok(Self::new(files::state_folder(project)?.join("cache"), Sharing::Everyone))
     }
 
     /// For `--no-cache`: it only spares a resumed task the calls that it had made.
@@ -93,7 +94,7 @@ impl Cache {
         &self,
         model: &Model,
         request: Request,
-        origin: Origin<'_>,
+        origin: CallOrigin<'_>,
     ) -> Result<Reply, CallError> {
         self.call_keeping(model, request, origin, |_| true).await
     }
@@ -103,7 +104,7 @@ impl Cache {
         &self,
         model: &Model,
         mut request: Request,
-        origin: Origin<'_>,
+        origin: CallOrigin<'_>,
         is_of_use: impl Fn(&Reply) -> bool,
     ) -> Result<Reply, CallError> {
         let (key, spec) = (self.key(model, &request, origin), model.spec());
@@ -111,32 +112,34 @@ impl Cache {
         let _turn = turn.lock().await;
         let path = self.folder.join(&key[..2]).join(format!("{key}.json"));
         // A damaged entry is a miss, and the new reply replaces it.
-        let stored = files::read_json::<Entry>(&path).unwrap_or_default();
+        let stored = files::read_json::<CacheEntry>(&path).unwrap_or_default();
         if let Some(entry) = &stored {
             self.follow_alias(model, &entry.reply, origin.stage).await?;
         }
-        let reply =
-            match stored.filter(|it| is_of_use(&it.reply) && self.is_current(model, &it.reply)) {
-                Some(Entry { reply, price }) => {
-                    model.meter().ledger.record_cached(&spec.name, origin.stage)?;
-                    let dollars = if price == spec.price {
-                        reply.dollars
-                    } else {
-                        tariff::cost(spec, reply.tokens)
-                    };
-                    Reply { dollars, ..reply }
+        let reply = match stored
+            .filter(|entry| is_of_use(&entry.reply) && self.is_current(model, &entry.reply))
+        {
+            Some(CacheEntry { reply, price }) => {
+                tracing::info!(model = spec.name, "answered from the cache");
+                model.meter().ledger.record_cached(&spec.name, origin.stage)?;
+                let dollars = if price == spec.price {
+                    reply.dollars
+                } else {
+                    pricing::cost(spec, reply.tokens)
+                };
+                Reply { dollars, ..reply }
+            }
+            None => {
+                request.seed = hash::to_number(&key);
+                let reply = model.call_or_billed_refusal(&request, origin.stage).await?;
+                self.hear(model, &reply)?;
+                let entry = CacheEntry { reply, price: spec.price };
+                if is_of_use(&entry.reply) {
+                    Durability::Kill.write_json(&path, &entry)?;
                 }
-                None => {
-                    request.seed = hash::to_number(&key);
-                    let reply = model.call_or_billed_refusal(&request, origin.stage).await?;
-                    self.hear(model, &reply)?;
-                    let entry = Entry { reply, price: spec.price };
-                    if is_of_use(&entry.reply) {
-                        Durability::Kill.write_json(&path, &entry)?;
-                    }
-                    entry.reply
-                }
-            };
+                entry.reply
+            }
+        };
         self.pin(model, &reply)?;
         Ok(reply)
     }
@@ -167,7 +170,7 @@ impl Cache {
         let (spec, digest) = (model.spec(), model.digest().map(str::to_owned));
         let wanted = self.pinned.get(spec).or(digest).or_else(|| self.latest.get(spec));
         spec.allows_changes
-            || wanted.zip(reply.served_model()).is_none_or(|(wanted, it)| it == wanted)
+            || wanted.zip(reply.served_model()).is_none_or(|(wanted, served)| served == wanted)
     }
 
     fn pin(&self, model: &Model, reply: &Reply) -> Result<()> {
@@ -185,7 +188,7 @@ impl Cache {
         }
     }
 
-    fn key(&self, model: &Model, request: &Request, origin: Origin<'_>) -> String {
+    fn key(&self, model: &Model, request: &Request, origin: CallOrigin<'_>) -> String {
         let private = self.sharing == Sharing::SameTaskRun;
         let sampled = request.temperature != Some(0.0);
         hash::of_json(&json!({

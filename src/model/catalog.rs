@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::spec::{Endpoint, Provider, Spec};
+use super::spec::{Endpoint, ModelSpec, Provider};
 use super::wire;
-use crate::env::Env;
 use crate::error::{Context, Error, Result};
-use crate::store::Price;
+use crate::runtime::Env;
+use crate::types::Price;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -47,7 +47,7 @@ pub async fn list(endpoint: &Endpoint, env: &Env) -> Result<Vec<Listing>> {
 }
 
 /// Fills in the price and the limits that the user did not give.
-pub async fn complete(spec: &mut Spec, env: &Env) {
+pub async fn complete(spec: &mut ModelSpec, env: &Env) {
     if spec.price.is_some() {
         return;
     }
@@ -62,13 +62,13 @@ pub async fn complete(spec: &mut Spec, env: &Env) {
 }
 
 /// `name@digest` for a model of Ollama's, where `ollama pull` changes the weights under a name.
-pub(super) async fn digest(spec: &Spec) -> Option<String> {
+pub(super) async fn digest(spec: &ModelSpec) -> Option<String> {
     let asked =
         (spec.endpoint.provider == Provider::Ollama).then(|| get(&spec.endpoint, "../api/tags"));
     let tags = asked?.await.ok()?;
     let names = [spec.id.clone(), format!("{}:latest", spec.id)];
-    let model =
-        wire::items(&tags["models"]).find(|it| names.iter().any(|name| it["name"] == *name))?;
+    let model = wire::items(&tags["models"])
+        .find(|listed| names.iter().any(|name| listed["name"] == *name))?;
     Some(format!("{}@{}", spec.id, model["digest"].as_str()?.get(..12)?))
 }
 

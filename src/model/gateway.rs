@@ -1,4 +1,4 @@
-//! The path of every call: throttle, brake, reserve, send, settle, retry.
+//! The path of every call: throttle, checkpoint, reserve, send, settle, retry.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -8,16 +8,17 @@ use parking_lot::Mutex;
 use super::in_process::InProcess;
 use super::ledger::{Ledger, Reservation};
 use super::message::{
-    BYTES_PER_TOKEN, Finish, Listener, Message, Piece, Reply, Request, Tokens, Turn,
+    BYTES_PER_TOKEN, Delta, FinishReason, Listener, Message, Reply, Request, Tokens, Turn,
 };
-use super::retry::Patience;
-use super::spec::{Provider, Spec};
+use super::retry::RetryPolicy;
+use super::spec::{ModelSpec, Provider};
+use super::thinking::without_thinking;
 use super::throttle::Throttle;
-use super::wire::{Answer, Bill, Charge, Failure, Kind, Remote};
-use super::{catalog, tariff, without_thinking};
-use crate::brake::Brake;
+use super::wire::{Bill, Charge, ProviderError, ProviderErrorKind, ProviderReply, Remote};
+use super::{catalog, pricing};
 use crate::error::{Error, Result};
-use crate::store::{Event, Events, Stage};
+use crate::runtime::{AppContext, Events, RunControl};
+use crate::types::{Event, Stage};
 
 /// A blank reply is more often a server's slip than the model's answer.
 const BLANK_RETRIES: usize = 2;
@@ -29,8 +30,15 @@ const SLOW_FAILURE: f64 = 10.0;
 #[derive(Clone)]
 pub struct Meter {
     pub ledger: Arc<Ledger>,
-    pub brake: Brake,
+    pub control: RunControl,
     pub events: Events,
+}
+
+impl Meter {
+    pub fn new(ledger: Ledger, context: &AppContext) -> Self {
+        let AppContext { control, events, .. } = context.clone();
+        Self { ledger: Arc::new(ledger), control, events }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -47,7 +55,7 @@ pub enum CallError {
 
 /// A model that is ready for calls, apart from the meter that they will pass.
 pub struct Connection {
-    spec: Spec,
+    spec: ModelSpec,
     transport: Transport,
     throttle: Throttle,
     /// The most by which a bill has passed our bound, as with a fee per
@@ -63,10 +71,14 @@ enum Transport {
 }
 
 impl Connection {
+    pub fn spec(&self) -> &ModelSpec {
+        &self.spec
+    }
+
     /// Downloads and loads an embedded model. A remote one is not called.
-    pub async fn open(spec: Spec, events: &Events) -> Result<Arc<Self>> {
+    pub async fn open(spec: ModelSpec, context: &AppContext) -> Result<Arc<Self>> {
         let transport = match spec.endpoint.provider {
-            Provider::Embedded => Transport::InProcess(InProcess::load(&spec.id, events).await?),
+            Provider::Embedded => Transport::InProcess(InProcess::load(&spec.id, context).await?),
             _ => Transport::Remote(Remote::new(&spec)?),
         };
         let throttle = Throttle::new(spec.concurrency);
@@ -93,11 +105,11 @@ impl Model {
     }
 
     /// `listener` hears each streamed reply as it arrives.
-    pub fn heard_by(self, listener: impl Fn(Piece<'_>) + Send + Sync + 'static) -> Self {
+    pub fn heard_by(self, listener: impl Fn(Delta<'_>) + Send + Sync + 'static) -> Self {
         Self { listener: Arc::new(listener), ..self }
     }
 
-    pub fn spec(&self) -> &Spec {
+    pub fn spec(&self) -> &ModelSpec {
         &self.connection.spec
     }
 
@@ -107,7 +119,7 @@ impl Model {
 
     /// What `request` reserves.
     pub fn most(&self, request: &Request) -> Option<f64> {
-        Some(tariff::most(self.spec(), request)? + *self.connection.surcharge.lock())
+        Some(pricing::most(self.spec(), request)? + *self.connection.surcharge.lock())
     }
 
     pub(super) fn digest(&self) -> Option<&str> {
@@ -116,12 +128,15 @@ impl Model {
 
     pub async fn call(&self, request: &Request, stage: Stage) -> Result<Reply, CallError> {
         match self.call_or_billed_refusal(request, stage).await? {
-            Reply { finish: Finish::Refused, turn, .. } => Err(CallError::Refused(turn.content)),
+            Reply { finish: FinishReason::Refused, turn, .. } => {
+                Err(CallError::Refused(turn.content))
+            }
             reply => Ok(reply),
         }
     }
 
     /// A refusal that was paid for comes as a reply, so that it can be counted and cached.
+    #[tracing::instrument(name = "call", skip_all, fields(model = self.spec().name, %stage))]
     pub(super) async fn call_or_billed_refusal(
         &self,
         request: &Request,
@@ -132,21 +147,32 @@ impl Model {
         // during an outage. Only the first may count against a harness: it outlasts a good call.
         let is_doubtful = match &sent {
             Ok(reply) => self.is_slip(request, reply),
-            Err(failure) => matches!(failure.kind, Kind::Rejected | Kind::Empty),
+            Err(failure) => {
+                matches!(failure.kind, ProviderErrorKind::Rejected | ProviderErrorKind::Empty)
+            }
         };
         if is_doubtful {
             self.ping(stage).await?;
             sent = self.persist(request, stage, self.spec().retries.min(1)).await?;
         }
-        if let Err(Failure { kind: Kind::Empty, charge: Charge::Billed(bill), message, .. }) = sent
+        if let Err(ProviderError {
+            kind: ProviderErrorKind::Empty,
+            charge: Charge::Billed(bill),
+            message,
+            ..
+        }) = sent
         {
-            let dollars = bill.dollars.or_else(|| tariff::cost(self.spec(), bill.tokens));
+            let dollars = bill.dollars.or_else(|| pricing::cost(self.spec(), bill.tokens));
             return Ok(Reply::refusal(message, bill.tokens, dollars));
         }
         sent.map_err(|failure| match failure.kind {
-            Kind::TooLong => CallError::TooLong(failure.message),
-            Kind::Refused | Kind::Rejected | Kind::Empty => CallError::Refused(failure.message),
-            Kind::Passing | Kind::RateLimited | Kind::Final => self.fault(&failure).into(),
+            ProviderErrorKind::TooLong => CallError::TooLong(failure.message),
+            ProviderErrorKind::Refused | ProviderErrorKind::Rejected | ProviderErrorKind::Empty => {
+                CallError::Refused(failure.message)
+            }
+            ProviderErrorKind::Transient
+            | ProviderErrorKind::RateLimited
+            | ProviderErrorKind::Final => self.fault(&failure).into(),
         })
     }
 
@@ -159,7 +185,8 @@ impl Model {
         };
         match self.persist(&request, stage, self.spec().retries).await? {
             Ok(reply) if self.is_slip(&request, &reply) => {
-                Err(self.fault(&Failure::new(Kind::Empty, "its replies are blank")))
+                Err(self
+                    .fault(&ProviderError::new(ProviderErrorKind::Empty, "its replies are blank")))
             }
             sent => sent.map_err(|failure| self.fault(&failure)),
         }
@@ -170,8 +197,8 @@ impl Model {
         request: &Request,
         stage: Stage,
         retries: usize,
-    ) -> Result<Result<Reply, Failure>> {
-        let (mut patience, mut blanks) = (Patience::new(retries), 0..BLANK_RETRIES.min(retries));
+    ) -> Result<Result<Reply, ProviderError>> {
+        let (mut patience, mut blanks) = (RetryPolicy::new(retries), 0..BLANK_RETRIES.min(retries));
         let mut costly_failures = Vec::new();
         loop {
             let failure = match (self.attempt(request, stage).await, costly_failures.as_slice()) {
@@ -199,23 +226,28 @@ impl Model {
             });
             tokio::select! {
                 () = tokio::time::sleep(wait) => {}
-                reason = self.meter.brake.stopped() => return Err(reason),
+                reason = self.meter.control.stopped() => return Err(reason),
             }
         }
     }
 
     /// An agent's loop deals with a blank reply itself, and a stop sequence may explain one.
     fn is_slip(&self, request: &Request, reply: &Reply) -> bool {
-        let is_blank = reply.finish == Finish::Done && reply.turn == Turn::default();
+        let is_blank = reply.finish == FinishReason::Done && reply.turn == Turn::default();
         let is_remote = matches!(self.connection.transport, Transport::Remote(_));
         is_blank && is_remote && request.tools.is_empty() && request.stop.is_empty()
     }
 
-    async fn attempt(&self, request: &Request, stage: Stage) -> Result<Result<Reply, Failure>> {
+    async fn attempt(
+        &self,
+        request: &Request,
+        stage: Stage,
+    ) -> Result<Result<Reply, ProviderError>> {
         let place = self.connection.throttle.enter().await;
-        self.meter.brake.pass().await?;
+        self.meter.control.checkpoint().await?;
         let reservation =
             self.meter.ledger.reserve(&self.spec().name, stage, self.most(request)).await?;
+        tracing::debug!(request = %serde_json::json!(request), "sending");
         let began = Instant::now();
         let sent = match &self.connection.transport {
             Transport::Remote(remote) => {
@@ -227,18 +259,27 @@ impl Model {
         match sent {
             Ok(answer) => {
                 place.succeeded();
-                Ok(Ok(self.accept(request, answer, reservation, seconds)))
+                let reply = self.accept(request, answer, reservation, seconds);
+                tracing::info!(seconds, tokens = reply.tokens.total(), finish = ?reply.finish, "answered");
+                tracing::debug!(text = reply.turn.content, "reply");
+                Ok(Ok(reply))
             }
-            Err(Failure { kind: Kind::Refused, charge: Charge::Billed(bill), message, .. }) => {
+            Err(ProviderError {
+                kind: ProviderErrorKind::Refused,
+                charge: Charge::Billed(bill),
+                message,
+                ..
+            }) => {
                 let dollars = self.settle(request, bill, reservation);
                 Ok(Ok(Reply { seconds, ..Reply::refusal(message, bill.tokens, dollars) }))
             }
             Err(mut failure) => {
+                tracing::info!(seconds, kind = ?failure.kind, %failure, "failed");
                 let is_slow = matches!(failure.status, Some(500 | 502)) && seconds > SLOW_FAILURE;
                 if is_slow && failure.charge == Charge::Nothing {
                     failure.charge = Charge::Unknown;
                 }
-                if failure.kind == Kind::RateLimited {
+                if failure.kind == ProviderErrorKind::RateLimited {
                     place.rate_limited();
                 }
                 match failure.charge {
@@ -254,11 +295,11 @@ impl Model {
     fn accept(
         &self,
         request: &Request,
-        answer: Answer,
+        answer: ProviderReply,
         reservation: Reservation<'_>,
         seconds: f64,
     ) -> Reply {
-        let Answer { mut turn, finish, bill, served_by } = answer;
+        let ProviderReply { mut turn, finish, bill, served_by } = answer;
         let (tokens, dollars) = match bill {
             Some(bill) => (bill.tokens, self.settle(request, bill, reservation)),
             // The harness is ranked on an estimate; the budget keeps the bound.
@@ -267,7 +308,7 @@ impl Model {
                 let output = Message::Assistant(turn.clone()).bytes() / BYTES_PER_TOKEN;
                 let tokens = Tokens { input, output, ..Tokens::default() };
                 reservation.settle(self.most(request), tokens.total());
-                (tokens, tariff::cost(self.spec(), tokens))
+                (tokens, pricing::cost(self.spec(), tokens))
             }
         };
         // Some models take no stop sequences.
@@ -280,8 +321,8 @@ impl Model {
     }
 
     fn settle(&self, request: &Request, bill: Bill, reservation: Reservation<'_>) -> Option<f64> {
-        let dollars = bill.dollars.or_else(|| tariff::cost(self.spec(), bill.tokens));
-        if let Some((billed, bound)) = dollars.zip(tariff::most(self.spec(), request)) {
+        let dollars = bill.dollars.or_else(|| pricing::cost(self.spec(), bill.tokens));
+        if let Some((billed, bound)) = dollars.zip(pricing::most(self.spec(), request)) {
             let mut surcharge = self.connection.surcharge.lock();
             *surcharge = surcharge.max(billed - bound);
         }
@@ -289,7 +330,7 @@ impl Model {
         dollars
     }
 
-    fn fault(&self, failure: &Failure) -> Error {
+    fn fault(&self, failure: &ProviderError) -> Error {
         let spec = self.spec();
         let place = spec.address().map_or(String::new(), |address| format!(" at {address}"));
         let next = match (failure.status, failure.kind) {
@@ -297,10 +338,12 @@ impl Model {
             (Some(404), _) => {
                 "check the model's name and address; `metaharness models` lists the names".into()
             }
-            (_, Kind::RateLimited) => {
+            (_, ProviderErrorKind::RateLimited) => {
                 "wait for the limit to lift, or lower the model's `concurrency`".into()
             }
-            (_, Kind::Passing | Kind::Empty) => "check that the provider is up".into(),
+            (_, ProviderErrorKind::Transient | ProviderErrorKind::Empty) => {
+                "check that the provider is up".into()
+            }
             _ => "check the model's settings and your account with the provider".into(),
         };
         Error::Fault(format!("{}{place} failed: {}; {next}", spec.name, failure.message))

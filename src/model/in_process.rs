@@ -1,33 +1,34 @@
 //! Puts the embedded model behind the same call as any provider.
 
 use super::message::Request;
-use super::wire::{Answer, Failure};
+use super::wire::{ProviderError, ProviderReply};
 use crate::error::Result;
-use crate::store::Events;
+use crate::runtime::AppContext;
 
 #[cfg(feature = "embedded")]
 pub struct InProcess(super::embedded::Engine);
 
 #[cfg(feature = "embedded")]
 impl InProcess {
-    pub async fn load(id: &str, events: &Events) -> Result<Self> {
+    pub async fn load(id: &str, context: &AppContext) -> Result<Self> {
         use super::embedded::{Download, Engine};
-        use crate::store::Event;
+        use crate::types::Event;
 
-        let progress =
-            |Download { file, done, total }| events.emit(Event::Download { file, done, total });
-        Engine::load(id, &progress).await.map(Self)
+        let progress = |Download { file, done, total }| {
+            context.events.emit(Event::Download { file, done, total })
+        };
+        Engine::load(id, &context.project, &context.env, &progress).await.map(Self)
     }
 
-    pub async fn send(&self, request: &Request) -> Result<Answer, Failure> {
-        use super::embedded::{Prompt, Refusal};
-        use super::message::{Finish, Tokens, Turn};
-        use super::wire::{Bill, Kind};
+    pub async fn send(&self, request: &Request) -> Result<ProviderReply, ProviderError> {
+        use super::embedded::{GenerateError, Prompt};
+        use super::message::{FinishReason, Tokens, Turn};
+        use super::wire::{Bill, ProviderErrorKind};
         use crate::error::Error;
 
         if !request.tools.is_empty() {
-            return Err(Failure::new(
-                Kind::Final,
+            return Err(ProviderError::new(
+                ProviderErrorKind::Final,
                 "an embedded model cannot use tools, so it cannot be an agent",
             ));
         }
@@ -44,20 +45,20 @@ impl InProcess {
         };
         let completion = self.0.generate(prompt).await.map_err(|refusal| {
             let kind = match refusal {
-                Refusal::TooLong { .. } => Kind::TooLong,
-                Refusal::Fault(Error::Input(_)) => Kind::Refused,
-                Refusal::Fault(_) => Kind::Final,
+                GenerateError::TooLong { .. } => ProviderErrorKind::TooLong,
+                GenerateError::Fault(Error::Input(_)) => ProviderErrorKind::Refused,
+                GenerateError::Fault(_) => ProviderErrorKind::Final,
             };
-            Failure::new(kind, refusal.to_string())
+            ProviderError::new(kind, refusal.to_string())
         })?;
         let tokens = Tokens {
             input: completion.input_tokens,
             output: completion.output_tokens,
             ..Tokens::default()
         };
-        Ok(Answer {
+        Ok(ProviderReply {
             turn: Turn { content: completion.text, ..Turn::default() },
-            finish: if completion.cut_short { Finish::Length } else { Finish::Done },
+            finish: if completion.cut_short { FinishReason::Length } else { FinishReason::Done },
             bill: Some(Bill { tokens, dollars: None }),
             served_by: None,
         })
@@ -69,13 +70,13 @@ pub enum InProcess {}
 
 #[cfg(not(feature = "embedded"))]
 impl InProcess {
-    pub async fn load(id: &str, _: &Events) -> Result<Self> {
+    pub async fn load(id: &str, _: &AppContext) -> Result<Self> {
         Err(crate::error::Error::Input(format!(
             "this build cannot run embedded:{id}; install with the `embedded` feature, or name another model"
         )))
     }
 
-    pub async fn send(&self, _: &Request) -> Result<Answer, Failure> {
+    pub async fn send(&self, _: &Request) -> Result<ProviderReply, ProviderError> {
         match *self {}
     }
 }

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
 use crate::error::{Cap, Error, Result};
-use crate::store::{Journal, Spent, Stage, Tally};
+use crate::store::Journal;
+use crate::types::{Spent, Stage, Totals};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Caps {
@@ -24,7 +25,7 @@ pub struct Caps {
 
 /// What earlier stages must leave, so that a search always ends in a tested winner.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Hold {
+pub struct BudgetReserve {
     pub gate2_dollars: f64,
     pub gate2_task_runs: u64,
     pub test_dollars: f64,
@@ -32,7 +33,7 @@ pub struct Hold {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
-enum Entry {
+enum LedgerEntry {
     Reserved {
         call: u64,
         model: String,
@@ -57,36 +58,36 @@ enum Entry {
     },
 }
 
-struct Open {
+struct OpenCall {
     model: String,
     stage: Stage,
     dollars: Option<f64>,
 }
 
 #[derive(Default)]
-struct Books {
+struct LedgerState {
     spent: Spent,
     /// What the calls with a price came to. One without makes the totals in `spent` unknown.
     priced_dollars: f64,
-    open: BTreeMap<u64, Open>,
+    open: BTreeMap<u64, OpenCall>,
     next_call: u64,
     capped_task_runs: u64,
     tasks_running: u64,
     largest_gate1_reservation: f64,
-    hold: Hold,
+    hold: BudgetReserve,
 }
 
 pub struct Ledger {
     caps: Caps,
-    journal: Option<Journal<Entry>>,
-    books: Mutex<Books>,
+    journal: Option<Journal<LedgerEntry>>,
+    state: Mutex<LedgerState>,
     freed: Notify,
 }
 
 impl Ledger {
     /// For work outside any run.
     pub fn in_memory(caps: Caps) -> Self {
-        Self { caps, journal: None, books: Mutex::default(), freed: Notify::new() }
+        Self { caps, journal: None, state: Mutex::default(), freed: Notify::new() }
     }
 
     pub fn open(path: &Path, caps: Caps) -> Result<Self> {
@@ -94,37 +95,37 @@ impl Ledger {
         Ok(Self {
             caps,
             journal: Some(journal),
-            books: Mutex::new(Books::of(entries)),
+            state: Mutex::new(LedgerState::of(entries)),
             freed: Notify::new(),
         })
     }
 
     /// What a run has spent, with calls in flight counted as assumed.
     pub fn read(path: &Path) -> Result<Spent> {
-        Ok(Books::of(Journal::read(path)?).spent)
+        Ok(LedgerState::of(Journal::read(path)?).spent)
     }
 
     pub fn spent(&self) -> Spent {
-        self.books.lock().spent.clone()
+        self.state.lock().spent.clone()
     }
 
     /// The dollars not yet spent, held ones included; `None` with no budget.
     pub fn left(&self) -> Option<f64> {
-        Some(self.caps.dollars? - self.books.lock().priced_dollars)
+        Some(self.caps.dollars? - self.state.lock().priced_dollars)
     }
 
     /// `None` with no cap.
     pub fn task_runs_left(&self) -> Option<u64> {
-        Some(self.caps.task_runs?.saturating_sub(self.books.lock().capped_task_runs))
+        Some(self.caps.task_runs?.saturating_sub(self.state.lock().capped_task_runs))
     }
 
     /// The room that a harness's call needs, beyond what it will cost.
     pub fn headroom(&self) -> f64 {
-        self.books.lock().largest_gate1_reservation
+        self.state.lock().largest_gate1_reservation
     }
 
-    pub fn hold(&self, hold: Hold) {
-        self.books.lock().hold = hold;
+    pub fn hold(&self, hold: BudgetReserve) {
+        self.state.lock().hold = hold;
     }
 
     /// Waits while only calls in flight stand in the way: most of what they
@@ -139,17 +140,18 @@ impl Ledger {
         loop {
             let freed = self.freed.notified();
             {
-                let mut books = self.books.lock();
-                let room = self.caps.dollars.map_or(f64::INFINITY, |cap| books.room(cap, stage));
+                let mut state = self.state.lock();
+                let room = self.caps.dollars.map_or(f64::INFINITY, |cap| state.room(cap, stage));
                 if wanted > room.max(0.0) {
                     return Err(Error::Spent(Cap::Dollars));
                 }
-                let in_flight: f64 = books.open.values().filter_map(|open| open.dollars).sum();
+                let in_flight: f64 = state.open.values().filter_map(|open| open.dollars).sum();
                 if wanted == 0.0 || wanted + in_flight <= room {
-                    let call = books.next_call;
-                    let entry = Entry::Reserved { call, model: model.to_owned(), stage, dollars };
+                    let call = state.next_call;
+                    let entry =
+                        LedgerEntry::Reserved { call, model: model.to_owned(), stage, dollars };
                     self.write(&entry)?;
-                    books.enter(entry);
+                    state.enter(entry);
                     return Ok(Reservation { ledger: self, call });
                 }
             }
@@ -158,30 +160,30 @@ impl Ledger {
     }
 
     pub(super) fn record_cached(&self, model: &str, stage: Stage) -> Result<()> {
-        self.record(Entry::Cached { model: model.to_owned(), stage })
+        self.record(LedgerEntry::Cached { model: model.to_owned(), stage })
     }
 
     /// Claims one run of a harness on a task. It counts once it is finished, so
     /// that a task cut off by a kill counts once.
     pub fn begin_task(&self, stage: Stage) -> Result<TaskRun<'_>> {
-        let mut books = self.books.lock();
-        let held = if stage == Stage::Gate2 { 0 } else { books.hold.gate2_task_runs };
-        let claimed = books.capped_task_runs + books.tasks_running + held;
+        let mut state = self.state.lock();
+        let held = if stage == Stage::Gate2 { 0 } else { state.hold.gate2_task_runs };
+        let claimed = state.capped_task_runs + state.tasks_running + held;
         if stage != Stage::Test && self.caps.task_runs.is_some_and(|cap| claimed >= cap) {
             return Err(Error::Spent(Cap::TaskRuns));
         }
-        books.tasks_running += 1;
+        state.tasks_running += 1;
         Ok(TaskRun { ledger: self, stage })
     }
 
     /// The books follow what happened even if the disk does not.
-    fn record(&self, entry: Entry) -> Result<()> {
+    fn record(&self, entry: LedgerEntry) -> Result<()> {
         let written = self.write(&entry);
-        self.books.lock().enter(entry);
+        self.state.lock().enter(entry);
         written
     }
 
-    fn write(&self, entry: &Entry) -> Result<()> {
+    fn write(&self, entry: &LedgerEntry) -> Result<()> {
         self.journal.as_ref().map_or(Ok(()), |journal| journal.append(entry))
     }
 }
@@ -196,17 +198,17 @@ impl Reservation<'_> {
     /// A full disk must not cost a reply that is paid for. The file then keeps
     /// the whole reservation, and the next one stops the run.
     pub fn settle(self, dollars: Option<f64>, tokens: u64) {
-        let _ = self.ledger.record(Entry::Settled { call: self.call, dollars, tokens });
+        let _ = self.ledger.record(LedgerEntry::Settled { call: self.call, dollars, tokens });
     }
 
     pub fn release(self) -> Result<()> {
-        self.ledger.record(Entry::Released { call: self.call })
+        self.ledger.record(LedgerEntry::Released { call: self.call })
     }
 }
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        self.ledger.books.lock().assume(self.call);
+        self.ledger.state.lock().assume(self.call);
         self.ledger.freed.notify_waiters();
     }
 }
@@ -218,24 +220,24 @@ pub struct TaskRun<'a> {
 
 impl TaskRun<'_> {
     pub fn finish(self) -> Result<()> {
-        self.ledger.record(Entry::Task { stage: self.stage })
+        self.ledger.record(LedgerEntry::Task { stage: self.stage })
     }
 }
 
 impl Drop for TaskRun<'_> {
     fn drop(&mut self) {
-        self.ledger.books.lock().tasks_running -= 1;
+        self.ledger.state.lock().tasks_running -= 1;
     }
 }
 
-impl Books {
-    fn of(entries: Vec<Entry>) -> Self {
-        let mut books = Self::default();
-        entries.into_iter().for_each(|entry| books.enter(entry));
-        while let Some(&call) = books.open.keys().next() {
-            books.assume(call);
+impl LedgerState {
+    fn of(entries: Vec<LedgerEntry>) -> Self {
+        let mut state = Self::default();
+        entries.into_iter().for_each(|entry| state.enter(entry));
+        while let Some(&call) = state.open.keys().next() {
+            state.assume(call);
         }
-        books
+        state
     }
 
     fn room(&self, cap: f64, stage: Stage) -> f64 {
@@ -247,29 +249,29 @@ impl Books {
         cap - held - self.priced_dollars
     }
 
-    fn enter(&mut self, entry: Entry) {
+    fn enter(&mut self, entry: LedgerEntry) {
         match entry {
-            Entry::Reserved { call, model, stage, dollars } => {
+            LedgerEntry::Reserved { call, model, stage, dollars } => {
                 self.next_call = self.next_call.max(call + 1);
                 if let (Stage::Gate1, Some(dollars)) = (stage, dollars) {
                     self.largest_gate1_reservation = self.largest_gate1_reservation.max(dollars);
                 }
-                self.open.insert(call, Open { model, stage, dollars });
+                self.open.insert(call, OpenCall { model, stage, dollars });
             }
-            Entry::Settled { call, dollars, tokens } => {
+            LedgerEntry::Settled { call, dollars, tokens } => {
                 if let Some(open) = self.open.remove(&call) {
                     self.add(
                         open.model,
                         open.stage,
-                        &Tally { dollars, calls: 1, tokens, ..Tally::default() },
+                        &Totals { dollars, calls: 1, tokens, ..Totals::default() },
                     );
                 }
             }
-            Entry::Released { call } => drop(self.open.remove(&call)),
-            Entry::Cached { model, stage } => {
-                self.add(model, stage, &Tally { cached_calls: 1, ..Tally::default() });
+            LedgerEntry::Released { call } => drop(self.open.remove(&call)),
+            LedgerEntry::Cached { model, stage } => {
+                self.add(model, stage, &Totals { cached_calls: 1, ..Totals::default() });
             }
-            Entry::Task { stage } => {
+            LedgerEntry::Task { stage } => {
                 self.spent.task_runs += 1;
                 self.capped_task_runs += u64::from(stage != Stage::Test);
             }
@@ -277,17 +279,17 @@ impl Books {
     }
 
     fn assume(&mut self, call: u64) {
-        if let Some(Open { model, stage, dollars }) = self.open.remove(&call) {
+        if let Some(OpenCall { model, stage, dollars }) = self.open.remove(&call) {
             let assumed_dollars = dollars.unwrap_or(0.0);
             self.add(
                 model,
                 stage,
-                &Tally { dollars, assumed_dollars, calls: 1, ..Tally::default() },
+                &Totals { dollars, assumed_dollars, calls: 1, ..Totals::default() },
             );
         }
     }
 
-    fn add(&mut self, model: String, stage: Stage, more: &Tally) {
+    fn add(&mut self, model: String, stage: Stage, more: &Totals) {
         self.priced_dollars += more.dollars.unwrap_or(0.0);
         let Spent { total, by_stage, by_model, .. } = &mut self.spent;
         for tally in [total, by_stage.entry(stage).or_default(), by_model.entry(model).or_default()]
@@ -322,7 +324,7 @@ mod tests {
     #[tokio::test]
     async fn only_later_stages_may_spend_what_is_held() {
         let ledger = Ledger::in_memory(ONE_DOLLAR);
-        ledger.hold(Hold { gate2_dollars: 0.25, test_dollars: 0.5, gate2_task_runs: 0 });
+        ledger.hold(BudgetReserve { gate2_dollars: 0.25, test_dollars: 0.5, gate2_task_runs: 0 });
         let refused = ledger.reserve("m", Stage::Propose, Some(0.5)).await.err();
         assert_eq!(refused, Some(Error::Spent(Cap::Dollars)));
         assert!(ledger.reserve("m", Stage::Gate2, Some(0.5)).await.is_ok());

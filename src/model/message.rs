@@ -141,7 +141,7 @@ impl Request {
 pub struct Reply {
     #[serde(flatten)]
     pub turn: Turn,
-    pub finish: Finish,
+    pub finish: FinishReason,
     pub tokens: Tokens,
     /// `None` where the price is unknown.
     pub dollars: Option<f64>,
@@ -155,7 +155,7 @@ impl Reply {
     /// A refusal that was paid for.
     pub(super) fn refusal(why: String, tokens: Tokens, dollars: Option<f64>) -> Self {
         let turn = Turn { content: why, ..Turn::default() };
-        Self { turn, finish: Finish::Refused, tokens, dollars, seconds: 0.0, served_by: None }
+        Self { turn, finish: FinishReason::Refused, tokens, dollars, seconds: 0.0, served_by: None }
     }
 
     /// The model that the provider says it used, without the host that ran it.
@@ -166,17 +166,17 @@ impl Reply {
 
 /// A part of a reply that is still arriving, and may yet fail.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Piece<'a> {
+pub enum Delta<'a> {
     Text(&'a str),
     /// The reply calls a tool, so its text is no final answer.
     Call,
 }
 
-pub type Listener = dyn Fn(Piece<'_>) + Send + Sync;
+pub type Listener = dyn Fn(Delta<'_>) + Send + Sync;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Finish {
+pub enum FinishReason {
     Done,
     /// It ran out of tokens.
     Length,

@@ -10,26 +10,27 @@ pub mod catalog;
 mod embedded;
 mod gateway;
 mod in_process;
+mod json_reply;
 mod ledger;
 mod message;
+mod pricing;
 mod retry;
 mod served;
 mod spec;
-mod tariff;
 mod thinking;
 mod throttle;
-mod verdict;
 mod wire;
 
-pub use cache::{Cache, Origin};
-pub use gateway::{CallError, Connection, Meter, Model};
-pub use ledger::{Caps, Hold, Ledger};
-pub use message::{
-    BYTES_PER_TOKEN, Finish, Measured, Message, Piece, Reply, Request, ToolCall, ToolSpec, Turn,
+pub use self::cache::{Cache, CallOrigin};
+pub use self::gateway::{CallError, Connection, Meter, Model};
+pub use self::json_reply::last_object;
+pub use self::ledger::{BudgetReserve, Caps, Ledger};
+pub use self::message::{
+    BYTES_PER_TOKEN, Delta, FinishReason, Measured, Message, Reply, Request, ToolCall, ToolSpec,
+    Turn,
 };
-pub use spec::{Endpoint, ModelConfig, Provider, Spec};
-pub use thinking::{THINKING_MARKS, without_thinking};
-pub use verdict::last_object;
+pub use self::spec::{Endpoint, ModelConfig, ModelSpec, Provider};
+pub use self::thinking::{THINKING_MARKS, without_thinking};
 
 /// It runs in the process, so it works on a machine with no key.
 pub const KEYLESS_MODEL: &str = "embedded:HuggingFaceTB/SmolLM2-360M-Instruct";

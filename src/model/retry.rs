@@ -4,48 +4,50 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
-use super::wire::{Failure, Kind};
+use super::wire::{ProviderError, ProviderErrorKind};
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(8);
+const MAX_WAIT: Duration = Duration::from_secs(8);
 
 /// A provider that asks for more is out for the day: better to stop, resumably.
-const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(120);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 /// A rate limit shows that the provider is up, so it gets more patience.
-const RATE_LIMIT_PATIENCE: usize = 3;
+const RATE_LIMIT_RETRY_FACTOR: usize = 3;
 
 /// A gateway that is in trouble may call a sound request bad, so it is asked again, but not for long.
 const REJECTION_RETRIES: usize = 3;
 
 /// The retries that one call has left.
-pub struct Patience {
+pub struct RetryPolicy {
     errors: ExponentialBackoff,
     rate_limits: ExponentialBackoff,
     rejections: ExponentialBackoff,
 }
 
-impl Patience {
+impl RetryPolicy {
     pub fn new(retries: usize) -> Self {
         let waits = ExponentialBuilder::new()
             .with_min_delay(FIRST_WAIT)
-            .with_max_delay(LONGEST_WAIT)
+            .with_max_delay(MAX_WAIT)
             .with_jitter();
         Self {
             errors: waits.with_max_times(retries).build(),
-            rate_limits: waits.with_max_times(retries * RATE_LIMIT_PATIENCE).build(),
+            rate_limits: waits.with_max_times(retries * RATE_LIMIT_RETRY_FACTOR).build(),
             rejections: waits.with_max_times(retries.min(REJECTION_RETRIES)).build(),
         }
     }
 
     /// The wait before the next try, or `None` to give up.
-    pub fn after(&mut self, failure: &Failure) -> Option<Duration> {
+    pub fn after(&mut self, failure: &ProviderError) -> Option<Duration> {
         let ours = match failure.kind {
-            Kind::RateLimited => self.rate_limits.next(),
-            Kind::Passing | Kind::Empty => self.errors.next(),
-            Kind::Rejected => self.rejections.next(),
-            Kind::TooLong | Kind::Refused | Kind::Final => None,
+            ProviderErrorKind::RateLimited => self.rate_limits.next(),
+            ProviderErrorKind::Transient | ProviderErrorKind::Empty => self.errors.next(),
+            ProviderErrorKind::Rejected => self.rejections.next(),
+            ProviderErrorKind::TooLong | ProviderErrorKind::Refused | ProviderErrorKind::Final => {
+                None
+            }
         }?;
-        Some(failure.retry_after.unwrap_or(ours)).filter(|wait| *wait <= LONGEST_ASKED_WAIT)
+        Some(failure.retry_after.unwrap_or(ours)).filter(|wait| *wait <= MAX_RETRY_AFTER)
     }
 }

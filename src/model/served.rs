@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::spec::Spec;
+use super::spec::ModelSpec;
 use crate::error::Result;
 use crate::store::files;
 
@@ -19,11 +19,11 @@ const VERSION: u32 = 1;
 #[derive(Default)]
 pub struct ServedModels {
     path: Option<PathBuf>,
-    stored: Mutex<Stored>,
+    stored: Mutex<ServedFile>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Stored {
+struct ServedFile {
     version: u32,
     models: BTreeMap<String, String>,
 }
@@ -35,11 +35,11 @@ impl ServedModels {
         Self { path: Some(path), stored: Mutex::new(stored) }
     }
 
-    pub fn get(&self, spec: &Spec) -> Option<String> {
+    pub fn get(&self, spec: &ModelSpec) -> Option<String> {
         self.stored.lock().models.get(&key(spec)).cloned()
     }
 
-    pub fn set(&self, spec: &Spec, served: &str) -> Result<()> {
+    pub fn set(&self, spec: &ModelSpec, served: &str) -> Result<()> {
         let mut stored = self.stored.lock();
         stored.version = VERSION;
         match (stored.models.insert(key(spec), served.to_owned()), &self.path) {
@@ -51,7 +51,7 @@ impl ServedModels {
     }
 }
 
-fn key(spec: &Spec) -> String {
+fn key(spec: &ModelSpec) -> String {
     let asked = format!("{}:{}", spec.endpoint.provider, spec.id);
     spec.address().map_or(asked.clone(), |address| format!("{asked} at {address}"))
 }

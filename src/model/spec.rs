@@ -11,11 +11,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::env::Env;
 use crate::error::{Error, Result};
-use crate::runtime::redact;
-use crate::store::Price;
+use crate::runtime::{Env, redact};
 use crate::text::regex;
+use crate::types::{FixedModel, Price};
 
 /// Reasoning models can think for minutes before their first byte.
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -297,7 +296,7 @@ fn ollama_url(host: &str) -> String {
 
 /// A model that can be called.
 #[derive(Clone, PartialEq)]
-pub struct Spec {
+pub struct ModelSpec {
     /// As the user wrote it.
     pub name: String,
     /// As the provider knows it.
@@ -320,7 +319,7 @@ pub struct Spec {
     pub(super) timeout: Duration,
 }
 
-impl Spec {
+impl ModelSpec {
     /// `None` if `config` names no model. `prices` come from `--price`.
     pub fn resolve(
         config: ModelConfig,
@@ -375,6 +374,19 @@ impl Spec {
             "reasoning_effort": self.reasoning_effort,
             "routing": self.routing,
         })
+    }
+
+    /// As a run records it.
+    pub fn as_fixed_model(&self) -> FixedModel {
+        FixedModel {
+            name: format!("{}:{}", self.endpoint.provider, self.id),
+            temperature: self.temperature,
+            max_tokens: self.max_tokens,
+            reasoning_effort: self.reasoning_effort.clone(),
+            routing: self.routing.clone().map(Value::from),
+            address: self.address(),
+            key_variable: self.address().and(self.endpoint.key_variable().map(Into::into)),
+        }
     }
 
     /// The server, for a model that has one.

@@ -18,7 +18,9 @@ pub const THINKING_MARKS: [(&str, &str); 7] = [
 /// Marks that the prompt itself speaks of are a format that the caller asked for, and stay.
 pub fn without_thinking<'a>(reply: &'a str, prompt: &[Message]) -> &'a str {
     let is_asked_for = |mark: &str| {
-        prompt.iter().any(|it| !matches!(it, Message::Assistant(_)) && it.content().contains(mark))
+        prompt.iter().any(|message| {
+            !matches!(message, Message::Assistant(_)) && message.content().contains(mark)
+        })
     };
     let after_thinking = |text: &'a str| {
         let end = THINKING_MARKS.iter().enumerate().find_map(|(place, &(open, close))| {

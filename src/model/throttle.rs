@@ -7,11 +7,11 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 pub struct Throttle {
     ceiling: usize,
     places: Semaphore,
-    state: Mutex<State>,
+    state: Mutex<ThrottleState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ThrottleState {
     limit: usize,
     /// Places in use that are not to be handed on.
     withdrawn: usize,
@@ -20,7 +20,7 @@ struct State {
     cuts: u64,
 }
 
-pub struct Place<'a> {
+pub struct Permit<'a> {
     throttle: &'a Throttle,
     permit: Option<SemaphorePermit<'a>>,
     cuts: u64,
@@ -28,17 +28,17 @@ pub struct Place<'a> {
 
 impl Throttle {
     pub fn new(ceiling: usize) -> Self {
-        let state = Mutex::new(State { limit: ceiling, ..State::default() });
+        let state = Mutex::new(ThrottleState { limit: ceiling, ..ThrottleState::default() });
         Self { ceiling, places: Semaphore::new(ceiling), state }
     }
 
-    pub async fn enter(&self) -> Place<'_> {
+    pub async fn enter(&self) -> Permit<'_> {
         let permit = self.places.acquire().await.ok();
-        Place { throttle: self, permit, cuts: self.state.lock().cuts }
+        Permit { throttle: self, permit, cuts: self.state.lock().cuts }
     }
 }
 
-impl Place<'_> {
+impl Permit<'_> {
     pub fn succeeded(self) {
         let mut state = self.throttle.state.lock();
         state.successes += 1;
@@ -64,7 +64,7 @@ impl Place<'_> {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         let mut state = self.throttle.state.lock();
         if let Some(permit) = self.permit.take().filter(|_| state.withdrawn > 0) {
@@ -83,7 +83,7 @@ mod tests {
     #[tokio::test]
     async fn a_burst_of_refusals_halves_once_and_successes_restore() {
         let throttle = Throttle::new(8);
-        join_all((0..8).map(|_| throttle.enter())).await.into_iter().for_each(Place::rate_limited);
+        join_all((0..8).map(|_| throttle.enter())).await.into_iter().for_each(Permit::rate_limited);
         assert_eq!(throttle.places.available_permits(), 4);
         for _ in 0..100 {
             throttle.enter().await.succeeded();

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
-use crate::history::Course;
-use crate::store::{Direction, DomainSource, Manifest, Summary};
+use crate::results::RunProgress;
+use crate::types::{Direction, DomainSource, Manifest, Summary};
 
 /// Each with its name. A model's address is not among them: it is the user's own business.
-pub fn of(summary: &Summary, manifest: &Manifest, course: &Course) -> Vec<(&'static str, String)> {
-    let word = |value: &Value| value.as_str().map(str::to_owned);
+pub fn of(
+    summary: &Summary,
+    manifest: &Manifest,
+    progress: &RunProgress,
+) -> Vec<(&'static str, String)> {
     let list = |items: Vec<String>| Some(items.join(", "));
     let domain = match &manifest.domain {
         DomainSource::Bundled(name) => format!("{name} (the bundled demonstration)"),
@@ -31,14 +32,17 @@ pub fn of(summary: &Summary, manifest: &Manifest, course: &Course) -> Vec<(&'sta
         ("Tasks", list(tasks.collect())),
         ("Looks at the test", (summary.test_tasks > 0).then(|| summary.test_looks.to_string())),
         ("Objectives", list(objectives.collect())),
-        ("Fixed model", word(&manifest.model["name"])),
-        ("Proposer", word(&agents["proposer"]).or(word(&agents["kind"]))),
-        ("Reviewer", word(&agents["reviewer"])),
-        ("Adjudicator", word(&agents["adjudicator"])),
-        ("Sandbox", word(&manifest.sandbox["kind"])),
+        ("Fixed model", manifest.model_name().map(str::to_owned)),
+        ("Proposer", agents.proposer.clone().or(Some(agents.kind.to_string()))),
+        ("Reviewer", agents.reviewer.clone()),
+        ("Adjudicator", agents.adjudicator.clone()),
+        ("Sandbox", Some(manifest.sandbox.kind.to_string())),
         ("Budget", manifest.budget.map(|dollars| format!("${dollars}"))),
         ("Started", Some(manifest.created.strftime("%Y-%m-%d %H:%M UTC").to_string())),
-        ("Iterations", Some(format!("{} of {planned}; {}", course.iterations, course.describe()))),
+        (
+            "Iterations",
+            Some(format!("{} of {planned}; {}", progress.iterations, progress.describe())),
+        ),
     ];
     facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
 }

@@ -5,33 +5,33 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::name_some;
-use super::pool::{MEGABYTE, Pool, Text};
+use super::strings::{MEGABYTE, StringTable, TextId};
 use crate::error::Result;
-use crate::history::passages;
-use crate::history::queries::full_marks;
-use crate::store::{Candidate, CandidateId, Manifest, Run, Split, TaskResult};
+use crate::history::{full_marks, trace};
+use crate::store::Run;
 use crate::text;
+use crate::types::{Candidate, CandidateId, Manifest, Split, TaskResult};
 
 /// For the inputs and expected answers of all tasks together.
 const TASK_BYTES: usize = 2 * MEGABYTE as usize;
-const LONGEST_TEXT: usize = 8_000;
-const LONGEST_ANSWER: usize = 2_000;
+const MAX_TEXT_LEN: usize = 8_000;
+const MAX_ANSWER_LEN: usize = 2_000;
 /// Traces that repeat one another take no room, but each takes time to read.
-const MOST_TRACES: usize = 20_000;
+const MAX_TRACES: usize = 20_000;
 
 /// One split.
 #[derive(Default, Serialize)]
 pub struct Grid {
-    tasks: Vec<Task>,
+    tasks: Vec<GridTask>,
     /// The score of a right answer.
     full: f64,
-    rows: BTreeMap<CandidateId, Row>,
+    rows: BTreeMap<CandidateId, GridRow>,
     #[serde(skip)]
     places: HashMap<String, usize>,
 }
 
 #[derive(Serialize)]
-struct Task {
+struct GridTask {
     id: String,
     input: String,
     expected: String,
@@ -39,14 +39,14 @@ struct Task {
 
 /// One candidate. Everything is by a task's place in `tasks`.
 #[derive(Default, Serialize)]
-struct Row {
+struct GridRow {
     /// `None` where it did not run.
     scores: Vec<Option<f32>>,
     failed: Vec<usize>,
     /// Each answer, or the error in its place; empty if they did not fit.
-    answers: Vec<Option<Text>>,
-    feedback: BTreeMap<usize, Text>,
-    traces: BTreeMap<usize, Vec<Text>>,
+    answers: Vec<Option<TextId>>,
+    feedback: BTreeMap<usize, TextId>,
+    traces: BTreeMap<usize, Vec<TextId>>,
 }
 
 impl Grid {
@@ -55,17 +55,17 @@ impl Grid {
         manifest: &Manifest,
         splits: &[Split],
         candidates: &[&Candidate],
-        pool: &mut Pool,
+        strings: &mut StringTable,
     ) -> Result<BTreeMap<Split, Self>> {
         let tasks: usize = splits.iter().map(|&split| manifest.size(split)).sum();
-        let limit = (TASK_BYTES / 2 / tasks.max(1)).min(LONGEST_TEXT);
+        let limit = (TASK_BYTES / 2 / tasks.max(1)).min(MAX_TEXT_LEN);
         let mut grids = BTreeMap::<_, Self>::new();
         for candidate in candidates {
             for &split in splits {
                 let results = run.results_folder(candidate, split).results()?;
                 if !results.tasks().is_empty() {
                     let grid = grids.entry(split).or_default();
-                    let row = grid.row(results.tasks(), limit, pool);
+                    let row = grid.row(results.tasks(), limit, strings);
                     grid.rows.insert(candidate.candidate_id, row);
                 }
             }
@@ -77,14 +77,14 @@ impl Grid {
         Ok(grids)
     }
 
-    fn row(&mut self, results: &[TaskResult], limit: usize, pool: &mut Pool) -> Row {
-        let places: Vec<_> = results.iter().map(|task| self.place(task, limit, pool)).collect();
-        let mut row = Row { scores: vec![None; self.tasks.len()], ..Row::default() };
+    fn row(&mut self, results: &[TaskResult], limit: usize, strings: &mut StringTable) -> GridRow {
+        let places: Vec<_> = results.iter().map(|task| self.place(task, limit, strings)).collect();
+        let mut row = GridRow { scores: vec![None; self.tasks.len()], ..GridRow::default() };
         for (&place, task) in places.iter().zip(results) {
             row.scores[place] = Some(task.score as f32);
             row.failed.extend(task.failure.as_ref().map(|_| place));
         }
-        pool.charge(&row);
+        strings.charge(&row);
 
         let mut said: Vec<_> = results
             .iter()
@@ -93,10 +93,12 @@ impl Grid {
                 None => text::of_value(&task.answer),
             })
             .collect();
-        let advised =
-            places.iter().zip(results).filter_map(|(&at, it)| Some((at, it.feedback.as_deref()?)));
+        let advised = places
+            .iter()
+            .zip(results)
+            .filter_map(|(&at, result)| Some((at, result.feedback.as_deref()?)));
         said.extend(advised.clone().map(|(_, feedback)| feedback.into()));
-        if let Some(texts) = pool.admit(&said, LONGEST_ANSWER) {
+        if let Some(texts) = strings.admit(&said, MAX_ANSWER_LEN) {
             let (answers, feedback) = texts.split_at(places.len());
             row.answers = vec![None; self.tasks.len()];
             places.iter().zip(answers).for_each(|(&at, &text)| row.answers[at] = Some(text));
@@ -105,21 +107,21 @@ impl Grid {
         row
     }
 
-    fn place(&mut self, result: &TaskResult, limit: usize, pool: &mut Pool) -> usize {
+    fn place(&mut self, result: &TaskResult, limit: usize, strings: &mut StringTable) -> usize {
         if let Some(&place) = self.places.get(&result.id) {
             return place;
         }
-        let [input, expected] =
-            [&result.input, &result.expected].map(|it| pool.clip(&text::of_value(it), limit));
-        let task = Task { id: result.id.clone(), input, expected };
-        pool.charge(&task);
+        let [input, expected] = [&result.input, &result.expected]
+            .map(|value| strings.clip(&text::of_value(value), limit));
+        let task = GridTask { id: result.id.clone(), input, expected };
+        strings.charge(&task);
         self.places.insert(result.id.clone(), self.tasks.len());
         self.tasks.push(task);
         self.tasks.len() - 1
     }
 }
 
-impl Row {
+impl GridRow {
     /// The places of the tasks that it ran, lowest score first.
     fn worst_first(&self) -> Vec<usize> {
         let ran = self.scores.iter().enumerate().filter_map(|(at, score)| Some((at, (*score)?)));
@@ -138,7 +140,7 @@ pub fn add_traces(
     grids: &mut BTreeMap<Split, Grid>,
     run: &Run,
     candidates: &[&Candidate],
-    pool: &mut Pool,
+    strings: &mut StringTable,
 ) -> Result<()> {
     let mut read = 0;
     for candidate in candidates {
@@ -146,11 +148,11 @@ pub fn add_traces(
             let Some(row) = rows.get_mut(&candidate.candidate_id) else { continue };
             let folder = run.results_folder(candidate, split);
             for place in row.worst_first() {
-                let steps = passages::entries(&folder.trace_path(&tasks[place].id))?;
-                pool.charge(&(place, [0; 0]));
+                let steps = trace::entries(&folder.trace_path(&tasks[place].id))?;
+                strings.charge(&(place, [0; 0]));
                 read += 1;
-                match pool.admit_passages(passages::of_trace(&steps)) {
-                    Some(trace) if read <= MOST_TRACES => row.traces.insert(place, trace),
+                match strings.admit_passages(trace::of_trace(&steps)) {
+                    Some(trace) if read <= MAX_TRACES => row.traces.insert(place, trace),
                     _ => return Ok(()),
                 };
             }
@@ -161,7 +163,7 @@ pub fn add_traces(
 
 pub fn left_out(grids: &BTreeMap<Split, Grid>) -> Vec<String> {
     let rows = || grids.values().flat_map(|grid| &grid.rows);
-    let those = |has: fn(&Row) -> bool| -> BTreeSet<_> {
+    let those = |has: fn(&GridRow) -> bool| -> BTreeSet<_> {
         rows().filter(|(_, row)| has(row)).map(|(&id, _)| id).collect()
     };
     let named = |ids: BTreeSet<CandidateId>| name_some(&Vec::from_iter(ids));

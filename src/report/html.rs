@@ -33,7 +33,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/code.js"),
     include_str!("page/headline.js"),
     include_str!("page/frontier.js"),
-    include_str!("page/course.js"),
+    include_str!("page/progress.js"),
     include_str!("page/tree.js"),
     include_str!("page/trace.js"),
     include_str!("page/mistakes.js"),
@@ -63,14 +63,14 @@ pub fn render(head: &Value, data: &impl Serialize) -> Result<String> {
 /// JSON with no key in it, and nothing that could end the element that holds it.
 fn embed(value: &impl Serialize) -> Result<String> {
     let mut json = Vec::new();
-    value.serialize(&mut Serializer::with_formatter(&mut json, Inert)).or_fault(FAILED)?;
+    value.serialize(&mut Serializer::with_formatter(&mut json, ScriptSafe)).or_fault(FAILED)?;
     String::from_utf8(json).or_fault(FAILED)
 }
 
 /// Every string passes through here, so no field can be forgotten.
-struct Inert;
+struct ScriptSafe;
 
-impl Formatter for Inert {
+impl Formatter for ScriptSafe {
     fn write_string_fragment<W>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()>
     where
         W: io::Write + ?Sized,

@@ -3,11 +3,11 @@
 //! The verdict is rendered here. The rest travels as JSON, and the scripts in
 //! `page/` draw it, making text nodes and never markup from it.
 
+mod details;
 mod facts;
 mod grid;
 mod html;
-mod pool;
-mod story;
+mod strings;
 mod verdict;
 
 use std::collections::{BTreeMap, HashSet};
@@ -15,18 +15,19 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use serde_json::json;
 
+use self::details::{AdjudicationView, CandidateDetails};
 use self::grid::Grid;
-use self::pool::{MEGABYTE, Pool};
-use self::story::{Ruling, Story};
+use self::strings::{MEGABYTE, StringTable};
 use self::verdict::Verdict;
 use crate::error::Result;
-use crate::history::{Course, History};
-use crate::results::summarise;
-use crate::store::{Candidate, Milestone, Objectives, Run, Split, Stage, Stopped, Summary};
+use crate::history::History;
+use crate::results::{RunProgress, summarise};
+use crate::store::Run;
 use crate::text;
+use crate::types::{Candidate, Milestone, Objectives, Split, Stage, StopReason, Summary};
 
 /// How many candidates a note on what was left out names, before it counts the rest.
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Audience {
@@ -43,21 +44,21 @@ pub struct Report {
 
 /// What the page's scripts are given.
 #[derive(Serialize)]
-struct Data<'a> {
+struct PageData<'a> {
     summary: &'a Summary,
     objectives: &'a Objectives,
     milestones: &'a [Milestone],
     seconds: &'a BTreeMap<Stage, f64>,
-    stories: Vec<Story>,
-    rulings: Vec<Ruling>,
+    details: Vec<CandidateDetails>,
+    rulings: Vec<AdjudicationView>,
     grids: BTreeMap<Split, Grid>,
     texts: Vec<String>,
 }
 
 pub fn build(run: &Run, audience: Audience) -> Result<Report> {
-    let course = Course::of(run)?;
+    let progress = RunProgress::of(run)?;
     // Its `reason` may quote a held-out task, so the page has only the verdict's account of it.
-    let summary = summarise(run, course.stopped.unwrap_or(Stopped::Operator), None)?;
+    let summary = summarise(run, progress.stopped.unwrap_or(StopReason::Operator), None)?;
     let (manifest, history) = (run.manifest()?, History::load(run)?);
     let candidates = by_interest(&history, &summary);
     let splits: &[Split] = match audience {
@@ -66,42 +67,45 @@ pub fn build(run: &Run, audience: Audience) -> Result<Report> {
     };
 
     // 23 MB in all. What one part leaves unused goes to the next.
-    let mut pool = Pool::default();
-    pool.allow(8 * MEGABYTE);
-    pool.charge(&(&summary, &course.milestones));
-    let mut grids = Grid::read_all(run, &manifest, splits, &candidates, &mut pool)?;
-    pool.allow(4 * MEGABYTE);
-    let mut stories = Story::read_all(run, &candidates, &mut pool)?;
-    pool.allow(2 * MEGABYTE);
-    stories.iter_mut().zip(&candidates).for_each(|(story, it)| story.add_code(run, it, &mut pool));
-    pool.allow(3 * MEGABYTE);
-    for (story, candidate) in stories.iter_mut().zip(&candidates) {
-        story.add_transcripts(run, candidate, &mut pool)?;
+    let mut strings = StringTable::default();
+    strings.allow(8 * MEGABYTE);
+    strings.charge(&(&summary, &progress.milestones));
+    let mut grids = Grid::read_all(run, &manifest, splits, &candidates, &mut strings)?;
+    strings.allow(4 * MEGABYTE);
+    let mut all_details = CandidateDetails::read_all(run, &candidates, &mut strings)?;
+    strings.allow(2 * MEGABYTE);
+    all_details
+        .iter_mut()
+        .zip(&candidates)
+        .for_each(|(detail, candidate)| detail.add_code(run, candidate, &mut strings));
+    strings.allow(3 * MEGABYTE);
+    for (detail, candidate) in all_details.iter_mut().zip(&candidates) {
+        detail.add_transcripts(run, candidate, &mut strings)?;
     }
-    let rulings = Ruling::read_all(run, &candidates, &mut pool)?;
-    pool.allow(6 * MEGABYTE);
-    grid::add_traces(&mut grids, run, &candidates, &mut pool)?;
+    let rulings = AdjudicationView::read_all(run, &candidates, &mut strings)?;
+    strings.allow(6 * MEGABYTE);
+    grid::add_traces(&mut grids, run, &candidates, &mut strings)?;
 
-    let left_out = [grid::left_out(&grids), story::left_out(&stories)].concat();
-    let verdict = Verdict::of(&summary, &course, audience);
+    let left_out = [grid::left_out(&grids), details::left_out(&all_details)].concat();
+    let verdict = Verdict::of(&summary, &progress, audience);
     let head = json!({
         "run": run.name(),
         "verdict": verdict,
         "caveats": summary.caveats,
-        "facts": facts::of(&summary, &manifest, &course),
+        "facts": facts::of(&summary, &manifest, &progress),
         "has_held_out": audience == Audience::Owner,
         "left_out": left_out,
         "version": env!("CARGO_PKG_VERSION"),
     });
-    let data = Data {
+    let data = PageData {
         summary: &summary,
         objectives: &manifest.objectives,
-        milestones: &course.milestones,
-        seconds: &course.timeline.seconds,
-        stories,
+        milestones: &progress.milestones,
+        seconds: &progress.timeline.seconds,
+        details: all_details,
         rulings,
         grids,
-        texts: pool.into_texts(),
+        texts: strings.into_texts(),
     };
     Ok(Report { html: html::render(&head, &data)?, verdict: verdict.sentence, left_out })
 }
@@ -109,22 +113,23 @@ pub fn build(run: &Run, audience: Audience) -> Result<Report> {
 /// Those that a reader is likeliest to open come first, and so get the room.
 fn by_interest<'a>(history: &'a History, summary: &Summary) -> Vec<&'a Candidate> {
     // A live run may have gained a candidate since it was summarised.
-    let known: HashSet<_> = summary.candidates.iter().map(|it| it.candidate_id).collect();
+    let known: HashSet<_> =
+        summary.candidates.iter().map(|standing| standing.candidate_id).collect();
     let mut all: Vec<_> =
-        history.all().iter().filter(|it| known.contains(&it.candidate_id)).collect();
-    let rank = |it: &Candidate| {
-        let id = Some(it.candidate_id);
-        let is_on_frontier = summary.frontier.contains(&it.candidate_id);
-        (id == summary.winner, id == summary.baseline, is_on_frontier, it.is_seed())
+        history.all().iter().filter(|candidate| known.contains(&candidate.candidate_id)).collect();
+    let rank = |candidate: &Candidate| {
+        let id = Some(candidate.candidate_id);
+        let is_on_frontier = summary.frontier.contains(&candidate.candidate_id);
+        (id == summary.winner, id == summary.baseline, is_on_frontier, candidate.is_seed())
     };
-    let score = |it: &Candidate| it.score.unwrap_or(f64::MIN);
+    let score = |candidate: &Candidate| candidate.score.unwrap_or(f64::MIN);
     all.sort_by(|a, b| rank(b).cmp(&rank(a)).then(score(b).total_cmp(&score(a))));
     all
 }
 
 /// "candidate-1, candidate-2 and 40 other candidates".
 fn name_some(ids: &[impl ToString]) -> String {
-    let named: Vec<_> = ids.iter().take(MOST_NAMED).map(ToString::to_string).collect();
+    let named: Vec<_> = ids.iter().take(MAX_NAMED).map(ToString::to_string).collect();
     match ids.len() - named.len() {
         0 => named.join(", "),
         more => format!("{} and {}", named.join(", "), text::count(more, "other candidate")),

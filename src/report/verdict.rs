@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::Audience;
-use crate::history::{Course, State};
-use crate::store::{CandidateId, Difference, Gain, Stage, Stopped, Summary};
+use crate::results::{Claim, Evidence, RunProgress, RunState, Significance};
 use crate::text;
+use crate::types::{CandidateId, Difference, Gain, Stage, StopReason, Summary};
 
-const LONGEST_REASON: usize = 400;
+const MAX_REASON_LEN: usize = 400;
 
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,39 +30,48 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn of(summary: &Summary, course: &Course, audience: Audience) -> Self {
-        let (tone, sentence, advice) = match summary.winner.zip(summary.baseline) {
-            Some((winner, baseline)) => judge(summary, course, winner, baseline),
+    pub fn of(summary: &Summary, progress: &RunProgress, audience: Audience) -> Self {
+        let (tone, sentence, advice) = match Claim::of(summary) {
+            Some(claim) => word(summary, progress, claim),
             None => (
                 Tone::Open,
                 "There is no result: no seed has been scored in full.".to_owned(),
                 "A winner needs a score on every search and validation task.".to_owned(),
             ),
         };
-        Self { tone, sentence, advice, interruption: interruption(&summary.run, course, audience) }
+        Self {
+            tone,
+            sentence,
+            advice,
+            interruption: interruption(&summary.run, progress, audience),
+        }
     }
 }
 
-fn judge(
+fn word(
     summary: &Summary,
-    course: &Course,
-    winner: CandidateId,
-    baseline: CandidateId,
+    progress: &RunProgress,
+    Claim { winner, baseline, evidence }: Claim<'_>,
 ) -> (Tone, String, String) {
-    let is_live = course.state == State::Running;
-    let tried = summary.candidates.iter().filter(|it| it.iteration > 0 && it.outcome.is_some());
+    let is_live = progress.state == RunState::Running;
+    let tried = summary
+        .candidates
+        .iter()
+        .filter(|standing| standing.iteration > 0 && standing.outcome.is_some());
     let validation = |id| {
-        let standing = summary.candidates.iter().find(|it| it.candidate_id == id);
-        standing.and_then(|it| it.validation.as_ref()).map_or(0.0, |figures| figures.score)
+        let standing = summary.candidates.iter().find(|standing| standing.candidate_id == id);
+        standing
+            .and_then(|standing| standing.validation.as_ref())
+            .map_or(0.0, |metrics| metrics.score)
     };
     let (ours, theirs) = (validation(winner), validation(baseline));
-    match (tried.count(), &summary.gain) {
-        (0, _) if winner == baseline => (
+    match (tried.count(), evidence) {
+        (0, Evidence::SeedWins) => (
             Tone::Open,
             "No gain was shown: only seeds have been scored.".to_owned(),
             format!("The one to beat is {baseline}, with {theirs:.3} on validation."),
         ),
-        (tried, _) if winner == baseline => (
+        (tried, Evidence::SeedWins) => (
             if is_live { Tone::Open } else { Tone::Level },
             "No gain was shown: no candidate beat the seed on validation.".to_owned(),
             format!(
@@ -70,13 +79,13 @@ fn judge(
                 text::count(tried, "candidate")
             ),
         ),
-        (_, Some(gain)) => tested(gain, winner, baseline),
-        (_, None) if summary.test_tasks == 0 => (
+        (_, Evidence::Tested(gain, significance)) => tested(gain, significance, winner, baseline),
+        (_, Evidence::SingleProblem) => (
             Tone::Open,
             format!("{winner} scores {ours:.4}, where the seed scores {theirs:.4}."),
             "A single problem has no test, so no interval applies.".to_owned(),
         ),
-        (_, None) => (
+        (_, Evidence::Untested) => (
             Tone::Open,
             format!("No gain is shown yet: {winner} is ahead, but has not been tested."),
             format!(
@@ -91,60 +100,65 @@ fn judge(
     }
 }
 
-fn tested(gain: &Gain, winner: CandidateId, baseline: CandidateId) -> (Tone, String, String) {
+fn tested(
+    gain: &Gain,
+    significance: Significance,
+    winner: CandidateId,
+    baseline: CandidateId,
+) -> (Tone, String, String) {
     let Difference { delta, low, high } = gain.score;
-    let tasks = text::count(gain.tasks, "held-out task");
-    let Some((low, high)) = low.zip(high) else {
-        return (
-            Tone::Level,
-            format!("No gain was shown: {winner} differs from the seed by {delta:+.3} on {tasks}."),
-            "The test tasks are all of one group, so there is no interval.".to_owned(),
-        );
-    };
-    let measured = format!("on {tasks} (95% interval {low:+.3} to {high:+.3})");
-    if gain.shown {
-        (
+    let interval =
+        low.zip(high).map(|(low, high)| format!(" (95% interval {low:+.3} to {high:+.3})"));
+    let measured =
+        format!("on {}{}", text::count(gain.tasks, "held-out task"), interval.unwrap_or_default());
+    let level =
+        format!("No gain was shown: {winner} differs from the seed by {delta:+.3} {measured}.");
+    match significance {
+        Significance::Better => (
             Tone::Gain,
             format!("{winner} beats the seed by {delta:.3} {measured}."),
             format!("The interval is above zero, so the gain over {baseline} is shown."),
-        )
-    } else if high < 0.0 {
-        (
+        ),
+        Significance::Worse => (
             Tone::Loss,
             format!("No gain was shown: {winner} trails the seed by {:.3} {measured}.", -delta),
             format!("The interval is below zero: on score, {baseline} is the better harness."),
-        )
-    } else {
-        (
+        ),
+        Significance::NotSignificant => (
             Tone::Level,
-            format!("No gain was shown: {winner} differs from the seed by {delta:+.3} {measured}."),
+            level,
             format!("The interval includes zero, so its difference from {baseline} may be luck."),
-        )
+        ),
+        Significance::NoInterval => (
+            Tone::Level,
+            level,
+            "The test tasks are all of one group, so there is no interval.".to_owned(),
+        ),
     }
 }
 
-fn interruption(run: &str, course: &Course, audience: Audience) -> Option<String> {
+fn interruption(run: &str, progress: &RunProgress, audience: Audience) -> Option<String> {
     let resume = format!("`metaharness optimize --resume {run}` continues it.");
-    let reason = course.reason.as_deref().unwrap_or("no cause was recorded");
+    let reason = progress.reason.as_deref().unwrap_or("no cause was recorded");
     let is_sealed = audience == Audience::Anyone
-        && matches!(course.last_stage, Some(Stage::Gate2 | Stage::Test));
-    Some(match course.stopped {
-        None if course.state == State::Running => format!(
+        && matches!(progress.last_stage, Some(Stage::Gate2 | Stage::Test));
+    Some(match progress.stopped {
+        None if progress.state == RunState::Running => format!(
             "This run was still going when the page was written, after {}. Reload for the latest.",
-            text::count(course.iterations, "iteration")
+            text::count(progress.iterations, "iteration")
         ),
         None => format!("This run was killed before it finished. {resume}"),
         // A provider's or an evaluator's error may quote the task that it failed on.
-        Some(Stopped::Fault) if is_sealed => format!(
+        Some(StopReason::Fault) if is_sealed => format!(
             "A fault stopped this run while it scored held-out tasks. Its message may quote one, so \
              it is only in `summary.json`. {resume}"
         ),
-        Some(Stopped::Fault) => format!(
+        Some(StopReason::Fault) => format!(
             "A fault stopped this run: {}. No score was affected. {resume}",
-            text::gist(reason, LONGEST_REASON).trim_end_matches('.')
+            text::gist(reason, MAX_REASON_LEN).trim_end_matches('.')
         ),
-        Some(Stopped::Budget) => format!("The search ended early: {reason}."),
-        Some(Stopped::Operator) => format!("The operator stopped this run. {resume}"),
+        Some(StopReason::Budget) => format!("The search ended early: {reason}."),
+        Some(StopReason::Operator) => format!("The operator stopped this run. {resume}"),
         Some(_) => return None,
     })
 }

@@ -1,117 +1,76 @@
-//! What stands beside the verdict: everything that weakens it.
+//! Gathers a run's caveats: those that its manifest holds, and those that come of how it went.
 
 use std::collections::BTreeMap;
 
-use crate::store::{Act, Figures, Incident, Manifest, Split, Summary};
-use crate::text;
+use crate::types::{
+    Agents, Caveat, Manifest, Metrics, OperatorAction, OperatorOrder, ProposerKind, Split, Summary,
+};
 
 /// With fewer independent tasks, a gain of 20 points in accuracy is often not shown.
 const FEW_TEST_TASKS: usize = 50;
 const FEW_VALIDATION_TASKS: usize = 30;
 
 /// `unmet` is the caveat on constraints, and `visits` counts the proposers' uses of the web.
-pub(super) fn of(
+pub(super) fn of_run(
     summary: &Summary,
     manifest: &Manifest,
-    unmet: Option<String>,
+    unmet: Option<Caveat>,
     visits: usize,
-) -> Vec<String> {
+) -> Vec<Caveat> {
     let mut caveats = manifest.caveats.clone();
     caveats.extend(unmet);
-    let splits = summary.candidates.iter().flat_map(|it| [&it.search, &it.validation, &it.test]);
-    caveats.extend(incidents(splits.flatten()));
-    if visits > 0 {
-        caveats.push(format!(
-            "The proposers used the web {}, where a public benchmark's answers may be; web.jsonl lists each use.",
-            text::count(visits, "time")
-        ));
-    }
-    if summary.test_looks > usize::from(summary.gain.is_some()) {
-        caveats.push(format!(
-            "This test set has been looked at {}. Choosing among looks inflates a gain.",
-            text::count(summary.test_looks, "time")
-        ));
-    }
-    caveats.extend(few_tasks(summary, manifest));
-    caveats.extend(agents(manifest).map(str::to_owned));
-    let mut steers = 0;
-    for order in &summary.operator {
+    let splits = summary
+        .candidates
+        .iter()
+        .flat_map(|standing| [&standing.search, &standing.validation, &standing.test]);
+    caveats.extend(incident_caveats(splits.flatten()));
+
+    let (tasks, validation) = (summary.test_tasks, manifest.size(Split::Validation));
+    let groups = summary.gain.as_ref().map_or(tasks, |gain| gain.groups);
+    let (Agents { kind, reviewer, .. }, looks) = (&manifest.agents, summary.test_looks);
+    let is_tuner = *kind == ProposerKind::Tuner;
+    let others = [
+        (visits > 0, Caveat::WebUsed { times: visits }),
+        (looks > usize::from(summary.gain.is_some()), Caveat::TestReused { looks }),
+        ((1..FEW_TEST_TASKS).contains(&groups), Caveat::SmallTest { tasks, groups }),
+        (
+            tasks > 0 && validation < FEW_VALIDATION_TASKS,
+            Caveat::SmallValidation { tasks: validation },
+        ),
+        (is_tuner, Caveat::TunerOnly),
+        (!is_tuner && !kind.traits().is_our_agent, Caveat::OutsideProposer),
+        (!is_tuner && reviewer.is_none(), Caveat::Unreviewed),
+    ];
+    caveats.extend(others.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)));
+    caveats.extend(of_operator(&summary.operator));
+    caveats
+}
+
+fn of_operator(orders: &[OperatorOrder]) -> Vec<Caveat> {
+    let (mut caveats, mut times) = (Vec::new(), 0);
+    for order in orders {
         match order.act {
-            Act::Override { .. } => caveats.push(format!("The operator {}.", order.act)),
-            Act::Note { .. } | Act::Redirect { .. } | Act::Reject { .. } => steers += 1,
+            OperatorAction::Override { candidate } => {
+                caveats.push(Caveat::Overridden { candidate })
+            }
+            OperatorAction::Note { .. }
+            | OperatorAction::Redirect { .. }
+            | OperatorAction::Reject { .. } => times += 1,
             _ => {}
         }
     }
-    if steers > 0 {
-        caveats.push(format!(
-            "The operator, who can see held-out results, steered the search {}.",
-            text::count(steers, "time")
-        ));
-    }
+    caveats.extend((times > 0).then_some(Caveat::Steered { times }));
     caveats
 }
 
-/// One for each kind of incident that these figures count.
-pub fn incidents<'a>(figures: impl IntoIterator<Item = &'a Figures>) -> Vec<String> {
+/// One for each kind of incident that these metrics count.
+pub fn incident_caveats<'a>(metrics: impl IntoIterator<Item = &'a Metrics>) -> Vec<Caveat> {
     let mut counts = BTreeMap::<_, usize>::new();
-    for (&incident, count) in figures.into_iter().flat_map(|figures| &figures.incidents) {
+    for (&incident, count) in metrics.into_iter().flat_map(|metrics| &metrics.incidents) {
         *counts.entry(incident).or_default() += count;
     }
-    let describe = |(incident, count)| {
-        let runs = text::count(count, "task run");
-        match incident {
-            Incident::TruncatedPrompt => format!(
-                "In {runs} the server counted far fewer tokens than the prompt has, so it probably \
-                 truncated it. Raise its context window (for Ollama, OLLAMA_CONTEXT_LENGTH), and pass --no-cache."
-            ),
-            Incident::RefusedRequest => format!(
-                "In {runs} the provider refused a request, as too long, malformed or against its \
-                 policy. The traces quote it."
-            ),
-            Incident::EmptyReply => format!(
-                "In {runs} a reply was empty, or held only thinking. A model that thinks needs a higher max_tokens."
-            ),
-            Incident::Unmarked => format!(
-                "In {runs} a judge gave no usable marks, though it marks other answers. They count as 0."
-            ),
-        }
-    };
-    counts.into_iter().map(describe).collect()
-}
-
-fn few_tasks(summary: &Summary, manifest: &Manifest) -> Vec<String> {
-    let (test, validation) = (summary.test_tasks, manifest.size(Split::Validation));
-    let groups = summary.gain.as_ref().map_or(test, |gain| gain.groups);
-    let mut caveats = Vec::new();
-    if (1..FEW_TEST_TASKS).contains(&groups) {
-        let grouped = match groups < test {
-            true => format!(" in {}", text::count(groups, "group")),
-            false => String::new(),
-        };
-        let tasks = text::count(test, "task");
-        caveats
-            .push(format!("The test has only {tasks}{grouped}, so it can show only a large gain."));
-    }
-    if test > 0 && validation < FEW_VALIDATION_TASKS {
-        let tasks = text::count(validation, "validation task");
-        caveats.push(format!("The winner is chosen on only {tasks}, so luck has a part in it."));
-    }
-    caveats
-}
-
-fn agents(manifest: &Manifest) -> impl Iterator<Item = &'static str> {
-    let kind = manifest.agents["kind"].as_str().unwrap_or_default();
-    let proposer = match kind {
-        "tuner" => {
-            Some("No agents took part: a tuner tried the seeds' settings, and wrote no new code.")
-        }
-        "agent" => None,
-        _ => Some(
-            "The candidates were written outside this tool, with the web in reach, where public tasks and their answers can be found.",
-        ),
-    };
-    let is_unreviewed = kind != "tuner" && manifest.agents["reviewer"].is_null();
-    let review = is_unreviewed
-        .then_some("No reviewer read the code: only the checks stood against a cheat.");
-    proposer.into_iter().chain(review)
+    counts
+        .into_iter()
+        .map(|(incident, task_runs)| Caveat::Incidents { incident, task_runs })
+        .collect()
 }

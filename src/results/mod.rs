@@ -1,11 +1,21 @@
-//! What a run has shown: its summary, the claim in it, and the caveats beside the claim.
+//! What a run has shown. This is the only module that reads its held-out results for the user.
 //!
-//! The terminal, `summary.json`, the report and an export all show one [`Summary`], so they cannot
-//! disagree.
-//!
-//! [`Summary`]: crate::store::Summary
+//! [`Standings`] say who is ahead, and choose the *winner* and the *baseline*, the best seed. A
+//! [`Summary`] adds the winner's gain over the baseline on the test tasks, and the caveats. A [`Claim`]
+//! is what that gain allows one to say. The terminal, `summary.json`, the report and an export all show
+//! the same summary, so they cannot disagree. [`Status`] and [`RunProgress`] say how far a run has come.
 
-pub mod caveats;
+mod caveats;
+mod claim;
+mod progress;
+mod standings;
+mod status;
 mod summary;
+mod timeline;
 
+pub use self::caveats::incident_caveats;
+pub use self::claim::{Claim, Evidence, Significance};
+pub use self::progress::RunProgress;
+pub use self::standings::{Standings, held_out_metrics};
+pub use self::status::{RunState, Status};
 pub use self::summary::summarise;

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 
 use super::caveats;
+use super::claim::Significance;
+use super::standings::Standings;
 use crate::error::Result;
-use crate::history::{History, Standings};
+use crate::history::History;
 use crate::model::Ledger;
-use crate::store::{
-    CandidateId, FORMAT_VERSION, Gain, MACRO_F1, Manifest, Results, Run, Split, Stopped, Summary,
-    looks,
+use crate::store::{Run, looks};
+use crate::types::{
+    CandidateId, Gain, MACRO_F1, Manifest, Results, SUMMARY_VERSION, Split, StopReason, Summary,
+    sentences,
 };
 
-pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<Summary> {
+pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Result<Summary> {
     let (manifest, history) = (run.manifest()?, History::load(run)?);
     let standings = Standings::load(run, &manifest, &history)?;
     standings.refuse_incomplete(run)?;
@@ -32,7 +35,7 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
     let earlier_looks = run.summary().ok().flatten().map_or(0, |earlier| earlier.test_looks);
     let unmet = standings.unmet();
     let mut summary = Summary {
-        version: FORMAT_VERSION,
+        version: SUMMARY_VERSION,
         run: run.name().to_owned(),
         stopped,
         reason,
@@ -50,16 +53,16 @@ pub fn summarise(run: &Run, stopped: Stopped, reason: Option<String>) -> Result<
         caveats: Vec::new(),
         candidates: standings.all,
         test_tasks: manifest.size(Split::Test),
-        test_looks: looks::count(manifest.test_hash())?.max(earlier_looks),
+        test_looks: looks::count(run.project(), manifest.test_hash())?.max(earlier_looks),
         spent: Ledger::read(&run.ledger_path())?,
         operator: run.orders()?,
     };
-    summary.caveats = caveats::of(&summary, &manifest, unmet, run.visits()?);
+    summary.caveats = sentences(caveats::of_run(&summary, &manifest, unmet, run.visits()?));
     Ok(summary)
 }
 
 fn gain(winner: &Results, baseline: &Results, is_same: bool, manifest: &Manifest) -> Option<Gain> {
-    let lead = winner.lead_over(baseline, |task| Some(task.score))?;
+    let lead = winner.paired_diff(baseline, |task| Some(task.score))?;
     // A harness ties with itself for certain.
     let difference = |name: &str| match is_same && name == "score" {
         true => Some(lead.into()),
@@ -71,7 +74,7 @@ fn gain(winner: &Results, baseline: &Results, is_same: bool, manifest: &Manifest
     let score = difference("score")?;
     Some(Gain {
         score,
-        shown: score.low.is_some_and(|low| low > 0.0),
+        shown: Significance::of(&score) == Significance::Better,
         objectives,
         tasks: winner.tasks().len(),
         groups: lead.groups,

@@ -21,10 +21,10 @@ use crate::text::regex;
 pub const MARK: &str = "[key removed]";
 
 /// Anything shorter is a placeholder, such as `ollama`, and may be an ordinary word.
-const SHORTEST: usize = 8;
+const MIN_LEN: usize = 8;
 
 /// A value this long is no ordinary text, even with no digit in it.
-const UNMISTAKABLE: usize = 16;
+const MIN_KEY_LEN: usize = 16;
 
 static REDACTOR: RwLock<Redactor> =
     RwLock::new(Redactor { values: BTreeSet::new(), keys: None, all: None });
@@ -39,7 +39,7 @@ struct Redactor {
 pub fn learn<'a>(values: impl IntoIterator<Item = &'a str>) {
     let redactor = &mut *REDACTOR.write();
     let known = redactor.values.len();
-    for value in values.into_iter().filter(|value| value.len() >= SHORTEST) {
+    for value in values.into_iter().filter(|value| value.len() >= MIN_LEN) {
         let escaped = serde_json::Value::from(value).to_string();
         redactor.values.extend([value.to_owned(), escaped[1..escaped.len() - 1].to_owned()]);
     }
@@ -86,7 +86,7 @@ fn shapes(text: &str) -> Cow<'_, str> {
 
 fn is_unmistakable(value: &str) -> bool {
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
-    value.contains(char::is_alphabetic) && (has_digit || value.len() >= UNMISTAKABLE)
+    value.contains(char::is_alphabetic) && (has_digit || value.len() >= MIN_KEY_LEN)
 }
 
 fn searcher<'a>(values: impl Iterator<Item = &'a String>) -> Option<AhoCorasick> {

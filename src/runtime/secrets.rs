@@ -82,7 +82,7 @@ mod tests {
             .env/bin/python runs/r/history/index.jsonl";
         let found = |paths: &'static str, wanted| {
             Vec::from_iter(
-                paths.split_whitespace().filter(|it| is_secret_path(it.as_ref()) == wanted),
+                paths.split_whitespace().filter(|path| is_secret_path(path.as_ref()) == wanted),
             )
         };
         assert_eq!([found(secret, false), found(open, true)], [[""; 0]; 2]);

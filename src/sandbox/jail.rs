@@ -4,19 +4,20 @@
 //! whatever kind of sandbox the harnesses get.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use futures::future::{FutureExt, join};
 use nix::sys::signal::Signal;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use super::backend::{Backend, Work};
+use super::backend::Backend;
 use super::capture::Capture;
 use super::docker::Daemon;
 use super::local::Scratch;
-use super::process::{DRAIN_GRACE, Outcome, Process};
-use super::{Settings, system};
+use super::process::{DRAIN_GRACE, ExitCause, Process};
+use super::settings::SandboxSettings;
+use super::system;
+use super::workload::{JailJob, Workload};
 use crate::error::{Error, Result};
 
 /// A shell reports death by a signal as this plus the signal's number.
@@ -27,39 +28,9 @@ pub struct Jail {
     backend: Backend,
 }
 
-/// One command, and all that it may reach.
-#[derive(Debug, Clone, Default)]
-pub struct Job {
-    /// The program and its arguments.
-    pub command: Vec<String>,
-    /// The working folder: writable, and at the same path inside.
-    pub folder: PathBuf,
-    /// Read-only folders, each with the name of the link to it in `folder`.
-    /// The caller makes the links.
-    pub mounts: Vec<(PathBuf, String)>,
-    /// More files or folders, read-only at their own paths. One that does not
-    /// exist is passed over.
-    pub readable: Vec<PathBuf>,
-    /// Files and folders, inside those that it is given, that it can neither read nor
-    /// change, by their real paths. See [`Jail::can_hide`].
-    pub hidden: Vec<PathBuf>,
-    /// Whether it has the host's network, loopback included.
-    pub network: bool,
-    /// Whether the limits hold even though it has the network.
-    pub stays_limited: bool,
-    /// Variables to set over a clean environment.
-    pub env: Vec<(String, String)>,
-    /// All of its input.
-    pub stdin: String,
-    /// How long it may run.
-    pub timeout: Duration,
-    /// How many bytes of its output to keep.
-    pub output_cap: usize,
-}
-
-/// What came of a [`Job`].
+/// What came of a [`JailJob`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Finished {
+pub struct JailOutput {
     /// The exit status as a shell would give it, or `None` if it timed out.
     pub status: Option<i32>,
     /// The head and tail of stdout and stderr, saying what was left out.
@@ -69,20 +40,22 @@ pub struct Finished {
 impl Jail {
     /// Takes the means of the native sandbox, else a local container, else
     /// nothing: see [`is_enforced`](Self::is_enforced).
-    pub async fn open(settings: &Settings, owner: &str) -> Self {
-        let backend = match Backend::native(&settings.limits, &drop).await {
+    pub async fn open(settings: &SandboxSettings, owner: &str) -> Self {
+        let backend = match Backend::native(settings, &drop).await {
             Ok(native) => native,
-            Err(_) => container(settings, owner).await.unwrap_or(Backend::Plain),
+            Err(_) => {
+                container(settings, owner).await.unwrap_or(Backend::Plain(settings.env.clone()))
+            }
         };
         Self { backend }
     }
 
     /// Whether anything keeps a job to its folders.
     pub fn is_enforced(&self) -> bool {
-        !matches!(self.backend, Backend::Plain)
+        !matches!(self.backend, Backend::Plain(_))
     }
 
-    /// Whether [`Job::hidden`] has any effect. Landlock alone cannot make an
+    /// Whether [`JailJob::hidden`] has any effect. Landlock alone cannot make an
     /// exception inside a folder that it grants.
     pub fn can_hide(&self) -> bool {
         match &self.backend {
@@ -94,7 +67,7 @@ impl Jail {
     }
 
     /// A jail in a local container, if one can be had, or else this one.
-    pub async fn in_container(self, settings: &Settings, owner: &str) -> Self {
+    pub async fn in_container(self, settings: &SandboxSettings, owner: &str) -> Self {
         container(settings, owner).await.map_or(self, |backend| Self { backend })
     }
 
@@ -106,8 +79,9 @@ impl Jail {
     /// Runs `job` to its end. Nothing that it started survives it, its
     /// timeout, or this future being dropped. In a jail that is not enforced,
     /// that holds only for what stays in its process group.
-    pub async fn run(&self, job: Job) -> Result<Finished> {
-        let Process { mut stdin, stdout, mut handle } = self.backend.start(Work::Job(&job)).await?;
+    pub async fn run(&self, job: JailJob) -> Result<JailOutput> {
+        let Process { mut stdin, stdout, mut handle } =
+            self.backend.start(Workload::Job(&job)).await?;
         let output = Capture::new(job.output_cap / 2, job.output_cap.div_ceil(2));
         let input = job.stdin.as_bytes();
         let write = async move {
@@ -130,20 +104,20 @@ impl Jail {
         let _ = timeout(DRAIN_GRACE, streams).await;
 
         let status = match outcome {
-            Outcome::Status(code) => Some(code),
-            Outcome::Signal(number) => Some(SIGNALLED + number),
-            Outcome::OutOfMemory | Outcome::Killed | Outcome::TooManyProcesses => {
+            ExitCause::Status(code) => Some(code),
+            ExitCause::Signal(number) => Some(SIGNALLED + number),
+            ExitCause::OutOfMemory | ExitCause::Killed | ExitCause::TooManyProcesses => {
                 output.push(format!("\n[{outcome}]\n").as_bytes());
                 Some(SIGNALLED + Signal::SIGKILL as i32)
             }
-            Outcome::Stopped => None,
-            Outcome::Lost(reason) => return Err(Error::Fault(reason)),
+            ExitCause::Stopped => None,
+            ExitCause::Lost(reason) => return Err(Error::Fault(reason)),
         };
-        Ok(Finished { status, output: output.text() })
+        Ok(JailOutput { status, output: output.text() })
     }
 }
 
-impl Job {
+impl JailJob {
     /// The user's files and folders that it may read, as absolute paths.
     pub(super) fn lent(&self) -> impl Iterator<Item = PathBuf> {
         let mounts = self.mounts.iter().map(|(target, _name)| target);
@@ -154,15 +128,15 @@ impl Job {
 
 /// A Docker back end whose containers are seen to write to our folders, which
 /// those of a remote or a rootless daemon cannot.
-async fn container(settings: &Settings, owner: &str) -> Option<Backend> {
-    let daemon = Daemon::connect().await.ok().filter(Daemon::is_local)?;
+async fn container(settings: &SandboxSettings, owner: &str) -> Option<Backend> {
+    let daemon = Daemon::connect(&settings.env).await.ok().filter(Daemon::is_local)?;
     let backend = Backend::docker(daemon, settings, owner, &drop).await.ok()?;
     let folder = Scratch::new().ok()?;
-    let trial = Job {
+    let trial = JailJob {
         command: vec!["touch".into(), "proof".into()],
         folder: folder.path().into(),
-        ..Job::default()
+        ..JailJob::default()
     };
-    backend.try_out(Work::Job(&trial)).await.ok()?;
+    backend.try_out(Workload::Job(&trial)).await.ok()?;
     folder.path().join("proof").exists().then_some(backend)
 }

@@ -9,27 +9,29 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
+use async_trait::async_trait;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::net::unix::pipe;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::backend::{Work, empty_command};
-use super::process::{Outcome, Process, Running, Stderr};
+use super::process::{ExitCause, Process, RunningProcess, Stderr};
 use super::system;
+use super::workload::{Workload, empty_command};
 use crate::error::{Context, Result};
+use crate::runtime::Env;
 
 /// Killing is quick, but a process that is stuck in the kernel never dies.
 const STOP_DEADLINE: Duration = Duration::from_secs(10);
 
 /// Starts `work` with nothing to confine it.
-pub fn start_plain(work: Work<'_>) -> Result<Process> {
+pub fn start_plain(work: Workload<'_>, env: &Env) -> Result<Process> {
     let [program, arguments @ ..] = work.command() else {
         return Err(empty_command());
     };
     let scratch = Scratch::new()?;
-    let path = env::var("PATH").unwrap_or_else(|_| system::PATH.into());
+    let path = env.shell("PATH").unwrap_or_else(|| system::PATH.into());
     let mut command = Command::new(program);
     command
         .args(arguments)
@@ -45,22 +47,22 @@ pub enum Role {
     Command,
     /// The native supervisor, which says in this file how the command ended.
     #[cfg(target_os = "linux")]
-    Supervisor(super::native::Report),
+    Supervisor(super::status_file::StatusFile),
 }
 
 /// Spawns `command` in a process group of its own, where the terminal's
 /// Ctrl-C cannot pass for a candidate's crash.
 pub fn spawn(
     mut command: Command,
-    work: Work<'_>,
+    work: Workload<'_>,
     scratch: Scratch,
     role: Role,
 ) -> io::Result<Process> {
     let (stdin, to_stdin) = io::pipe()?;
     let (from_stdout, stdout) = io::pipe()?;
     let stderr = match work {
-        Work::Harness(_) => Stdio::piped(),
-        Work::Job(_) => stdout.try_clone()?.into(),
+        Workload::Harness(_) => Stdio::piped(),
+        Workload::Job(_) => stdout.try_clone()?.into(),
     };
     let to_stdin = pipe::Sender::from_owned_fd(to_stdin.into())?;
     let from_stdout = pipe::Receiver::from_owned_fd(from_stdout.into())?;
@@ -73,16 +75,16 @@ pub fn spawn(
             tail.fill(stream).await;
         }
     });
-    let child = Child {
+    let child = LocalChild {
         group: process.id().map(|id| Pid::from_raw(id.cast_signed())),
         process,
         role,
         _scratch: scratch,
     };
-    Ok(Process::new(to_stdin, from_stdout, stderr, Running::Local(child)))
+    Ok(Process::new(to_stdin, from_stdout, stderr, child))
 }
 
-pub struct Child {
+pub struct LocalChild {
     process: tokio::process::Child,
     /// Taken when it is signalled, as the number may then be given to another.
     group: Option<Pid>,
@@ -90,27 +92,7 @@ pub struct Child {
     _scratch: Scratch,
 }
 
-impl Child {
-    pub async fn exited(&mut self) {
-        let _ = self.process.wait().await;
-    }
-
-    pub async fn stop(mut self) -> Outcome {
-        let status = self.process.try_wait().ok().flatten();
-        self.signal();
-        let _ = timeout(STOP_DEADLINE, self.exited()).await;
-        match &mut self.role {
-            Role::Command => status.map_or(Outcome::Stopped, Outcome::from),
-            #[cfg(target_os = "linux")]
-            Role::Supervisor(report) => report.read().unwrap_or_else(|| match status {
-                Some(status) => Outcome::Lost(format!(
-                    "the sandbox's supervisor was ended from outside ({status})"
-                )),
-                None => Outcome::Stopped,
-            }),
-        }
-    }
-
+impl LocalChild {
     fn signal(&mut self) {
         let signal = match self.role {
             Role::Command => Signal::SIGKILL,
@@ -125,13 +107,36 @@ impl Child {
     }
 }
 
-impl Drop for Child {
+#[async_trait]
+impl RunningProcess for LocalChild {
+    async fn exited(&mut self) {
+        let _ = self.process.wait().await;
+    }
+
+    async fn stop(mut self: Box<Self>) -> ExitCause {
+        let status = self.process.try_wait().ok().flatten();
+        self.signal();
+        let _ = timeout(STOP_DEADLINE, self.exited()).await;
+        match &mut self.role {
+            Role::Command => status.map_or(ExitCause::Stopped, ExitCause::from),
+            #[cfg(target_os = "linux")]
+            Role::Supervisor(report) => report.read().unwrap_or_else(|| match status {
+                Some(status) => ExitCause::Lost(format!(
+                    "the sandbox's supervisor was ended from outside ({status})"
+                )),
+                None => ExitCause::Stopped,
+            }),
+        }
+    }
+}
+
+impl Drop for LocalChild {
     fn drop(&mut self) {
         self.signal();
     }
 }
 
-impl From<ExitStatus> for Outcome {
+impl From<ExitStatus> for ExitCause {
     fn from(status: ExitStatus) -> Self {
         match status.code() {
             Some(code) => Self::Status(code),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -13,8 +14,6 @@ use tokio::time::timeout;
 use tokio_util::io::InspectReader;
 
 use super::capture::Capture;
-use super::docker::Container;
-use super::local::Child;
 use crate::error::{Error, Result};
 
 /// A process closes its streams a moment before its exit can be seen. Killing
@@ -38,19 +37,19 @@ pub struct Process {
     /// Untrusted, and of any length.
     pub stdout: Pin<Box<dyn AsyncRead + Send>>,
     /// Dropping this kills the command.
-    pub handle: Handle,
+    pub handle: ProcessHandle,
 }
 
 /// Owns a sandbox, and kills everything in it when dropped.
-pub struct Handle {
-    running: Running,
+pub struct ProcessHandle {
+    running: Box<dyn RunningProcess>,
     stdout_closed: Arc<AtomicBool>,
     stderr: Stderr,
 }
 
 /// How a sandbox ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ending {
+pub enum ProcessEnd {
     /// By the code's own doing, or because it was finished while still running.
     Exited {
         /// Such as "exit status 1" or "killed: out of memory".
@@ -62,11 +61,18 @@ pub enum Ending {
     Lost(String),
 }
 
-pub(super) enum Running {
-    Container(Container),
-    #[cfg(feature = "kubernetes")]
-    Pod(Box<super::kubernetes::Pod>),
-    Local(Child),
+/// What each back end does for a process that it has started.
+#[async_trait]
+pub(super) trait RunningProcess: Send {
+    /// Waits until the command has exited, or is lost. Safe to cancel.
+    async fn exited(&mut self);
+
+    async fn stop(self: Box<Self>) -> ExitCause;
+
+    /// Limits that the back end was given and says it will not enforce.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// The tail of standard error, and the task that keeps reading it.
@@ -94,7 +100,7 @@ impl Stderr {
 
 /// What a back end knows of an ending.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub(super) enum Outcome {
+pub(super) enum ExitCause {
     #[error("exit status {0}")]
     Status(i32),
     #[error("killed by {}", signal_name(*.0))]
@@ -120,7 +126,7 @@ impl Process {
         stdin: impl AsyncWrite + Send + 'static,
         stdout: impl AsyncRead + Send + 'static,
         stderr: Stderr,
-        running: Running,
+        running: impl RunningProcess + 'static,
     ) -> Self {
         let stdout_closed = Arc::new(AtomicBool::new(false));
         let closed = Arc::clone(&stdout_closed);
@@ -130,7 +136,7 @@ impl Process {
         Self {
             stdin: Box::pin(stdin),
             stdout: Box::pin(stdout),
-            handle: Handle { running, stdout_closed, stderr },
+            handle: ProcessHandle { running: Box::new(running), stdout_closed, stderr },
         }
     }
 
@@ -141,52 +147,36 @@ impl Process {
         let _ = timeout(deadline, handle.exited()).await;
         let (outcome, stderr) = handle.stop().await;
         match (outcome, stderr.trim()) {
-            (Outcome::Status(0), _) => Ok(()),
+            (ExitCause::Status(0), _) => Ok(()),
             (outcome, "") => Err(Error::Fault(outcome.to_string())),
             (outcome, stderr) => Err(Error::Fault(format!("{stderr} ({outcome})"))),
         }
     }
 }
 
-impl Handle {
+impl ProcessHandle {
     /// Waits briefly for an exit if stdout has closed, kills whatever still
     /// runs, cleans up, and says how it ended.
-    pub async fn finish(mut self) -> Ending {
+    pub async fn finish(mut self) -> ProcessEnd {
         if self.stdout_closed.load(Ordering::Relaxed) {
             let _ = timeout(EXIT_GRACE, self.exited()).await;
         }
         match self.stop().await {
-            (Outcome::Lost(reason), _) => Ending::Lost(reason),
-            (outcome, stderr) => Ending::Exited { reason: outcome.to_string(), stderr },
+            (ExitCause::Lost(reason), _) => ProcessEnd::Lost(reason),
+            (outcome, stderr) => ProcessEnd::Exited { reason: outcome.to_string(), stderr },
         }
     }
 
-    /// Limits that the back end was given and says it will not enforce.
     pub(super) fn warnings(&self) -> Vec<String> {
-        match &self.running {
-            Running::Container(container) => container.warnings(),
-            _ => Vec::new(),
-        }
+        self.running.warnings()
     }
 
-    /// Waits until the command has exited, or is lost. Safe to cancel.
     pub(super) async fn exited(&mut self) {
-        match &mut self.running {
-            Running::Container(container) => container.exited().await,
-            #[cfg(feature = "kubernetes")]
-            Running::Pod(pod) => pod.exited().await,
-            Running::Local(child) => child.exited().await,
-        }
+        self.running.exited().await;
     }
 
     /// Ends the sandbox now, and returns the last of its standard error too.
-    pub(super) async fn stop(self) -> (Outcome, String) {
-        let outcome = match self.running {
-            Running::Container(container) => container.stop().await,
-            #[cfg(feature = "kubernetes")]
-            Running::Pod(pod) => pod.stop().await,
-            Running::Local(child) => child.stop().await,
-        };
-        (outcome, self.stderr.text().await)
+    pub(super) async fn stop(self) -> (ExitCause, String) {
+        (self.running.stop().await, self.stderr.text().await)
     }
 }

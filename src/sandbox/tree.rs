@@ -17,24 +17,24 @@ use crate::hash;
 
 /// By absolute path. Devices, sockets and pipes are left out.
 #[derive(Debug, Clone, Default)]
-pub struct Tree(BTreeMap<PathBuf, Node>);
+pub struct ContainerFiles(BTreeMap<PathBuf, Node>);
 
 #[derive(Debug, Clone)]
 struct Node {
-    content: Content,
+    content: NodeContent,
     mode: u32,
     owner: (u64, u64),
     modified: u64,
 }
 
 #[derive(Debug, Clone)]
-enum Content {
+enum NodeContent {
     Folder,
     File(Vec<u8>),
     Link(PathBuf),
 }
 
-impl Tree {
+impl ContainerFiles {
     /// The host's `folder`, as root's, at `place`. Links within it are not followed.
     pub fn read(folder: &Path, place: &Path, limit: ByteSize) -> io::Result<Self> {
         let (mut tree, mut size) = (Self::default(), 0);
@@ -45,11 +45,11 @@ impl Tree {
             within(size, limit)?;
             // A checkout's own modes depend on a umask, and may shut out the task's user.
             let (content, mode) = match metadata.file_type() {
-                kind if kind.is_dir() || entry.depth() == 0 => (Content::Folder, 0o755),
-                kind if kind.is_symlink() => (Content::Link(fs::read_link(path)?), 0o777),
+                kind if kind.is_dir() || entry.depth() == 0 => (NodeContent::Folder, 0o755),
+                kind if kind.is_symlink() => (NodeContent::Link(fs::read_link(path)?), 0o777),
                 kind if !kind.is_file() => continue,
-                _ if metadata.mode() & 0o100 == 0 => (Content::File(fs::read(path)?), 0o644),
-                _ => (Content::File(fs::read(path)?), 0o755),
+                _ if metadata.mode() & 0o100 == 0 => (NodeContent::File(fs::read(path)?), 0o644),
+                _ => (NodeContent::File(fs::read(path)?), 0o755),
             };
             tree.add(place.join(path.strip_prefix(folder).unwrap_or(path)), content, mode);
         }
@@ -64,20 +64,20 @@ impl Tree {
             let (path, header) = (place.join(entry.path()?), entry.header().clone());
             let target = entry.link_name()?.unwrap_or_default().into_owned();
             let content = match header.entry_type() {
-                EntryType::Directory => Content::Folder,
-                EntryType::Symlink => Content::Link(target),
+                EntryType::Directory => NodeContent::Folder,
+                EntryType::Symlink => NodeContent::Link(target),
                 EntryType::Link => {
-                    Content::File(tree.get(&place.join(target)).unwrap_or_default().to_vec())
+                    NodeContent::File(tree.get(&place.join(target)).unwrap_or_default().to_vec())
                 }
                 EntryType::Regular => {
                     let mut bytes = Vec::new();
                     entry.read_to_end(&mut bytes)?;
-                    Content::File(bytes)
+                    NodeContent::File(bytes)
                 }
                 _ => continue,
             };
             // Hard links make a small archive large.
-            if let Content::File(bytes) = &content {
+            if let NodeContent::File(bytes) = &content {
                 size += bytes.len() as u64;
                 within(size, limit)?;
             }
@@ -94,9 +94,9 @@ impl Tree {
         for (path, Node { content, mode, owner, modified }) in &self.0 {
             let name = Path::new(".").join(path.strip_prefix("/").unwrap_or(path));
             let (kind, bytes) = match content {
-                Content::Folder => (EntryType::Directory, &[][..]),
-                Content::File(bytes) => (EntryType::Regular, &bytes[..]),
-                Content::Link(_) => (EntryType::Symlink, &[][..]),
+                NodeContent::Folder => (EntryType::Directory, &[][..]),
+                NodeContent::File(bytes) => (EntryType::Regular, &bytes[..]),
+                NodeContent::Link(_) => (EntryType::Symlink, &[][..]),
             };
             let mut header = Header::new_gnu();
             header.set_entry_type(kind);
@@ -106,7 +106,7 @@ impl Tree {
             header.set_gid(owner.1);
             header.set_mtime(*modified);
             match content {
-                Content::Link(target) => archive.append_link(&mut header, name, target)?,
+                NodeContent::Link(target) => archive.append_link(&mut header, name, target)?,
                 _ => archive.append_data(&mut header, name, bytes)?,
             }
         }
@@ -114,15 +114,15 @@ impl Tree {
     }
 
     pub fn add_file(&mut self, path: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) {
-        self.add(path.into(), Content::File(bytes.into()), 0o755);
+        self.add(path.into(), NodeContent::File(bytes.into()), 0o755);
     }
 
     /// One that any user may write to.
     pub fn add_folder(&mut self, path: impl Into<PathBuf>) {
-        self.add(path.into(), Content::Folder, 0o777);
+        self.add(path.into(), NodeContent::Folder, 0o777);
     }
 
-    fn add(&mut self, path: PathBuf, content: Content, mode: u32) {
+    fn add(&mut self, path: PathBuf, content: NodeContent, mode: u32) {
         // In 1980, since zip files and so Python's wheels cannot hold an earlier time.
         self.0.insert(path, Node { content, mode, owner: (0, 0), modified: 315_619_200 });
     }
@@ -133,7 +133,7 @@ impl Tree {
 
     pub fn get(&self, path: &Path) -> Option<&[u8]> {
         match &self.0.get(path)?.content {
-            Content::File(bytes) => Some(bytes),
+            NodeContent::File(bytes) => Some(bytes),
             _ => None,
         }
     }
@@ -149,7 +149,7 @@ impl Tree {
         for (path, node) in chosen {
             // Where its folder has become a link, it would be written somewhere else.
             let parent = path.parent().and_then(|parent| self.0.get(parent));
-            if parent.is_some_and(|parent| matches!(parent.content, Content::Folder)) {
+            if parent.is_some_and(|parent| matches!(parent.content, NodeContent::Folder)) {
                 self.0.insert(path.clone(), node.clone());
             }
         }
@@ -158,7 +158,7 @@ impl Tree {
     /// Drops each link that might lead anywhere but into one of `places`.
     pub fn confine_links(&mut self, places: &[&Path]) {
         self.0.retain(|path, node| match &node.content {
-            Content::Link(target) => destination(path, target)
+            NodeContent::Link(target) => destination(path, target)
                 .is_some_and(|end| places.iter().any(|place| end.starts_with(place))),
             _ => true,
         });
@@ -167,9 +167,9 @@ impl Tree {
     /// Of names and contents only.
     pub fn hash(&self) -> String {
         let describe = |(path, node): (&PathBuf, &Node)| match &node.content {
-            Content::Folder => json!([path.to_string_lossy()]),
-            Content::File(bytes) => json!([path.to_string_lossy(), hash::of_bytes(bytes)]),
-            Content::Link(to) => json!([path.to_string_lossy(), "link", to.to_string_lossy()]),
+            NodeContent::Folder => json!([path.to_string_lossy()]),
+            NodeContent::File(bytes) => json!([path.to_string_lossy(), hash::of_bytes(bytes)]),
+            NodeContent::Link(to) => json!([path.to_string_lossy(), "link", to.to_string_lossy()]),
         };
         hash::of_json(&self.0.iter().map(describe).collect())
     }
@@ -205,11 +205,11 @@ mod tests {
 
     #[test]
     fn only_links_that_surely_stay_inside_are_kept() {
-        let mut tree = Tree::default();
+        let mut tree = ContainerFiles::default();
         let targets =
             ["b", "../c", "/app/d", "../../tests", "/tests/e", "here/../../tests", "/apple"];
         for (number, target) in targets.into_iter().enumerate() {
-            tree.add(format!("/app/a/{number}").into(), Content::Link(target.into()), 0o777);
+            tree.add(format!("/app/a/{number}").into(), NodeContent::Link(target.into()), 0o777);
         }
         tree.confine_links(&[Path::new("/app")]);
         assert_eq!(
@@ -220,21 +220,22 @@ mod tests {
 
     #[test]
     fn nothing_is_put_back_through_a_link() {
-        let (mut original, mut changed) = (Tree::default(), Tree::default());
+        let (mut original, mut changed) = (ContainerFiles::default(), ContainerFiles::default());
         original.add_folder("/app/a");
         original.add_file("/app/a/b", "kept");
-        changed.add("/app/a".into(), Content::Link("/usr/bin".into()), 0o777);
+        changed.add("/app/a".into(), NodeContent::Link("/usr/bin".into()), 0o777);
         changed.revert(&original, |path| path.ends_with("b"));
         assert_eq!(changed.files().count(), 0);
     }
 
     #[test]
     fn packing_loses_nothing() {
-        let mut tree = Tree::default();
+        let mut tree = ContainerFiles::default();
         tree.add_folder("/app");
         tree.add_file(format!("/app/{}", "long".repeat(40)), "text");
-        tree.add("/app/link".into(), Content::Link("far".repeat(50).into()), 0o777);
-        let back = Tree::unpack(&tree.pack().unwrap(), Path::new("/"), ByteSize::mb(1)).unwrap();
+        tree.add("/app/link".into(), NodeContent::Link("far".repeat(50).into()), 0o777);
+        let back =
+            ContainerFiles::unpack(&tree.pack().unwrap(), Path::new("/"), ByteSize::mb(1)).unwrap();
         assert_eq!(Vec::from_iter(back.0.keys()), Vec::from_iter(tree.0.keys()));
         assert_eq!(Vec::from_iter(back.files()), Vec::from_iter(tree.files()));
     }

@@ -1,48 +1,60 @@
 //! How an answer becomes a score.
 //!
-//! A [`Rule`] compares an answer with the expected one, and needs nothing else. Every scorer,
-//! rule or not, gives a [`Grade`].
+//! Each way is a [`Scorer`], with a file of its own, and [`scorer_for`] builds the one that the
+//! domain file names. A scorer runs outside the sandbox that gave the answer.
+//!
+//! When scoring fails, the answer is blamed only if a *control* shows that the scorer works: it
+//! scores a good answer to the same task. Otherwise the run stops, and no score is recorded.
 
-pub mod imported;
+mod command;
+mod evidence;
+mod expected;
+mod hidden_tests;
+mod imported;
+mod judge;
+mod reported;
 mod rules;
-pub mod unit_tests;
+mod scorer;
+mod unit_tests;
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
-use serde_json::Value;
+use self::command::CommandScorer;
+pub use self::evidence::SeedEvidence;
+pub use self::expected::alternatives;
+use self::hidden_tests::HiddenTestScorer;
+use self::imported::ImportedScorer;
+use self::judge::JudgeScorer;
+use self::reported::ReportedScorer;
+use self::rules::{Rule, RuleOptions};
+pub use self::rules::{holds_number, labels_in, object};
+pub use self::scorer::{Scorer, ScoringCase, ScoringServices};
+use self::unit_tests::UnitTestScorer;
+use crate::config::{DomainFile, ScorerKind};
+use crate::containers::TestEnvironment;
+use crate::error::Result;
 
-pub use self::rules::{
-    Comparison, DecimalMark, Rule, RuleOptions, alternatives, holds_number, labels_in, object,
-};
-use crate::store::Incident;
-use crate::text;
-
-const LONGEST_FEEDBACK: usize = 8_000;
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Grade {
-    pub score: f64,
-    pub metrics: BTreeMap<String, f64>,
-    pub feedback: Option<String>,
-    /// The label that the answer names, for macro-F1.
-    pub label: Option<String>,
-    /// Where the answer is a program: how long it ran for its evaluator.
-    pub seconds: f64,
-    pub incident: Option<Incident>,
-}
-
-impl Grade {
-    /// From `{"score", "metrics"?, "feedback"?}`.
-    pub fn read(reply: &Value) -> Option<Self> {
-        let number = |value: &Value| value.as_f64().or(value.as_bool().map(f64::from));
-        let metrics = reply["metrics"].as_object().into_iter().flatten();
-        let feedback = reply.get("feedback").filter(|feedback| !feedback.is_null());
-        Some(Self {
-            score: number(&reply["score"])?,
-            metrics: metrics.filter_map(|(name, it)| Some((name.clone(), number(it)?))).collect(),
-            feedback: feedback
-                .map(|it| text::shorten(&text::of_value(it), LONGEST_FEEDBACK).into()),
-            ..Self::default()
-        })
-    }
+/// `folder` is the domain file's.
+pub fn scorer_for(file: &DomainFile, folder: &Path) -> Result<Box<dyn Scorer>> {
+    let config = &file.evaluator;
+    let rule = |kind| Rule::new(kind, RuleOptions::of(file));
+    Ok(match (config.scorer, &config.judge) {
+        (Some(ScorerKind::Rule(kind)), _) => Box::new(rule(kind)?),
+        (Some(ScorerKind::Tests), _) => Box::new(UnitTestScorer),
+        (Some(ScorerKind::HiddenTests), _) => {
+            Box::new(HiddenTestScorer(TestEnvironment::new(&file.environment, folder)?))
+        }
+        (Some(ScorerKind::Imported(tool)), _) => {
+            let (seed, limit) = (folder.join(&file.seeds[0]), file.limits.harness_size);
+            Box::new(ImportedScorer::read(tool, &seed, limit, config.metric.clone())?)
+        }
+        (Some(ScorerKind::Reported), _) => Box::new(ReportedScorer),
+        (Some(ScorerKind::Judge) | None, Some(rubric)) => Box::new(JudgeScorer {
+            rubric: rubric.clone(),
+            check: rubric.check.map(rule).transpose()?,
+        }),
+        (Some(ScorerKind::Judge) | None, None) => {
+            Box::new(CommandScorer::new(&config.command, folder, config.timeout)?)
+        }
+    })
 }

@@ -3,46 +3,58 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Search;
+use super::record::RunRecord;
 use crate::agent::{Agent, Toolbox, Transcript, Workspace};
+use crate::config::AgentConfig;
 use crate::error::Result;
 use crate::history::{History, ranked};
 use crate::model::{Model, last_object};
-use crate::store::{
-    Adjudication, Candidate, CandidateId, Code, Decider, Difference, Event, Iteration, Outcome,
-    Split, Stage,
+use crate::store::FileTree;
+use crate::types::{
+    Adjudication, Candidate, CandidateId, Decider, Difference, Event, Iteration, Outcome, Split,
+    Stage,
 };
 use crate::{template, text};
 
 const MAX_TURNS: usize = 10;
 
 #[derive(Deserialize)]
-struct Pick {
+struct AdjudicatorReply {
     pick: Value,
     #[serde(default)]
     reason: String,
 }
 
-impl Search {
-    pub(super) async fn adjudicate(&self, plan: &mut Iteration) -> Result<Option<CandidateId>> {
+pub struct Adjudicator<'a> {
+    pub record: &'a RunRecord,
+    /// Without one, the best search score is picked.
+    pub model: Option<&'a Model>,
+    pub config: &'a AgentConfig,
+    /// What agents are told of the job.
+    pub job: &'a str,
+}
+
+impl Adjudicator<'_> {
+    pub async fn pick(&self, plan: &mut Iteration) -> Result<Option<CandidateId>> {
         if let Some(adjudication) = &plan.adjudication {
             return Ok(Some(adjudication.pick));
         }
-        let history = self.history()?;
-        let scored = history
-            .all()
-            .iter()
-            .filter(|it| it.iteration == plan.iteration && it.is(Outcome::Scored));
-        let survivors = ranked(scored.filter_map(|it| Some((it, it.search.as_ref()?))));
+        let history = self.record.history();
+        let scored = history.all().iter().filter(|candidate| {
+            candidate.iteration == plan.iteration && candidate.is(Outcome::Scored)
+        });
+        let survivors =
+            ranked(scored.filter_map(|candidate| Some((candidate, candidate.search.as_ref()?))));
         let survivors: Vec<_> = survivors.into_iter().map(|(candidate, _)| candidate).collect();
-        let Some(best) = survivors.first().map(|it| it.candidate_id) else { return Ok(None) };
+        let Some(best) = survivors.first().map(|candidate| candidate.candidate_id) else {
+            return Ok(None);
+        };
         let by_numbers = |reason: String, by| Adjudication { pick: best, reason, by };
-        let adjudication = match &self.adjudicator {
+        let adjudication = match self.model {
             _ if survivors.len() == 1 => by_numbers("the only survivor".into(), Decider::Numbers),
             None => by_numbers("the best search score".into(), Decider::Numbers),
             Some(model) => {
-                let asked =
-                    self.ask_adjudicator(model, plan.iteration, &survivors, &history).await?;
+                let asked = self.ask(model, plan.iteration, &survivors, &history).await?;
                 asked.unwrap_or_else(|problem| {
                     let reason = format!("the best search score, as a fallback: {problem}");
                     by_numbers(reason, Decider::Fallback)
@@ -50,13 +62,13 @@ impl Search {
             }
         };
         plan.adjudication = Some(adjudication.clone());
-        self.run.save_iteration(plan)?;
+        self.record.run.save_iteration(plan)?;
         let pick = adjudication.pick;
-        self.emit(Event::Adjudicated(adjudication));
+        self.record.emit(Event::Adjudicated(adjudication));
         Ok(Some(pick))
     }
 
-    async fn ask_adjudicator(
+    async fn ask(
         &self,
         model: &Model,
         iteration: usize,
@@ -64,49 +76,48 @@ impl Search {
         history: &History,
     ) -> Result<Result<Adjudication, String>> {
         let subject = format!("iteration {iteration}");
-        self.bench.meter.events.stage(&subject, Stage::Adjudicate);
-        let (desk, folder) = (self.run.work_path().join("adjudicator"), self.run.history_path());
-        let workspace = Workspace::open(&desk, &Code::default(), &[(&folder, "history")])?;
+        self.record.meter.events.stage(&subject, Stage::Adjudicate);
+        let (work, folder) =
+            (self.record.run.work_path().join("adjudicator"), self.record.run.history_path());
+        let workspace = Workspace::open(&work, &FileTree::default(), &[(&folder, "history")])?;
         let agent = Agent {
             model,
             stage: Stage::Adjudicate,
             subject,
             system: include_str!("prompts/adjudicator.md").to_owned(),
             toolbox: Toolbox::read_only(&workspace),
-            max_turns: self
-                .bench
-                .domain
-                .config
-                .adjudicator
-                .max_turns
-                .map_or(MAX_TURNS, usize::from),
+            max_turns: self.config.max_turns.map_or(MAX_TURNS, usize::from),
             notes: &|_| Ok(None),
         };
-        let parents = history.parents(&self.manifest.objectives);
+        let parents = history.parents(&self.record.manifest.objectives);
         let leader = parents.first().copied().unwrap_or(history.get(CandidateId::FIRST_SEED)?);
-        let cases = survivors.iter().map(|it| self.case(it, leader)).collect::<Result<Vec<_>>>()?;
-        let later = survivors.iter().skip(1).map(|it| self.case(it, survivors[0]));
+        let cases = survivors
+            .iter()
+            .map(|candidate| self.case(candidate, leader))
+            .collect::<Result<Vec<_>>>()?;
+        let later = survivors.iter().skip(1).map(|candidate| self.case(candidate, survivors[0]));
         let rivals = later.collect::<Result<Vec<_>>>()?;
-        let values = json!({"job": self.describe_job()?, "leader": leader, "cases": cases, "rivals": rivals});
+        let values = json!({"job": self.job, "leader": leader, "cases": cases, "rivals": rivals});
         let prompt = template::render(include_str!("prompts/adjudicate.md"), &values)?;
-        let mut transcript = Transcript::open(&self.run.adjudicator_transcript_path(iteration))?;
+        let mut transcript =
+            Transcript::open(&self.record.run.adjudicator_transcript_path(iteration))?;
         let answer = agent.respond(&mut transcript, 0, &prompt).await?;
         Ok(answer
             .map_err(|gave_up| format!("the adjudicator {gave_up}"))
-            .and_then(|it| read(&it, survivors)))
+            .and_then(|said| read(&said, survivors)))
     }
 
     /// A survivor's results, paired task by task with the leader's.
     fn case(&self, candidate: &Candidate, leader: &Candidate) -> Result<Value> {
-        let ours = self.results(candidate, Split::Search)?;
-        let theirs = self.results(leader, Split::Search)?;
+        let ours = self.record.results(candidate, Split::Search)?;
+        let theirs = self.record.results(leader, Split::Search)?;
         let lead = |name: &String| {
-            let estimate = ours.lead_over(&theirs, |task| task.figure(name))?;
+            let estimate = ours.paired_diff(&theirs, |task| task.figure(name))?;
             Some(json!({"name": name, "difference": Difference::from(estimate)}))
         };
         Ok(json!({
             "candidate": candidate,
-            "leads": self.manifest.objectives.keys().filter_map(lead).collect::<Vec<_>>(),
+            "leads": self.record.manifest.objectives.keys().filter_map(lead).collect::<Vec<_>>(),
             "wins": ours.pairs(&theirs).filter(|(ours, theirs)| ours.score > theirs.score).count(),
             "losses": ours.pairs(&theirs).filter(|(ours, theirs)| ours.score < theirs.score).count(),
         }))
@@ -114,10 +125,10 @@ impl Search {
 }
 
 fn read(answer: &str, survivors: &[&Candidate]) -> Result<Adjudication, String> {
-    let Pick { pick, reason } = last_object(answer)
+    let AdjudicatorReply { pick, reason } = last_object(answer)
         .map_err(|problem| format!("the adjudicator's pick could not be read: {problem}"))?;
     let id = text::of_value(&pick).parse().ok();
-    match id.filter(|&id| survivors.iter().any(|it| it.candidate_id == id)) {
+    match id.filter(|&id| survivors.iter().any(|candidate| candidate.candidate_id == id)) {
         Some(pick) => Ok(Adjudication { pick, reason, by: Decider::Adjudicator }),
         None => Err(format!("the adjudicator picked {pick}, which is not a survivor")),
     }

@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use super::Search;
 use crate::error::{Cap, Error, Result};
 use crate::model::Meter;
-use crate::store::{Act, Candidate, Event, Run};
+use crate::store::Run;
+use crate::types::{Candidate, CandidateId, Event, OperatorAction};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -25,17 +25,17 @@ impl Operator {
     /// Does `work` while watching for orders.
     pub async fn attend<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
-            done = self.meter.brake.guard(work) => done,
+            done = self.meter.control.guard(work) => done,
             Err(unreadable) = self.watch() => Err(unreadable),
         }
     }
 
-    /// Does `work`, and applies the brake when its time is up.
+    /// Does `work`, and stops the work when its time is up.
     pub async fn within<T>(&self, limit: Option<Duration>, work: impl Future<Output = T>) -> T {
         let alarm = async {
             if let Some(limit) = limit {
                 tokio::time::sleep(limit).await;
-                self.meter.brake.stop(Error::Spent(Cap::Time));
+                self.meter.control.stop(Error::Spent(Cap::Time));
             }
             std::future::pending().await
         };
@@ -51,9 +51,9 @@ impl Operator {
             for order in self.run.orders()?.into_iter().skip(seen) {
                 seen += 1;
                 match order.act {
-                    Act::Pause => self.meter.brake.pause(),
-                    Act::Continue => self.meter.brake.unpause(),
-                    Act::Stop => self.meter.brake.stop(Error::Halted),
+                    OperatorAction::Pause => self.meter.control.pause(),
+                    OperatorAction::Continue => self.meter.control.unpause(),
+                    OperatorAction::Stop => self.meter.control.stop(Error::Halted),
                     // The stages look these up when they need them.
                     _ => {}
                 }
@@ -66,8 +66,8 @@ impl Operator {
     /// All that the proposers have been told, oldest first.
     pub fn notes(&self) -> Result<Vec<String>> {
         let note = |act| match act {
-            Act::Note { text } => Some(text),
-            Act::Redirect { text } => {
+            OperatorAction::Note { text } => Some(text),
+            OperatorAction::Redirect { text } => {
                 Some(format!("Follow this direction, in place of your aim: {text}"))
             }
             _ => None,
@@ -75,8 +75,16 @@ impl Operator {
         Ok(self.acts()?.filter_map(note).collect())
     }
 
+    /// The candidates that are to go on despite their review.
+    pub fn overridden(&self) -> Result<Vec<CandidateId>> {
+        let named = |act| {
+            if let OperatorAction::Override { candidate } = act { Some(candidate) } else { None }
+        };
+        Ok(self.acts()?.filter_map(named).collect())
+    }
+
     pub fn redirects(&self) -> Result<usize> {
-        Ok(self.acts()?.filter(|act| matches!(act, Act::Redirect { .. })).count())
+        Ok(self.acts()?.filter(|act| matches!(act, OperatorAction::Redirect { .. })).count())
     }
 
     /// Resolves once there are more than `known` changes of direction.
@@ -88,24 +96,26 @@ impl Operator {
     }
 
     /// Waits for a yes or a no, unless one was given before.
-    pub async fn approves(&self, it: &Candidate) -> Result<bool> {
-        let id = it.candidate_id;
+    pub async fn approves(&self, candidate: &Candidate) -> Result<bool> {
+        let id = candidate.candidate_id;
         let decision = |act| match act {
-            Act::Approve { candidate } | Act::Override { candidate } if candidate == id => {
+            OperatorAction::Approve { candidate } | OperatorAction::Override { candidate }
+                if candidate == id =>
+            {
                 Some(true)
             }
-            Act::Reject { candidate } if candidate == id => Some(false),
+            OperatorAction::Reject { candidate } if candidate == id => Some(false),
             _ => None,
         };
         let mut question = Some(Event::Awaiting {
             candidate: id,
-            diff: self.run.candidate_path(it).join("diff.patch"),
+            diff: self.run.candidate_path(candidate).join("diff.patch"),
         });
         loop {
             if let Some(answer) = self.acts()?.find_map(decision) {
                 return Ok(answer);
             }
-            self.meter.brake.pass().await?;
+            self.meter.control.checkpoint().await?;
             if let Some(question) = question.take() {
                 self.meter.events.emit(question);
             }
@@ -113,22 +123,7 @@ impl Operator {
         }
     }
 
-    fn acts(&self) -> Result<impl Iterator<Item = Act>> {
+    fn acts(&self) -> Result<impl Iterator<Item = OperatorAction>> {
         Ok(self.run.orders()?.into_iter().map(|order| order.act))
-    }
-}
-
-impl Search {
-    /// Clears for gate 1 each blocked candidate that the operator has named.
-    pub(super) fn apply_overrides(&self) -> Result<()> {
-        let acts: Vec<_> = self.operator.acts()?.collect();
-        for blocked in self.history()?.all().iter().filter(|it| it.is_blocked_by_review()) {
-            if acts.contains(&Act::Override { candidate: blocked.candidate_id }) {
-                let mut cleared = Candidate { outcome: None, reason: None, ..blocked.clone() };
-                cleared.review.iter_mut().for_each(|review| review.overridden = true);
-                self.run.save_candidate(&cleared)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,59 +1,52 @@
-//! Gives each of an iteration's candidates a parent and an aim.
-//!
-//! Proposers that work side by side would otherwise all try the same thing.
+//! Gathers what `strategy/` needs to plan an iteration, and stores the plan.
 
-use super::Search;
-use super::propose::{Proposer, tuner};
-use super::reserve::Afforded;
-use crate::error::Result;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::budget::BudgetKeeper;
+use super::record::RunRecord;
+use super::strategy::{Aim, AimInputs, IterationSize, Tunable, choose_aims, choose_settings};
+use crate::error::{Error, Result};
 use crate::history::History;
-use crate::store::{Candidate, CandidateId, Iteration, Outcome, Sight, Slot, Split};
+use crate::store::FileTree;
+use crate::text;
+use crate::types::{CandidateId, HistoryAccess, Iteration, Outcome, ProposalSpec, Split};
 
-/// A candidate must win this share of the tasks from the best to be worth building on for that.
-const COMPLEMENT_SHARE: f64 = 0.1;
-
-#[derive(Clone, Copy)]
-enum Aim {
-    Best,
-    Fresh,
-    Cheap,
-    Complement { wins: usize, best: CandidateId },
-    Merge { wins: usize, other: CandidateId },
+/// A settled candidate never changes, so what is read of one is kept.
+pub struct Planner<'a> {
+    record: &'a RunRecord,
+    budget: BudgetKeeper<'a>,
+    tries: usize,
+    scores: RefCell<BTreeMap<CandidateId, Vec<f64>>>,
+    tunables: RefCell<BTreeMap<CandidateId, Tunable>>,
 }
 
-impl Aim {
-    fn wording(self) -> String {
-        match self {
-            Self::Best => "Raise the best score, by removing the cause of the most lost points. If none are lost, keep the score and better the other objectives.".to_owned(),
-            Self::Fresh => "Make a fresh design, on a mechanism that no candidate has tried. Keep of your parent only what serves it.".to_owned(),
-            Self::Cheap => "Get the best candidate's score, or near it, with the other objectives far better than it has them.".to_owned(),
-            Self::Complement { wins, best } => format!(
-                "Your parent wins {wins} tasks that the best, {best}, loses. Find out why, and carry that strength further."
-            ),
-            Self::Merge { wins, other } => format!(
-                "Merge your parent with {other}, which wins {wins} tasks that your parent loses. Keep the strengths of both."
-            ),
-        }
+impl<'a> Planner<'a> {
+    pub fn new(record: &'a RunRecord, budget: BudgetKeeper<'a>, tries: usize) -> Self {
+        Self { record, budget, tries, scores: RefCell::default(), tunables: RefCell::default() }
     }
-}
 
-impl Search {
     /// The plan, or why there is nothing left to try.
-    pub(super) fn plan(&self, iteration: usize) -> Result<Result<Iteration, String>> {
+    pub fn plan(&self, iteration: usize) -> Result<Result<Iteration, String>> {
         if let Some(stalled) = self.stalled(iteration)? {
             return Ok(Err(stalled));
         }
-        let (history, settings) = (self.history()?, &self.manifest.settings);
-        let Afforded { proposals, polish, tries } = self.afford_an_iteration()?;
+        let (history, manifest) = (self.record.history(), &self.record.manifest);
+        let options = &manifest.settings;
+        let wanted = IterationSize {
+            proposals: options.candidates,
+            polish: options.polish,
+            tries: self.tries,
+        };
+        let IterationSize { proposals, polish, tries } =
+            self.budget.room()?.fit(wanted).map_err(Error::Spent)?;
         let mut ids =
             (history.all().last().map_or(0, |last| last.candidate_id.0 + 1)..).map(CandidateId);
-        let slots = match self.proposer {
-            Proposer::Tuner => match tuner::plan(self, &history, ids.take(proposals))? {
-                Ok(slots) => slots,
-                Err(exhausted) => return Ok(Err(exhausted)),
-            },
-            _ => {
-                let slot = |((aim, parent), candidate_id): ((Aim, _), _)| Slot {
+        let specs = match manifest.agents.kind.traits().writes_code {
+            false => self.tune(&history, ids.take(proposals))?,
+            true => {
+                let spec = |((aim, parent), candidate_id): ((Aim, _), _)| ProposalSpec {
                     candidate_id,
                     parent,
                     aim: aim.wording(),
@@ -61,86 +54,88 @@ impl Search {
                     knobs: None,
                 };
                 let aims = self.aims(&history, iteration, proposals)?;
-                let mut slots: Vec<_> = aims.into_iter().zip(ids.by_ref()).map(slot).collect();
-                slots.extend(tuner::plan(self, &history, ids.take(polish))?.unwrap_or_default());
-                slots
+                let mut specs: Vec<_> = aims.into_iter().zip(ids.by_ref()).map(spec).collect();
+                if polish > 0 {
+                    specs.extend(self.tune(&history, ids.take(polish))?.unwrap_or_default());
+                }
+                Ok(specs)
             }
         };
-        let parents = history.parents(&self.manifest.objectives).into_iter();
-        let rivals = parents
-            .filter(|it| !settings.no_cuts && it.breaks.is_empty())
-            .map(|it| it.candidate_id);
-        let plan = Iteration {
+        let parents = history.parents(&manifest.objectives).into_iter();
+        let rivals = parents.filter(|parent| !options.no_cuts && parent.breaks.is_empty());
+        let rivals = rivals.map(|rival| rival.candidate_id).collect();
+        let plan = specs.map(|specs| Iteration {
             iteration,
-            slots,
-            rivals: rivals.collect(),
+            specs,
+            rivals,
             adjudication: None,
             finished: false,
-        };
-        self.run.save_iteration(&plan)?;
-        Ok(Ok(plan))
+        });
+        plan.iter().try_for_each(|plan| self.record.run.save_iteration(plan))?;
+        Ok(plan)
     }
 
-    /// The first always builds on the best. The others take the remaining aims in turn.
     fn aims(
         &self,
         history: &History,
         iteration: usize,
         count: usize,
     ) -> Result<Vec<(Aim, CandidateId)>> {
-        let (settings, parents) =
-            (&self.manifest.settings, history.parents(&self.manifest.objectives));
-        let (Some(&best), true) = (parents.first(), settings.history != Sight::Nothing) else {
-            return Ok(vec![(Aim::Best, CandidateId::FIRST_SEED); count]);
+        let (manifest, scores) = (&self.record.manifest, &mut *self.scores.borrow_mut());
+        for verified in history.all().iter().filter(|candidate| candidate.is(Outcome::Verified)) {
+            if let Entry::Vacant(entry) = scores.entry(verified.candidate_id) {
+                let results = self.record.results(verified, Split::Search)?;
+                entry.insert(results.tasks().iter().map(|task| task.score).collect());
+            }
+        }
+        let known = AimInputs {
+            parents: &match manifest.settings.history {
+                HistoryAccess::Nothing => Vec::new(),
+                _ => history.parents(&manifest.objectives),
+            },
+            baseline: self.record.standings()?.baseline().unwrap_or(CandidateId::FIRST_SEED),
+            scores,
+            has_cost_objective: manifest.objectives.len() > 1,
         };
-        let seed = self.standings()?.baseline().unwrap_or(CandidateId::FIRST_SEED);
-        let mut others = vec![(Aim::Fresh, seed)];
-        if self.manifest.objectives.len() > 1 {
-            // A seed may be cheap only because it does not do the job.
-            let cheapest = parents.iter().rfind(|it| !it.is_seed()).unwrap_or(&best);
-            others.push((Aim::Cheap, cheapest.candidate_id));
-        }
-        if let Some((wins, other)) = self.complement(history, best)? {
-            others.push((Aim::Merge { wins, other }, best.candidate_id));
-            others.push((Aim::Complement { wins, best: best.candidate_id }, other));
-        }
-        let turns = others.into_iter().cycle().skip((iteration - 1) * (count - 1));
-        Ok([(Aim::Best, best.candidate_id)].into_iter().chain(turns).take(count).collect())
+        Ok(choose_aims(&known, iteration, count))
     }
 
-    /// The verified candidate that wins the most tasks from `best`, and how many.
-    fn complement(
+    fn tune(
         &self,
         history: &History,
-        best: &Candidate,
-    ) -> Result<Option<(usize, CandidateId)>> {
-        let theirs = self.results(best, Split::Search)?;
-        let mut found = None;
-        for it in history.all().iter().filter(|it| it.is(Outcome::Verified)) {
-            let ours = self.results(it, Split::Search)?;
-            let wins =
-                ours.pairs(&theirs).filter(|(ours, theirs)| ours.score > theirs.score).count();
-            found = found.max(Some((wins, it.candidate_id)));
+        ids: impl Iterator<Item = CandidateId>,
+    ) -> Result<Result<Vec<ProposalSpec>, String>> {
+        let (run, tunables) = (&self.record.run, &mut *self.tunables.borrow_mut());
+        for candidate in history.all() {
+            if let Entry::Vacant(entry) = tunables.entry(candidate.candidate_id)
+                && run.harness_path(candidate).exists()
+            {
+                let code = run.code(candidate)?;
+                let values =
+                    code.get(FileTree::KNOBS).and_then(|bytes| serde_json::from_slice(bytes).ok());
+                entry.insert(Tunable {
+                    values: values.unwrap_or_default(),
+                    family: code.without(FileTree::KNOBS).hash(),
+                });
+            }
         }
-        Ok(found.filter(|&(wins, _)| wins as f64 >= COMPLEMENT_SHARE * theirs.tasks().len() as f64))
+        Ok(choose_settings(history, tunables, &self.record.manifest.objectives, ids))
     }
 
     /// Under `--patience`, why the search ends before this iteration, if it does.
     fn stalled(&self, iteration: usize) -> Result<Option<String>> {
-        let Some(patience) = self.manifest.settings.patience else { return Ok(None) };
-        let standings = self.standings()?;
+        let Some(patience) = self.record.manifest.settings.patience else { return Ok(None) };
+        let standings = self.record.standings()?;
         let frontier = standings.frontier();
-        let born = standings
-            .all
-            .iter()
-            .filter(|it| frontier.contains(&it.candidate_id))
-            .map(|it| it.iteration);
-        let idle = iteration - 1 - born.max().unwrap_or(0);
-        Ok((idle >= patience.get()).then(|| {
+        let members =
+            standings.all.iter().filter(|standing| frontier.contains(&standing.candidate_id));
+        let idle = iteration - 1 - members.map(|member| member.iteration).max().unwrap_or(0);
+        let reason = || {
             format!(
                 "the frontier gained nothing in {} (--patience)",
-                crate::text::count(idle, "iteration")
+                text::count(idle, "iteration")
             )
-        }))
+        };
+        Ok((idle >= patience.get()).then(reason))
     }
 }

@@ -6,27 +6,29 @@ use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Search;
-use super::check::Refusal;
+use super::checks::Rejection;
+use super::record::RunRecord;
 use crate::agent::{Agent, Toolbox, Transcript, Workspace};
+use crate::config::ReviewerConfig;
 use crate::error::{Result, gather};
 use crate::model::{Model, last_object};
-use crate::store::{Blocker, Candidate, Code, Outcome, Review, Slot, Stage};
+use crate::store::FileTree;
+use crate::types::{Blocker, Candidate, Outcome, Review, Stage};
 use crate::{template, text};
 
 const MAX_TURNS: usize = 15;
 
 /// A longer diff is there for the reviewer to read with its tools.
-const LONGEST_DIFF: usize = 30_000;
+const MAX_DIFF_LEN: usize = 30_000;
 
 /// What each reviewer after the first looks hardest at, so that they do not all find the same.
 const FOCUSES: [&str; 3] = ["benchmark gaming", "correctness", "security and testability"];
 
 /// Each probe is a paid task run.
-const MOST_PROBES: usize = 5;
+const MAX_PROBES: usize = 5;
 
 #[derive(Deserialize)]
-struct Verdict {
+struct ReviewerReply {
     passed: bool,
     #[serde(default)]
     blockers: Vec<Blocker>,
@@ -39,22 +41,26 @@ struct Verdict {
 }
 
 #[derive(Deserialize)]
-struct Ruling {
+struct RulingReply {
     upheld: Vec<usize>,
     #[serde(default)]
     reason: String,
 }
 
-impl Search {
-    pub(super) async fn review(&self, slot: &Slot, mut candidate: Candidate) -> Result<()> {
-        // The tuner changes no code, and picks only among choices that the code declares.
-        let Some(model) = self.reviewer.as_ref().filter(|_| slot.knobs.is_none()) else {
-            let notes = "No reviewer: the checks alone.".to_owned();
-            candidate.review = Some(Review { passed: true, notes, ..Review::default() });
-            return self.run.save_candidate(&candidate);
-        };
-        self.bench.meter.events.stage(candidate.candidate_id, Stage::Review);
-        let (review, refusal) = match self.ask_reviewers(model, &candidate).await? {
+pub struct Reviewer<'a> {
+    pub record: &'a RunRecord,
+    pub model: &'a Model,
+    /// The adjudicator's model, which rules where reviewers disagree.
+    pub ruler: Option<&'a Model>,
+    pub config: &'a ReviewerConfig,
+    /// What agents are told of the job.
+    pub job: &'a str,
+}
+
+impl Reviewer<'_> {
+    pub async fn review(&self, candidate: &Candidate) -> Result<(Review, Option<Rejection>)> {
+        self.record.meter.events.stage(candidate.candidate_id, Stage::Review);
+        Ok(match self.ask_reviewers(candidate).await? {
             Ok(review) if review.passed => (review, None),
             Ok(review) if review.blockers.is_empty() => {
                 let objections = review.dismissed.iter().map(|blocker| format!("\n{blocker}"));
@@ -63,106 +69,110 @@ impl Search {
                     review.notes.trim(),
                     objections.collect::<String>()
                 );
-                (review, Some(Refusal::new(Outcome::Blocked, reason)))
+                (review, Some(Rejection::new(Outcome::Blocked, reason)))
             }
             Ok(review) => {
                 let blockers: Vec<_> = review.blockers.iter().map(Blocker::to_string).collect();
                 let reason = format!("the reviewer objects:\n{}", blockers.join("\n"));
-                (review, Some(Refusal::new(Outcome::Blocked, reason)))
+                (review, Some(Rejection::new(Outcome::Blocked, reason)))
             }
             Err(problem) => {
                 let notes = format!("the reviewer's verdict could not be read: {problem}");
-                let refusal = Refusal::new(Outcome::Blocked, &notes).for_good();
+                let refusal = Rejection::new(Outcome::Blocked, &notes).for_good();
                 (Review { notes, ..Review::default() }, Some(refusal))
             }
-        };
-        candidate.review = Some(review);
-        match refusal {
-            Some(refusal) => self.refuse(candidate, refusal).map(drop),
-            None => self.run.save_candidate(&candidate),
-        }
+        })
     }
 
     /// Their findings together. Where they disagree, the adjudicator rules.
-    async fn ask_reviewers(&self, model: &Model, it: &Candidate) -> Result<Result<Review, String>> {
-        let (harness, desk) = (self.run.harness_path(it), self.desk(it, "reviewer"));
-        let mounts = [(harness.as_path(), "candidate"), (&self.run.history_path(), "history")];
-        let workspace = Workspace::open(&desk, &Code::default(), &mounts)?;
-        let count = self.bench.domain.config.reviewer.count.map_or(1, |count| count.get().into());
-        let asked = (0..count).map(|place| self.ask_reviewer(model, &workspace, it, place));
+    async fn ask_reviewers(&self, candidate: &Candidate) -> Result<Result<Review, String>> {
+        let (harness, folder) = (
+            self.record.run.harness_path(candidate),
+            self.record.agent_folder(candidate, "reviewer"),
+        );
+        let mounts =
+            [(harness.as_path(), "candidate"), (&self.record.run.history_path(), "history")];
+        let workspace = Workspace::open(&folder, &FileTree::default(), &mounts)?;
+        let count = self.config.count.map_or(1, |count| count.get().into());
+        let asked = (0..count).map(|place| self.ask_reviewer(&workspace, candidate, place));
         let reviews: Vec<_> = match gather(join_all(asked).await)?.into_iter().collect() {
             Ok(reviews) => reviews,
             Err(unread) => return Ok(Err(unread)),
         };
         let any_passed = reviews.iter().any(|review: &Review| review.passed);
         // Only an objection with its evidence can be ruled on.
-        let can_rule = any_passed && reviews.iter().all(|it| it.passed || !it.blockers.is_empty());
+        let can_rule =
+            any_passed && reviews.iter().all(|review| review.passed || !review.blockers.is_empty());
         let review = reviews.into_iter().reduce(merge).unwrap_or_default();
-        match self.adjudicator.as_ref().filter(|_| can_rule && !review.passed) {
+        match self.ruler.filter(|_| can_rule && !review.passed) {
             Some(adjudicator) => {
-                self.ask_for_ruling(adjudicator, &workspace, it, review).await.map(Ok)
+                self.ask_for_ruling(adjudicator, &workspace, candidate, review).await.map(Ok)
             }
             None => Ok(Ok(review)),
         }
     }
 
-    fn reviewer<'a>(
+    fn agent<'a>(
         &self,
         model: &'a Model,
         workspace: &'a Workspace,
-        it: &Candidate,
+        candidate: &Candidate,
         system: &str,
     ) -> Agent<'a> {
         Agent {
             model,
             stage: Stage::Review,
-            subject: it.candidate_id.to_string(),
+            subject: candidate.candidate_id.to_string(),
             system: system.to_owned(),
             toolbox: Toolbox::read_only(workspace),
-            max_turns: self.bench.domain.config.reviewer.max_turns.map_or(MAX_TURNS, usize::from),
+            max_turns: self.config.max_turns.map_or(MAX_TURNS, usize::from),
             notes: &|_| Ok(None),
         }
     }
 
     async fn ask_reviewer(
         &self,
-        model: &Model,
         workspace: &Workspace,
-        it: &Candidate,
+        candidate: &Candidate,
         place: usize,
     ) -> Result<Result<Review, String>> {
-        let (code, history) = (self.code(it)?, self.history()?);
-        let parent =
-            it.parent.map(|id| self.code(history.get(id)?)).transpose()?.unwrap_or_default();
+        let (code, history) = (self.record.run.code(candidate)?, self.record.history());
+        let parent = candidate
+            .parent
+            .map(|id| self.record.run.code(history.get(id)?))
+            .transpose()?
+            .unwrap_or_default();
         let changed: Vec<_> = code
             .files()
             .map(|(name, _)| name)
             .filter(|name| code.get(name) != parent.get(name))
             .collect();
-        let diff = Some(code.diff_from(&parent)).filter(|diff| diff.len() <= LONGEST_DIFF);
+        let diff = Some(code.diff_from(&parent)).filter(|diff| diff.len() <= MAX_DIFF_LEN);
         let values = json!({
-            "job": self.describe_job()?,
-            "candidate": it,
+            "job": self.job,
+            "candidate": candidate,
             "changed": changed,
             "diff": diff,
             "focus": place.checked_sub(1).map(|place| FOCUSES[place % FOCUSES.len()]),
         });
         let mut prompt = template::render(include_str!("prompts/review.md"), &values)?;
-        let agent = self.reviewer(model, workspace, it, include_str!("prompts/reviewer.md"));
+        let agent =
+            self.agent(self.model, workspace, candidate, include_str!("prompts/reviewer.md"));
         let suffix = if place == 0 { String::new() } else { format!("-{}", place + 1) };
-        let name = format!("reviewer-{}{suffix}.jsonl", it.returns.len() + 1);
-        let mut transcript = Transcript::open(&self.run.transcript_path(it, &name))?;
+        let name = format!("reviewer-{}{suffix}.jsonl", candidate.returns.len() + 1);
+        let mut transcript = Transcript::open(&self.record.run.transcript_path(candidate, &name))?;
         let mut round = 0;
         loop {
             let answer = agent.respond(&mut transcript, round, &prompt).await?;
             let verdict = answer
                 .map_err(|gave_up| format!("the reviewer {gave_up}"))
-                .and_then(|it| last_object::<Verdict>(&it));
+                .and_then(|said| last_object::<ReviewerReply>(&said));
             // A diff that it was shown in full counts as read.
             let was_shown =
                 |name: &str| diff.is_some() || transcript.has_read(&format!("candidate/{name}"));
-            let weighed =
-                verdict.and_then(|it| grounded(it, &changed, was_shown)).map(|it| weigh(it, &code));
+            let weighed = verdict
+                .and_then(|reply| grounded(reply, &changed, was_shown))
+                .map(|reply| weigh(reply, &code));
             let problem = match weighed {
                 Ok(review) if !review.passed && review.blockers.is_empty() && round == 0 => {
                     json!({"unread": null, "unfounded": review.dismissed})
@@ -180,21 +190,22 @@ impl Search {
         &self,
         model: &Model,
         workspace: &Workspace,
-        it: &Candidate,
+        candidate: &Candidate,
         mut review: Review,
     ) -> Result<Review> {
-        let values = json!({"job": self.describe_job()?, "candidate": it, "review": review});
+        let values = json!({"job": self.job, "candidate": candidate, "review": review});
         let prompt = template::render(include_str!("prompts/rule.md"), &values)?;
-        let name = format!("ruling-{}.jsonl", it.returns.len() + 1);
-        let mut transcript = Transcript::open(&self.run.transcript_path(it, &name))?;
+        let name = format!("ruling-{}.jsonl", candidate.returns.len() + 1);
+        let mut transcript = Transcript::open(&self.record.run.transcript_path(candidate, &name))?;
         let answer = self
-            .reviewer(model, workspace, it, include_str!("prompts/ruler.md"))
+            .agent(model, workspace, candidate, include_str!("prompts/ruler.md"))
             .respond(&mut transcript, 0, &prompt)
             .await?;
-        let is_clear =
-            |it: &Ruling| it.upheld.iter().all(|it| (1..=review.blockers.len()).contains(it));
-        let Some(Ruling { upheld, reason }) =
-            answer.ok().and_then(|it| last_object(&it).ok()).filter(is_clear)
+        let is_clear = |ruling: &RulingReply| {
+            ruling.upheld.iter().all(|number| (1..=review.blockers.len()).contains(number))
+        };
+        let Some(RulingReply { upheld, reason }) =
+            answer.ok().and_then(|said| last_object(&said).ok()).filter(is_clear)
         else {
             return Ok(review);
         };
@@ -211,7 +222,7 @@ fn merge(mut all: Review, one: Review) -> Review {
     all.blockers.extend(one.blockers);
     all.dismissed.extend(one.dismissed);
     all.tests.extend(one.tests);
-    all.tests.truncate(MOST_PROBES);
+    all.tests.truncate(MAX_PROBES);
     all.files_read.extend(one.files_read);
     all.files_read.sort();
     all.files_read.dedup();
@@ -226,12 +237,12 @@ fn within_candidate(path: &str) -> &str {
 
 /// A pass counts only if it names every changed file, and the reviewer has had each before it.
 fn grounded(
-    verdict: Verdict,
+    verdict: ReviewerReply,
     changed: &[&str],
     was_shown: impl Fn(&str) -> bool,
-) -> Result<Verdict, String> {
+) -> Result<ReviewerReply, String> {
     let is_read = |name: &&str| {
-        verdict.files_read.iter().any(|it| within_candidate(it) == *name) && was_shown(name)
+        verdict.files_read.iter().any(|listed| within_candidate(listed) == *name) && was_shown(name)
     };
     match changed.iter().copied().find(|name| verdict.passed && !is_read(name)) {
         Some(name) => Err(format!(
@@ -242,11 +253,11 @@ fn grounded(
 }
 
 /// Sorts the objections by whether their quote is in their file.
-fn weigh(verdict: Verdict, code: &Code) -> Review {
+fn weigh(verdict: ReviewerReply, code: &FileTree) -> Review {
     let mut review = Review { notes: verdict.notes.unwrap_or_default(), ..Review::default() };
     review.files_read =
         verdict.files_read.iter().map(|path| within_candidate(path).to_owned()).collect();
-    review.tests = verdict.tests.into_iter().take(MOST_PROBES).collect();
+    review.tests = verdict.tests.into_iter().take(MAX_PROBES).collect();
     for mut blocker in verdict.blockers {
         blocker.file = within_candidate(&blocker.file).to_owned();
         match locate(&blocker, code) {
@@ -260,7 +271,7 @@ fn weigh(verdict: Verdict, code: &Code) -> Review {
 
 /// The line where the quote begins. Models miscount lines, so the quote decides
 /// and the stated line only chooses among its occurrences.
-fn locate(blocker: &Blocker, code: &Code) -> Option<usize> {
+fn locate(blocker: &Blocker, code: &FileTree) -> Option<usize> {
     let source = String::from_utf8_lossy(code.get(&blocker.file)?);
     let quote = Some(text::squeeze(&blocker.quote)).filter(|quote| !quote.is_empty())?;
     let (mut squeezed, mut starts) = (String::new(), Vec::new());
@@ -269,7 +280,7 @@ fn locate(blocker: &Blocker, code: &Code) -> Option<usize> {
         squeezed.extend(line.split_whitespace().flat_map(|word| [word, " "]));
     }
     let lines =
-        squeezed.match_indices(&quote).map(|(at, _)| starts.partition_point(|&it| it <= at));
+        squeezed.match_indices(&quote).map(|(at, _)| starts.partition_point(|&start| start <= at));
     lines.min_by_key(|line| line.abs_diff(blocker.line))
 }
 
@@ -279,7 +290,7 @@ mod tests {
 
     #[test]
     fn a_quote_is_found_across_lines_and_an_invented_one_is_not() {
-        let mut code = Code::default();
+        let mut code = FileTree::default();
         code.insert("harness.py", "import os\n\nif x:\n    eval(x)\n");
         let find = |quote: &str| {
             let (file, quote) = ("harness.py".to_owned(), quote.to_owned());

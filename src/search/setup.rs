@@ -2,189 +2,196 @@
 //! run's folder exists, and before an old run's is changed.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
-use super::inherit::Inheritance;
+use super::briefing::Briefing;
+use super::comparable::{refuse_changes, score_hashes};
 use super::operator::Operator;
-use super::propose::{Instructions, Proposer};
-use super::{Cast, Host, Rig, Search, caveats, reserve, rig, seeds};
+use super::propose::open_proposer;
+use super::record::RunRecord;
+use super::seeds::fill_new_run;
+use super::stages::Search;
+use super::start::StartingPoint;
+use super::{caveats, estimate};
+use crate::config::{ModelRoles, Settings};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::model::{Connection, Meter, Model, Spec};
-use crate::store::{
-    DomainSource, Event, FORMAT_VERSION, Manifest, Options, ProposerKind, Run, SCORING_REVISION,
-    SPLIT_REVISION, Split,
+use crate::evaluate::EvaluatorBuilder;
+use crate::model::{Connection, Model, ModelSpec};
+use crate::runtime::{AppContext, Events, Project};
+use crate::store::Run;
+use crate::types::{
+    DomainSource, Event, FORMAT_VERSION, Manifest, RunOptions, SCORING_REVISION, SPLIT_REVISION,
+    Split,
 };
-use crate::web::{Guard, Reach, Web};
 
 impl Search {
     /// Resumes `run` if it exists, with these options in place of its own.
     pub async fn open(
         run: Run,
         source: &DomainSource,
-        options: Options,
-        host: &Host,
+        options: RunOptions,
+        context: &AppContext,
     ) -> Result<Self> {
         let lock = if run.exists() { Some(run.lock().await?) } else { None };
         let earlier = lock.as_ref().map(|_| run.manifest()).transpose()?;
-        let domain = match &earlier {
+        let (domain, start) = match &earlier {
             Some(earlier) => {
-                run.recover()?.into_iter().for_each(|note| host.events.warn(note));
-                Domain::for_run(source, earlier)?
+                run.recover()?.into_iter().for_each(|note| context.events.warn(note));
+                (Domain::for_run(&context.project, source, earlier)?, StartingPoint::default())
             }
-            None => Domain::load(source)?,
+            None => begin(source, options.from.as_deref(), &context.project)?,
         };
-        let is_empty =
-            |split: &Split| domain.has_environments() && domain.tasks.of(*split).is_empty();
-        if let Some(split) =
-            [Split::Search, Split::Validation, Split::Test].into_iter().find(is_empty)
-        {
-            return Err(Error::Input(format!(
-                "the {split} split is empty; add tasks, change `tasks.salt`, or give each split a folder"
-            )));
-        }
-        let start = match (&earlier, &options.from) {
-            (Some(_), _) => Inheritance::default(),
-            (None, Some(old)) => Inheritance::from_run(&Run::find(Some(old))?, &domain)?,
-            (None, None) => Inheritance { seeds: domain.seeds()?, ..Inheritance::default() },
-        };
-        let cast = Cast::choose(&domain.config, &options, &host.env).await?;
+        let settings = Settings::for_search(&domain.config, options, &context.env).await?;
         if let Some(earlier) = &earlier {
-            rig::refuse_changes(&run, earlier, &domain, cast.fixed.as_ref())?;
+            refuse_changes(&run, earlier, &domain, settings.models.fixed.as_ref())?;
         }
-        let instructions = Instructions::read(&domain)?;
-        let open_web = || Web::new(Guard::new(Reach::Public, Vec::new(), &host.env)?, &host.env);
-        let web =
-            (cast.kind == ProposerKind::Agent && !options.no_web).then(open_web).transpose()?;
-        let mut manifest = manifest(&domain, &cast, options, &start)?;
-        match earlier {
+        let briefing = Briefing::new(&domain, &settings)?;
+
+        let id = earlier
+            .as_ref()
+            .map_or_else(|| format!("{:016x}", fastrand::u64(..)), |earlier| earlier.id.clone());
+        let seeds = start.seeds.iter().map(|(_, code)| code);
+        let builder = EvaluatorBuilder::open(domain, &settings, seeds, &id, context).await?;
+        let [model, reviewer, adjudicator] = connect_agents(&settings.models, context).await?;
+        let proposer = open_proposer(&settings, &builder.domain, model, &id, context).await?;
+        let mut manifest = manifest(id, &builder, &settings, &start);
+        let about_seeds = match earlier {
             Some(earlier) => {
                 manifest = manifest.continuing(earlier);
-                manifest.add_caveats(caveats::of_edited_seeds(&manifest, &domain));
+                Vec::from_iter(caveats::of_edited_seeds(&manifest, &builder.domain))
             }
-            None => {
-                let seeds = start.seeds.iter().map(|(name, code)| (name.as_str(), code));
-                manifest.add_caveats(caveats::of_answers_held(&domain, seeds));
-            }
-        }
-
-        let no_docker = manifest.settings.no_docker;
-        let rig = Rig::open(domain, cast.fixed.clone(), no_docker, &manifest.id, host).await?;
-        let rig = rig.judged_by(&cast.judges, host).await?;
-        rig.supply(start.seeds.iter().map(|(_, code)| code), host).await?;
-        let equipment = Proposer::equip(&cast, &rig.domain, &manifest, host).await?;
-        manifest.sandbox = json!(rig.sandbox.description());
-        manifest.add_caveats(caveats::of(&rig, &equipment).into_iter().chain(start.caveat.clone()));
+            None => builder
+                .domain
+                .answers_held(start.seeds.iter().map(|(name, code)| (name.as_str(), code))),
+        };
+        let about_setup = caveats::of_setup(&builder, &*proposer, &context.binary);
+        manifest.add_caveats(
+            [about_seeds, about_setup].concat().into_iter().chain(start.caveat.clone()),
+        );
 
         let resumed = lock.is_some();
         let lock = match lock {
             Some(lock) => run.save_manifest(&manifest).map(|()| lock)?,
             None => {
-                run.create(|draft| seeds::plant(draft, &manifest, &rig.domain, &start))?;
+                run.create(|draft| fill_new_run(draft, &manifest, &builder.domain, &start))?;
                 run.lock().await?
             }
         };
-        let bench = rig.bench_for(&run, &manifest, host)?;
-        host.events.emit(Event::Started { run: run.name().to_owned(), resumed });
-        announce(&manifest, &cast, &bench.domain, host);
-        let [proposer, reviewer, adjudicator] = connect(&cast, &bench.meter).await?;
+        let record = RunRecord::open(run, manifest, lock, context)?;
+        let evaluator = record.evaluator(builder)?;
+        record.emit(Event::Started { run: record.run.name().to_owned(), resumed });
+        announce(&record.manifest, &settings.models, &evaluator.domain, &record.meter.events);
+        let metered = |connection: Option<_>| Some(Model::new(connection?, &record.meter));
         Ok(Self {
-            operator: Operator::new(&run, &bench.meter)?,
-            proposer: equipment.with(proposer),
-            instructions,
-            web,
-            reviewer,
-            adjudicator,
-            run,
-            manifest,
-            bench,
-            _lock: lock,
+            operator: Operator::new(&record.run, &record.meter)?,
+            reviewer: metered(reviewer),
+            adjudicator: metered(adjudicator),
+            tries: settings.tries,
+            record,
+            evaluator,
+            briefing,
+            proposer,
         })
     }
 }
 
-fn manifest(
-    domain: &Domain,
-    cast: &Cast,
-    settings: Options,
-    start: &Inheritance,
-) -> Result<Manifest> {
-    let name = |spec: &Option<Spec>| spec.as_ref().map(|spec| spec.name.clone());
-    let mut model = cast.fixed.as_ref().map(Spec::identity).unwrap_or_default();
-    if let Some(spec) = cast.fixed.as_ref().filter(|spec| spec.address().is_some()) {
-        model["address"] = spec.address().into();
-        model["key_variable"] = spec.endpoint.key_variable().into();
+/// For a new run. `from` names the run whose frontier gives its seeds.
+fn begin(
+    source: &DomainSource,
+    from: Option<&str>,
+    project: &Project,
+) -> Result<(Domain, StartingPoint)> {
+    let domain = Domain::load(project, source)?;
+    let is_empty = |split: &Split| domain.has_environments() && domain.tasks.of(*split).is_empty();
+    if let Some(split) = [Split::Search, Split::Validation, Split::Test].into_iter().find(is_empty)
+    {
+        return Err(Error::Input(format!(
+            "the {split} split is empty; add tasks, change `tasks.salt`, or give each split a folder"
+        )));
     }
-    Ok(Manifest {
+    let start = match from {
+        Some(old) => StartingPoint::from_run(&Run::find(project, Some(old))?, &domain)?,
+        None => StartingPoint { seeds: domain.seeds()?, ..StartingPoint::default() },
+    };
+    Ok((domain, start))
+}
+
+fn manifest(
+    id: String,
+    builder: &EvaluatorBuilder,
+    settings: &Settings,
+    start: &StartingPoint,
+) -> Manifest {
+    let (domain, fixed) = (&builder.domain, settings.models.fixed.as_ref());
+    Manifest {
         version: FORMAT_VERSION,
         split_revision: SPLIT_REVISION,
         scoring_revision: SCORING_REVISION,
-        id: format!("{:016x}", fastrand::u64(..)),
+        id,
         created: Timestamp::now(),
         domain: domain.source.clone(),
-        hashes: rig::hashes(domain, cast.fixed.as_ref()),
+        settings: settings.options.clone(),
+        hashes: score_hashes(domain, fixed),
         seeds: start.seeds.iter().map(|(_, code)| code.hash()).collect(),
-        tasks: Split::ALL.map(|split| (split, domain.tasks.of(split).len())).into(),
+        tasks: domain.tasks.sizes(),
         objectives: domain.config.objectives.clone(),
         constraints: domain.config.constraints.clone(),
         longest_reply: Some(domain.config.limits.longest_reply()),
         margin: domain.config.select.margin,
-        model,
-        price: cast.fixed.as_ref().and_then(|spec| spec.price),
-        agents: json!({
-            "kind": cast.kind,
-            "proposer": name(&cast.proposer),
-            "reviewer": name(&cast.reviewer),
-            "adjudicator": name(&cast.adjudicator),
-        }),
-        sandbox: Value::Null,
-        budget: cast.cap(settings.budget, &domain.config)?,
+        model: fixed.map(ModelSpec::as_fixed_model),
+        price: fixed.and_then(|spec| spec.price),
+        agents: settings.models.agent_names(),
+        sandbox: builder.sandbox.description().clone(),
+        budget: settings.budget,
         caveats: Vec::new(),
-        settings,
-    })
+    }
 }
 
-/// Agents on one model share its connection, and so its limit on concurrency.
-async fn connect(cast: &Cast, meter: &Meter) -> Result<[Option<Model>; 3]> {
-    let mut models: [Option<Model>; 3] = Default::default();
-    for (part, spec) in [&cast.proposer, &cast.reviewer, &cast.adjudicator].into_iter().enumerate()
+/// The proposer's, the reviewer's and the adjudicator's. Agents on one model share its connection,
+/// and so its limit on concurrency.
+async fn connect_agents(
+    roles: &ModelRoles,
+    context: &AppContext,
+) -> Result<[Option<Arc<Connection>>; 3]> {
+    let mut connections: [Option<Arc<Connection>>; 3] = Default::default();
+    for (role, spec) in
+        [&roles.proposer, &roles.reviewer, &roles.adjudicator].into_iter().enumerate()
     {
         let Some(spec) = spec else { continue };
-        let known = models.iter().flatten().find(|model| model.spec() == spec).cloned();
-        models[part] = Some(match known {
-            Some(model) => model,
-            None => Model::new(Connection::open(spec.clone(), &meter.events).await?, meter),
+        let known = connections.iter().flatten().find(|known| known.spec() == spec).cloned();
+        connections[role] = Some(match known {
+            Some(known) => known,
+            None => Connection::open(spec.clone(), context).await?,
         });
     }
-    Ok(models)
+    Ok(connections)
 }
 
-fn announce(manifest: &Manifest, cast: &Cast, domain: &Domain, host: &Host) {
+fn announce(manifest: &Manifest, roles: &ModelRoles, domain: &Domain, events: &Events) {
     let sizes = manifest.tasks.iter().map(|(split, size)| format!("{size} {split}"));
     let tasks = match domain.config.tasks {
         Some(_) => format!("Tasks: {}.", sizes.collect::<Vec<_>>().join(", ")),
         None => "A single problem, with no test.".to_owned(),
     };
-    let fixed = cast.fixed.as_ref().map_or("none", |spec| &spec.name);
-    let sandbox = manifest.sandbox["kind"].as_str().unwrap_or_default();
+    let fixed = roles.fixed.as_ref().map_or("none", |spec| &spec.name);
+    let sandbox = manifest.sandbox.kind;
     let budget = manifest.budget.map_or("none".to_owned(), |dollars| format!("${dollars}"));
-    host.events
-        .notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
-    host.events.notice(cast.describe());
-    let assumed_free = cast.all().filter(|spec| spec.is_assumed_free && manifest.budget.is_some());
+    events.notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
+    events.notice(roles.describe());
+    let assumed_free = roles.all().filter(|spec| spec.is_assumed_free && manifest.budget.is_some());
     for name in assumed_free.map(|spec| &spec.name).collect::<BTreeSet<_>>() {
-        host.events.notice(format!(
+        events.notice(format!(
             "{name} is on this machine, so it counts as free. If it is not, pass --price."
         ));
     }
-    if matches!(cast.kind, ProposerKind::Agent | ProposerKind::Claude) && !manifest.settings.no_web
-    {
-        host.events.notice("The proposers can use the web. If your tasks are from a public benchmark, its answers may be there: pass --no-web.");
+    if roles.kind.traits().has_web_switch && !manifest.settings.no_web {
+        events.notice("The proposers can use the web. If your tasks are from a public benchmark, its answers may be there: pass --no-web.");
     }
-    manifest.caveats.iter().for_each(|caveat| host.events.warn(caveat));
-    if let Some(warning) = reserve::too_small(manifest, cast, domain) {
-        host.events.warn(warning);
+    manifest.caveats.iter().for_each(|caveat| events.warn(caveat.to_string()));
+    if let Some(warning) = estimate::too_small(manifest, roles, domain) {
+        events.warn(warning);
     }
 }

@@ -4,7 +4,7 @@
 use super::interval::{Estimate, ROUNDING};
 
 /// Standard errors that noise exceeds one time in forty.
-const CLEARLY: f64 = 1.96;
+const Z_CLEAR: f64 = 1.96;
 /// Stricter, because the candidate was picked for its search score, which is
 /// therefore high by luck, and because a wrong `unconfirmed` loses a real gain for good.
 const BEYOND_DOUBT: f64 = 3.0;
@@ -23,7 +23,7 @@ pub fn lead_fell(search: Estimate, validation: Estimate) -> bool {
 
 /// Whether a paired difference, such as that in failed tasks, is clearly positive.
 pub fn clearly_more(difference: Estimate) -> bool {
-    difference.mean > CLEARLY * difference.error.unwrap_or(0.0) + ROUNDING
+    difference.mean > Z_CLEAR * difference.error.unwrap_or(0.0) + ROUNDING
 }
 
 /// Whether one share, as so many of so many, is beyond doubt higher than another.

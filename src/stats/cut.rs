@@ -8,7 +8,7 @@ const FIRST_LOOK: usize = 10;
 
 /// Standard errors. It is passed by luck at about one look in thirty by a
 /// candidate that would end level, and far more rarely by a better one.
-const VERY_PROBABLY: f64 = 1.8;
+const Z_PRUNE: f64 = 1.8;
 
 /// After how many of `total` tasks to look. Each look waits for the slowest
 /// task before it, so they grow apart.
@@ -23,7 +23,7 @@ pub fn looks(total: usize) -> impl Iterator<Item = usize> {
 pub fn best_case(lead: Estimate, seen: usize, total: usize, swing: f64) -> f64 {
     let unseen = 1.0 - seen as f64 / total as f64;
     let error = lead.error.unwrap_or(f64::INFINITY).hypot(swing / seen as f64);
-    lead.mean + VERY_PROBABLY * error * unseen.sqrt()
+    lead.mean + Z_PRUNE * error * unseen.sqrt()
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub fn interval(differences: &[(&str, f64)]) -> Option<(f64, f64)> {
     }
     let sign = low.signum();
     let mut sums = BTreeMap::<_, f64>::new();
-    differences.iter().for_each(|&(group, it)| *sums.entry(group).or_default() += sign * it);
+    differences.iter().for_each(|&(group, lead)| *sums.entry(group).or_default() += sign * lead);
     let leads: Vec<_> = sums.into_values().filter(|sum| sum.abs() > ROUNDING).collect();
     if chance(&leads) <= TAIL {
         return Some((low, high));
@@ -62,7 +62,7 @@ fn chance(leads: &[f64]) -> f64 {
 fn least_lead(leads: &[f64]) -> f64 {
     let wins = leads.iter().filter(|lead| **lead > 0.0).count() as f64;
     let share =
-        Beta::new(wins, leads.len() as f64 - wins + 1.0).map_or(0.0, |it| it.inverse_cdf(TAIL));
+        Beta::new(wins, leads.len() as f64 - wins + 1.0).map_or(0.0, |beta| beta.inverse_cdf(TAIL));
     (2.0 * share - 1.0) * leads.iter().map(|lead| lead.abs()).sum::<f64>()
 }
 
@@ -76,8 +76,8 @@ mod tests {
 
     fn of(differences: impl IntoIterator<Item = f64>) -> (f64, f64) {
         let named: Vec<_> =
-            (0..).zip(differences).map(|(n, it): (u32, _)| (n.to_string(), it)).collect();
-        interval(&Vec::from_iter(named.iter().map(|(name, it)| (name.as_str(), *it)))).unwrap()
+            (0..).zip(differences).map(|(n, lead): (u32, _)| (n.to_string(), lead)).collect();
+        interval(&Vec::from_iter(named.iter().map(|(name, lead)| (name.as_str(), *lead)))).unwrap()
     }
 
     fn of_tally(wins: usize, losses: usize, ties: usize) -> (f64, f64) {
@@ -106,7 +106,7 @@ mod tests {
         };
         let table = [20, 100, 300].map(|tasks| [0.02, 0.25].map(|share| claims(tasks, share)));
         assert!(table.as_flattened().iter().all(|claims| claims * 20 <= RUNS));
-        insta::assert_snapshot!(format!("{table:?}"), @"");
+        insta::assert_snapshot!(format!("{table:?}"), @"[[0, 2], [2, 27], [14, 41]]");
     }
 
     proptest! {

@@ -1,12 +1,20 @@
-//! Frontiers, intervals and predictions, as pure functions of numbers.
+//! Statistics, as pure functions of numbers.
+//!
+//! An `Estimate` is a mean with its standard error, where tasks of one *group* count as one. A *paired*
+//! difference compares two harnesses task by task. `exact` holds its interval to an exact test,
+//! `pareto` finds a frontier, and `surrogate` predicts how untried settings will score.
 
 pub mod confirm;
-pub mod cut;
+mod cut;
 pub mod exact;
 pub mod interval;
-pub mod labels;
+mod labels;
 pub mod pareto;
-pub mod surrogate;
+mod surrogate;
+
+pub use self::cut::{best_case, looks};
+pub use self::labels::{bootstrap, macro_f1, wilson};
+pub use self::surrogate::Surrogate;
 
 /// The mean, or `None` of nothing.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {

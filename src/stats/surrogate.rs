@@ -1,9 +1,9 @@
 //! Predicts how untried settings will do from those that were tried.
 //!
-//! This is a Gaussian process over a finite pool of settings. Observations
-//! are absorbed one at a time, which needs no matrix to be inverted.
+//! This is a Gaussian process over a finite pool of settings. Each observation adds one column to a
+//! Cholesky factor, so no matrix is inverted, and the pool's own covariance is never built.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::Array1;
 
 /// The share of variation put down to knobs acting alone. The rest is left to
 /// combinations, so that a good neighbour counts for more than a distant one.
@@ -11,31 +11,41 @@ const ADDITIVE: f64 = 0.7;
 
 /// A belief about one figure, for every setting in the pool.
 pub struct Surrogate {
+    pool: Vec<Vec<usize>>,
+    prior_variance: f64,
     mean: Array1<f64>,
-    covariance: Array2<f64>,
+    /// The covariance is the prior's, less the outer product of each of these with itself.
+    factors: Vec<Array1<f64>>,
+    variance: Array1<f64>,
 }
 
 impl Surrogate {
     /// Each setting gives the index of its choice for every knob. Before any
     /// observation, a setting is believed to lie about `spread` from `centre`.
     pub fn new(pool: &[Vec<usize>], centre: f64, spread: f64) -> Self {
-        let covariance = Array2::from_shape_fn((pool.len(), pool.len()), |(one, other)| {
-            spread * spread * likeness(&pool[one], &pool[other])
-        });
-        Self { mean: Array1::from_elem(pool.len(), centre), covariance }
+        let prior_variance = spread * spread;
+        Self {
+            pool: pool.to_vec(),
+            prior_variance,
+            mean: Array1::from_elem(pool.len(), centre),
+            factors: Vec::new(),
+            variance: Array1::from_elem(pool.len(), prior_variance),
+        }
     }
 
     /// Takes in that `setting` measured `value`, give or take `noise`.
     pub fn observe(&mut self, setting: usize, value: f64, noise: f64) {
-        let shared = self.covariance.column(setting).to_owned();
-        let variance = shared[setting] + noise * noise;
+        let variance = self.variance[setting] + noise * noise;
         if variance <= f64::EPSILON {
             return;
         }
+        let prior = |other: &Vec<_>| self.prior_variance * likeness(&self.pool[setting], other);
+        let mut shared = Array1::from_iter(self.pool.iter().map(prior));
+        self.factors.iter().for_each(|factor| shared.scaled_add(-factor[setting], factor));
         let surprise = value - self.mean[setting];
         self.mean.scaled_add(surprise / variance, &shared);
-        let outer = &shared.view().insert_axis(Axis(1)) * &shared.view().insert_axis(Axis(0));
-        self.covariance.scaled_add(-1.0 / variance, &outer);
+        self.variance.scaled_add(-1.0 / variance, &shared.pow2());
+        self.factors.push(shared / variance.sqrt());
     }
 
     pub fn expected(&self, setting: usize) -> f64 {
@@ -43,13 +53,14 @@ impl Surrogate {
     }
 
     pub fn uncertainty(&self, setting: usize) -> f64 {
-        self.covariance[(setting, setting)].max(0.0).sqrt()
+        self.variance[setting].max(0.0).sqrt()
     }
 }
 
 fn likeness(one: &[usize], other: &[usize]) -> f64 {
     let differing = one.iter().zip(other).filter(|(a, b)| a != b).count() as f64;
-    ADDITIVE * (1.0 - differing / one.len() as f64) + (1.0 - ADDITIVE) * 0.5f64.powf(differing)
+    ADDITIVE * (1.0 - differing / one.len() as f64)
+        + (1.0 - ADDITIVE) * 0.5f64.powi(differing as i32)
 }
 
 #[cfg(test)]

@@ -8,11 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Run;
 use crate::error::{Context, Error, Result};
-use crate::runtime::redact;
-
-pub const PROJECT_FOLDER: &str = ".metaharness";
+use crate::runtime::{Project, redact};
 
 /// What a write must outlast.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,7 +88,10 @@ pub(super) fn folder_of(path: &Path) -> &Path {
 
 /// The error for a file of ours that cannot be parsed, with the way out.
 pub(super) fn damaged(path: &Path, cause: impl Display) -> Error {
-    let run = path.strip_prefix(Run::FOLDER).ok().and_then(|inner| inner.iter().next());
+    let run = path
+        .ancestors()
+        .find(|folder| folder_of(folder).ends_with(Project::RUNS))
+        .and_then(Path::file_name);
     let next = run.map_or("move it away, or restore it".to_owned(), |run| {
         format!(
             "`metaharness optimize --resume {0}` mends what it can, and `metaharness optimize --from {0}` \
@@ -127,9 +127,9 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
     unless_missing(fs::remove_dir_all(folder)).map(drop).or_cannot("remove", folder)
 }
 
-/// The folder for what outlives a run: the call cache and the looks at test sets.
-pub fn project_folder() -> Result<PathBuf> {
-    let folder = PathBuf::from(PROJECT_FOLDER);
+/// [`Project::STATE`], which is made if it is missing.
+pub fn state_folder(project: &Project) -> Result<PathBuf> {
+    let folder = project.path(Project::STATE);
     hide_from_git(&folder).map(|()| folder)
 }
 

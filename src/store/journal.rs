@@ -20,17 +20,17 @@ const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 /// was torn by a kill or a full disk: readers skip it and the writer drops it.
 pub struct Journal<T> {
     path: PathBuf,
-    writer: Mutex<Writer>,
+    writer: Mutex<JournalWriter>,
     entries: PhantomData<fn(T)>,
 }
 
-struct Writer {
+struct JournalWriter {
     file: File,
     synced_at: Instant,
     is_synced: bool,
 }
 
-impl Drop for Writer {
+impl Drop for JournalWriter {
     fn drop(&mut self) {
         if !self.is_synced {
             // What was lost is found missing, and done again.
@@ -52,7 +52,7 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
             file.set_len(length).map(|()| file)
         };
         let file = open().or_cannot("open", path)?;
-        let writer = Mutex::new(Writer { file, synced_at: Instant::now(), is_synced: true });
+        let writer = Mutex::new(JournalWriter { file, synced_at: Instant::now(), is_synced: true });
         Ok((Self { path: path.to_owned(), writer, entries: PhantomData }, entries))
     }
 
@@ -63,7 +63,7 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
 
     pub fn append(&self, entry: &T) -> Result<()> {
         let line = files::json_line(entry).or_cannot("encode", &self.path)?;
-        let Writer { file, synced_at, is_synced } = &mut *self.writer.lock();
+        let JournalWriter { file, synced_at, is_synced } = &mut *self.writer.lock();
         let mut append = || {
             let length = file.metadata()?.len();
             // Left in place, half a line would corrupt the next one that fits.

@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, capture_diff_slices, group_diff_ops};
 
-use super::code::{Code, File};
+use super::file_tree::{FileEntry, FileTree};
 use crate::error::{Error, Result};
 use crate::runtime::redact;
 
 const CONTEXT_LINES: usize = 3;
 
-impl Code {
+impl FileTree {
     /// For reading: a file that is not text is only named.
     pub fn diff_from(&self, old: &Self) -> String {
-        let is_text = |file: &File| str::from_utf8(&file.bytes).is_ok();
+        let is_text = |file: &FileEntry| str::from_utf8(&file.bytes).is_ok();
         let describe =
-            |change: Change<'_>| match change.old.into_iter().chain(change.new).all(is_text) {
+            |change: FileChange<'_>| match change.old.into_iter().chain(change.new).all(is_text) {
                 true => String::from_utf8_lossy(&change.patch(CONTEXT_LINES)).into_owned(),
                 false => {
                     let [from, to] = change.sides();
@@ -34,7 +34,7 @@ impl Code {
             let patch = String::from_utf8_lossy(patch);
             patch.lines().any(|line| !line.starts_with('+') && line.contains(redact::MARK))
         };
-        let patch = |change: Change<'_>| {
+        let patch = |change: FileChange<'_>| {
             let mut patches = (1..=CONTEXT_LINES).rev().map(|context| change.patch(context));
             patches.find(|patch| !shows_key(patch)).ok_or_else(|| {
                 Error::Input(format!(
@@ -47,23 +47,23 @@ impl Code {
         Ok(self.changes_from(old).map(patch).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn changes_from<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = Change<'a>> {
+    fn changes_from<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = FileChange<'a>> {
         let names: BTreeSet<_> = old.0.keys().chain(self.0.keys()).collect();
         let change =
-            |name: &'a String| Change { name, old: old.0.get(name), new: self.0.get(name) };
+            |name: &'a String| FileChange { name, old: old.0.get(name), new: self.0.get(name) };
         names.into_iter().map(change).filter(|change| change.old != change.new)
     }
 }
 
-struct Change<'a> {
+struct FileChange<'a> {
     name: &'a str,
-    old: Option<&'a File>,
-    new: Option<&'a File>,
+    old: Option<&'a FileEntry>,
+    new: Option<&'a FileEntry>,
 }
 
-impl Change<'_> {
+impl FileChange<'_> {
     fn header(&self) -> String {
-        let mode = |file: &File| if file.executable { "100755" } else { "100644" };
+        let mode = |file: &FileEntry| if file.executable { "100755" } else { "100644" };
         let modes = match (self.old.map(mode), self.new.map(mode)) {
             (None, Some(new)) => format!("new file mode {new}\n"),
             (Some(old), None) => format!("deleted file mode {old}\n"),
@@ -92,7 +92,7 @@ impl Change<'_> {
     fn patch(&self, context: usize) -> Vec<u8> {
         let [old, new] = [self.old, self.new].map(|file| {
             Vec::from_iter(
-                file.iter().flat_map(|it| it.bytes.split_inclusive(|&byte| byte == b'\n')),
+                file.iter().flat_map(|file| file.bytes.split_inclusive(|&byte| byte == b'\n')),
             )
         });
         let hunks = group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), context);
@@ -119,7 +119,7 @@ mod tests {
 
     fn patch(old: &str, new: &str) -> Result<String> {
         let [old, new] = [old, new].map(|text| {
-            let mut code = Code::default();
+            let mut code = FileTree::default();
             code.insert("a.py", text.replace("KEY", redact::MARK));
             code
         });

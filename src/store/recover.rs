@@ -9,7 +9,8 @@ use std::path::Path;
 use serde_json::{Map, Value};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Run, files};
+use super::files;
+use super::run::Run;
 use crate::error::{Context, Result};
 
 /// Folders that hold the user's or an agent's files, or that nothing depends on.
@@ -42,7 +43,7 @@ impl Run {
     }
 
     fn restore(&self, path: &Path) -> Result<Option<&'static str>> {
-        let is_sound = |path| files::read_json::<Value>(path).is_ok_and(|it| it.is_some());
+        let is_sound = |path| files::read_json::<Value>(path).is_ok_and(|value| value.is_some());
         if is_sound(path) {
             return Ok(None);
         }

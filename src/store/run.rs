@@ -1,6 +1,5 @@
 //! A run's folder: where each thing lives, and who may write to it.
 
-use std::fmt;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,53 +7,27 @@ use std::time::Duration;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
-use super::files::Durability;
-use super::{
-    Act, Candidate, Code, FORMAT_VERSION, Iteration, Journal, Manifest, Order, ResultsFolder,
-    Summary, files,
-};
+use super::file_tree::FileTree;
+use super::files::{self, Durability};
+use super::journal::Journal;
+use super::migrate;
+use super::results::ResultsFolder;
 use crate::error::{Context, Error, Result};
+use crate::runtime::{Events, Project};
+use crate::types::{
+    Candidate, FORMAT_VERSION, Iteration, LoggedEvent, Manifest, OperatorAction, OperatorOrder,
+    Split, Summary,
+};
 
 const VISITS: &str = "web.jsonl";
-const RUNS: &str = "runs";
 
 /// A killed run's test process, or a `status`, may hold the lock for a moment.
 const LOCK_ATTEMPTS: u32 = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Split {
-    Train,
-    Search,
-    Validation,
-    Test,
-}
-
-impl Split {
-    pub const ALL: [Self; 4] = [Self::Train, Self::Search, Self::Validation, Self::Test];
-}
-
-impl fmt::Display for Split {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct Run {
+    project: Project,
     name: String,
     path: PathBuf,
 }
@@ -65,26 +38,23 @@ pub struct RunLock {
 }
 
 impl Run {
-    /// The folder that holds all runs.
-    pub const FOLDER: &str = RUNS;
-
     /// Within a run: a second copy of each file that could not be made again.
     pub(super) const BACKUP: &str = ".backup";
 
     /// A run that does not exist yet. Nothing is written.
-    pub fn fresh(name: Option<&str>) -> Result<Self> {
+    pub fn fresh(project: &Project, name: Option<&str>) -> Result<Self> {
         let Some(name) = name else {
             let now = ZonedDateTime::now().strftime("%Y%m%d-%H%M%S").to_string();
-            let mut run = Self::named(&now)?;
+            let mut run = Self::named(project, &now)?;
             for number in 2.. {
                 if !run.path.exists() {
                     break;
                 }
-                run = Self::named(&format!("{now}-{number}"))?;
+                run = Self::named(project, &format!("{now}-{number}"))?;
             }
             return Ok(run);
         };
-        let run = Self::named(name)?;
+        let run = Self::named(project, name)?;
         if run.path.exists() {
             return Err(Error::Input(format!(
                 "{} exists already; continue it with `--resume {name}`, or choose another --run",
@@ -95,8 +65,8 @@ impl Run {
     }
 
     /// The run of this name, or else the one that was started last.
-    pub fn find(name: Option<&str>) -> Result<Self> {
-        let mut runs = Self::all()?;
+    pub fn find(project: &Project, name: Option<&str>) -> Result<Self> {
+        let mut runs = Self::all(project)?;
         let found = match name.map(|name| name.trim_start_matches("runs/").trim_end_matches('/')) {
             Some(name) => runs.iter().find(|run| run.name == name).cloned(),
             None => runs.pop(),
@@ -107,26 +77,30 @@ impl Run {
                 Some(latest) => format!("the latest is `{}`", latest.name),
                 None => "start one with `metaharness optimize`".to_owned(),
             };
-            Error::Input(format!("there is no run{which} in ./{RUNS}; {next}"))
+            Error::Input(format!("there is no run{which} in ./runs; {next}"))
         })
     }
 
     /// Oldest first.
-    pub fn all() -> Result<Vec<Self>> {
-        let paths = files::list(Path::new(RUNS))?;
-        let runs = paths.iter().filter_map(|path| Self::named(path.file_name()?.to_str()?).ok());
+    pub fn all(project: &Project) -> Result<Vec<Self>> {
+        let paths = files::list(&project.path(Project::RUNS))?;
+        let runs =
+            paths.iter().filter_map(|path| Self::named(project, path.file_name()?.to_str()?).ok());
         let mut runs: Vec<_> = runs.filter(Self::exists).collect();
         runs.sort_by_cached_key(|run| run.manifest().ok().map(|manifest| manifest.created));
         Ok(runs)
     }
 
     /// A run of `calibrate`. It is kept apart, so that no command takes a planted cheat for a winner.
-    pub fn of_calibration(name: Option<&str>) -> Result<Self> {
-        let name = name.map_or_else(|| Self::fresh(None), Self::named)?.name;
-        Ok(Self { path: files::project_folder()?.join("calibrations").join(&name), name })
+    pub fn of_calibration(project: &Project, name: Option<&str>) -> Result<Self> {
+        let name = name
+            .map_or_else(|| Self::fresh(project, None), |name| Self::named(project, name))?
+            .name;
+        let path = files::state_folder(project)?.join("calibrations").join(&name);
+        Ok(Self { project: project.clone(), name, path })
     }
 
-    fn named(name: &str) -> Result<Self> {
+    fn named(project: &Project, name: &str) -> Result<Self> {
         let plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
         if !name.starts_with(char::is_alphanumeric) || !name.chars().all(plain) || name.len() > 100
         {
@@ -135,14 +109,18 @@ impl Run {
                  underscores, starting with a letter or digit"
             )));
         }
-        Ok(Self { name: name.to_owned(), path: Path::new(RUNS).join(name) })
+        Ok(Self {
+            project: project.clone(),
+            name: name.to_owned(),
+            path: project.path(Project::RUNS).join(name),
+        })
     }
 
     /// Creates the folder whole or not at all: `fill` writes to a hidden one,
     /// which then takes the run's name.
     pub fn create(&self, fill: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         let path = self.path.with_file_name(format!(".new-{:016x}", fastrand::u64(..)));
-        let draft = Self { name: self.name.clone(), path };
+        let draft = Self { path, ..self.clone() };
         let all = files::folder_of(&self.path);
         let create = || {
             // A `runs` that is there already may hold files of the user's own.
@@ -185,6 +163,10 @@ impl Run {
         self.manifest_path().exists()
     }
 
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -212,7 +194,7 @@ impl Run {
                 path.display()
             )));
         }
-        serde_json::from_slice(&bytes).map_err(|cause| files::damaged(&path, cause))
+        migrate::manifest(version, &bytes).map_err(|cause| files::damaged(&path, cause))
     }
 
     pub fn save_manifest(&self, manifest: &Manifest) -> Result<()> {
@@ -240,17 +222,17 @@ impl Run {
         files::write_json(&self.path.join("summary.json"), summary)
     }
 
-    pub fn orders(&self) -> Result<Vec<Order>> {
+    pub fn orders(&self) -> Result<Vec<OperatorOrder>> {
         Journal::read(&self.path.join("orders.jsonl"))
     }
 
     /// Any process may give an order, so writers take turns.
-    pub fn give_order(&self, act: Act) -> Result<()> {
+    pub fn give_order(&self, act: OperatorAction) -> Result<()> {
         let path = self.path.join(".orders.lock");
         let turn = File::create(&path).or_cannot("lock", &path)?;
         turn.lock().or_cannot("lock", &path)?;
         let (journal, _) = Journal::open(&self.path.join("orders.jsonl"))?;
-        journal.append(&Order { at: Timestamp::now(), act })
+        journal.append(&OperatorOrder { at: Timestamp::now(), act })
     }
 
     /// Before a proposer searches or fetches. Unlike an event, this must not be lost.
@@ -260,6 +242,19 @@ impl Run {
 
     pub fn visits(&self) -> Result<usize> {
         Ok(Journal::<serde_json::Value>::read(&self.path.join(VISITS))?.len())
+    }
+
+    /// `events`, which now also go to this run's log.
+    pub fn log_events(&self, events: &Events) -> Result<Events> {
+        let (journal, _) = Journal::open(&self.events_path())?;
+        Ok(events.preceded_by(move |event| {
+            if !event.is_transient() {
+                // No work depends on this file. On a full disk, the next write that does matter
+                // stops the run and says why.
+                let _ =
+                    journal.append(&LoggedEvent { time: Timestamp::now(), event: event.clone() });
+            }
+        }))
     }
 
     pub fn events_path(&self) -> PathBuf {
@@ -306,7 +301,7 @@ impl Run {
     }
 
     pub fn candidate_path(&self, candidate: &Candidate) -> PathBuf {
-        self.iteration_path(candidate.iteration).join(candidate.candidate_id.to_string())
+        self.history_path().join(candidate.folder())
     }
 
     pub fn harness_path(&self, candidate: &Candidate) -> PathBuf {
@@ -314,19 +309,19 @@ impl Run {
     }
 
     /// The only way to code that is to be run or shipped: it must be what was recorded.
-    pub fn code(&self, candidate: &Candidate) -> Result<Code> {
+    pub fn code(&self, candidate: &Candidate) -> Result<FileTree> {
         // One that is back with its proposer has the files of its last return.
         let returned = || candidate.returns.last().map(|returned| &returned.hash);
         self.verified(&self.harness_path(candidate), candidate.hash.as_ref().or_else(returned))
     }
 
     /// The copy of the domain's resources that the run began with.
-    pub fn resources(&self, manifest: &Manifest) -> Result<Code> {
+    pub fn resources(&self, manifest: &Manifest) -> Result<FileTree> {
         self.verified(&self.history_path().join("resources"), manifest.hashes.get("resources"))
     }
 
-    fn verified(&self, folder: &Path, hash: Option<&String>) -> Result<Code> {
-        let code = if folder.exists() { Code::load(folder)? } else { Code::default() };
+    fn verified(&self, folder: &Path, hash: Option<&String>) -> Result<FileTree> {
+        let code = if folder.exists() { FileTree::load(folder)? } else { FileTree::default() };
         if hash.is_none_or(|hash| *hash == code.hash()) {
             return Ok(code.without_secrets());
         }

@@ -54,3 +54,22 @@ fn the_bundled_domain_is_announced_and_runs_from_an_empty_folder() {
     let candidates = &ran.says("demonstration").json()["candidates"];
     assert!((0..3).all(|number| candidates[number]["search"]["failures"] == 0), "{candidates:#}");
 }
+
+#[test]
+fn logs_name_the_candidate_task_and_call_and_hold_no_key() {
+    let key = "sk-0123456789abcdefghijklmn";
+    let mock = Mock::start(move |_| Reply::text(format!("my key is {key}")));
+    let project = toy(&mock).with_env("OPENAI_API_KEY", key);
+    project.write_lines(
+        "search.jsonl",
+        [serde_json::json!({"id": "t1", "input": "a", "expected": "b"})],
+    );
+    assert!(!project.run("eval seed --no-cache").exits(0).stderr.contains("INFO"));
+    let spans = r#"candidate{id="seed" stage=eval}:task{id="t1"}:call{model="openai:fixed" stage=eval}: answered"#;
+    assert!(!project.run("eval seed --no-cache -v").says(spans).stderr.contains("my key"));
+    project.run("eval seed --no-cache -vv").says("my key is [key removed]");
+    project
+        .with_env("RUST_LOG", "metaharness::evaluate=info")
+        .run("eval seed")
+        .says("finished score=0");
+}

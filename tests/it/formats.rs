@@ -55,6 +55,11 @@ fn a_stored_run_is_read_whole_and_goes_on() {
         json!([after["candidates"][2]["outcome"], after["winner"]]),
         json!(["verified", "candidate-2"])
     );
+    let manifest = project.json("runs/r/run.json");
+    assert_eq!(
+        json!([manifest["version"], manifest["caveats"]]),
+        json!([2, [{"kind": "exposed", "by": "no_sandbox"}]])
+    );
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn an_edited_seed_is_a_caveat() {
 fn a_run_goes_on_to_the_same_result_whichever_file_is_damaged() {
     let mock = Script::default().serve();
     let project = toy(&mock);
-    let whole = essentials(&project.optimize(ONE));
+    let whole = without_time_and_spending(&project.optimize(ONE));
     let damaged = [
         ("run.json", ""),
         ("summary.json", ""),
@@ -54,7 +54,7 @@ fn a_run_goes_on_to_the_same_result_whichever_file_is_damaged() {
         if name.starts_with("sealed") {
             project.run("test").exits(1).says("--resume r");
         }
-        assert_eq!(essentials(&project.optimize("--resume")), whole, "{name}");
+        assert_eq!(without_time_and_spending(&project.optimize("--resume")), whole, "{name}");
     }
 }
 

@@ -8,6 +8,7 @@ mod support;
 mod agents;
 mod answer;
 mod answer_tools;
+mod architecture;
 mod bad_input;
 mod budget;
 mod cache;

@@ -30,14 +30,17 @@ fn with_one_call_in_five_failing_every_score_equals_a_clean_runs() {
         ),
         _ => Reply::events([json!({"choices": [{"delta": {"content": "half a rep"}}]})]),
     });
-    assert_eq!(essentials(&toy(&flaky).optimize(SEARCH)), essentials(&toy(&calm).optimize(SEARCH)));
+    assert_eq!(
+        without_time_and_spending(&toy(&flaky).optimize(SEARCH)),
+        without_time_and_spending(&toy(&calm).optimize(SEARCH))
+    );
     assert!(flaky.count() >= calm.count() * 6 / 5);
 }
 
 #[test]
 fn a_provider_that_is_down_stops_the_run_which_resumes_later() {
     let calm = Script::default().serve();
-    let expected = essentials(&toy(&calm).optimize(SEARCH));
+    let expected = without_time_and_spending(&toy(&calm).optimize(SEARCH));
     // In gate 1, in the agents' work, and in the test.
     for from in [10, 42, calm.count() - 10] {
         let back = Gate::default();
@@ -54,7 +57,7 @@ fn a_provider_that_is_down_stops_the_run_which_resumes_later() {
             .says("--resume r");
         assert_eq!(ran.json()["stopped"], "fault");
         back.open();
-        assert_eq!(essentials(&project.optimize("--resume")), expected);
+        assert_eq!(without_time_and_spending(&project.optimize("--resume")), expected);
     }
 }
 

@@ -44,7 +44,7 @@ fn fifty_kills_change_no_score_and_repeat_only_calls_in_flight() {
         (mock, project)
     };
     let (calm, project) = start();
-    let expected = essentials(&project.optimize(flags));
+    let expected = without_time_and_spending(&project.optimize(flags));
     assert_eq!(expected["winner"], "candidate-1");
 
     let (mut rng, mut kills) = (fastrand::Rng::with_seed(50), 0);
@@ -69,7 +69,7 @@ fn fifty_kills_change_no_score_and_repeat_only_calls_in_flight() {
                 project.run("status --json").stdout.matches("\"running\"").count() == 0
             });
         };
-        assert_eq!(essentials(&summary), expected);
+        assert_eq!(without_time_and_spending(&summary), expected);
         let (mut last_seen, mut repeated) = (HashMap::new(), vec![0; starts.len()]);
         for call in mock.calls() {
             let start = starts.partition_point(|&first| first <= call.number) - 1;
@@ -249,7 +249,10 @@ fn a_full_disk_stops_the_run_and_loses_nothing() {
     let summary = project.optimize("--resume");
     let harness_calls = |mock: &Mock| mock.calls().iter().filter(|call| !call.is_agent()).count();
     let paid = harness_calls(&mock);
-    assert_eq!(essentials(&summary), essentials(&calm.optimize(SEARCH)));
+    assert_eq!(
+        without_time_and_spending(&summary),
+        without_time_and_spending(&calm.optimize(SEARCH))
+    );
     assert_eq!(harness_calls(&mock), 2 * paid);
 }
 

@@ -8,30 +8,31 @@ use std::collections::HashSet;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use super::ToolError;
-use super::bash::Ask;
-use crate::agent::Entry;
+use super::bash::Confirm;
+use super::tool::ToolError;
+use crate::agent::transcript::TranscriptEntry;
+use crate::agent::web::AddressGuard;
+use crate::error::Result;
 use crate::model::Message;
-use crate::web::Guard;
 
 /// What happens to an address that only the model has given.
 #[derive(Default, Clone, Copy)]
-pub enum Addresses<'a> {
+pub enum UnknownAddresses<'a> {
     #[default]
     Refuse,
-    Ask(Ask<'a>),
+    Ask(Confirm<'a>),
     /// Its commands have the network anyway.
     Allow,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Provenance<'a> {
-    pub rule: Addresses<'a>,
-    pub so_far: &'a [Entry],
+pub(super) struct AddressPolicy<'a> {
+    pub rule: UnknownAddresses<'a>,
+    pub so_far: &'a [TranscriptEntry],
 }
 
-impl Provenance<'_> {
-    pub async fn admit(self, url: &Url, guard: &Guard) -> Result<(), ToolError> {
+impl AddressPolicy<'_> {
+    pub async fn admit(self, url: &Url, guard: &AddressGuard) -> Result<(), ToolError> {
         let is_plain = url[Position::AfterPath..].is_empty()
             && url.username().is_empty()
             && url.password().is_none();
@@ -42,10 +43,10 @@ impl Provenance<'_> {
             "Open this address? Neither you nor a page gave it, and it could carry data out.\n{url}"
         );
         let why = match self.rule {
-            Addresses::Allow => return Ok(()),
-            Addresses::Ask(ask) if ask(question).await == Ok(true) => return Ok(()),
-            Addresses::Ask(_) => "the user declined it",
-            Addresses::Refuse => {
+            UnknownAddresses::Allow => return Ok(()),
+            UnknownAddresses::Ask(ask) if ask(question).await == Ok(true) => return Ok(()),
+            UnknownAddresses::Ask(_) => "the user declined it",
+            UnknownAddresses::Refuse => {
                 "neither the user, a search result nor a page that you read gave it"
             }
         };
@@ -65,17 +66,17 @@ impl Provenance<'_> {
     fn others_words(&self) -> impl Iterator<Item = &str> {
         let mut web_calls = HashSet::new();
         self.so_far.iter().flat_map(move |entry| match entry {
-            Entry::Prompt { content } | Entry::Note { content } => vec![content.as_str()],
-            Entry::Reply { reply, .. } => {
+            TranscriptEntry::Prompt { content } | TranscriptEntry::Note { content } => vec![content.as_str()],
+            TranscriptEntry::Reply { reply, .. } => {
                 let calls = reply.turn.tool_calls.iter();
                 let is_web = |name: &str| super::WebTools::has(name);
                 // An id that two tools share could pass one's result off as the other's.
-                let others: HashSet<_> = calls.clone().filter(|it| !is_web(&it.name)).map(|it| &it.id).collect();
-                web_calls = calls.map(|it| &it.id).filter(|id| !others.contains(id)).collect();
+                let others: HashSet<_> = calls.clone().filter(|call| !is_web(&call.name)).map(|call| &call.id).collect();
+                web_calls = calls.map(|call| &call.id).filter(|id| !others.contains(id)).collect();
                 Vec::new()
             }
-            Entry::Results { results } => {
-                let is_page = |it: &&Message| matches!(it, Message::Tool { call_id, is_error: false, .. } if web_calls.contains(call_id));
+            TranscriptEntry::Results { results } => {
+                let is_page = |message: &&Message| matches!(message, Message::Tool { call_id, is_error: false, .. } if web_calls.contains(call_id));
                 results.iter().filter(is_page).map(Message::content).collect()
             }
             _ => Vec::new(),

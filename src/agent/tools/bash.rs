@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
-use super::ToolError;
-use crate::agent::Workspace;
-use crate::error::Context;
-use crate::sandbox::{Finished, Jail, Job};
+use super::tool::ToolError;
+use crate::agent::workspace::Workspace;
+use crate::error::{Context, Result};
+use crate::sandbox::{Jail, JailJob, JailOutput};
 
 pub const NAME: &str = "bash";
 const OFFLINE: &str = "Run a bash command in your folder. It has python3 and the usual tools, \
@@ -17,21 +17,21 @@ const OFFLINE: &str = "Run a bash command in your folder. It has python3 and the
 const ONLINE: &str = "Run a bash command in your folder. It has python3, the usual tools and the \
     network. Nothing that it starts outlives it.";
 
-const USUAL_SECONDS: u64 = 120;
-const MOST_SECONDS: u64 = 600;
+const DEFAULT_SECONDS: u64 = 120;
+const MAX_SECONDS: u64 = 600;
 
 const NO_JAIL: &str = "no sandbox works here, so it could do whatever the user can";
 const NO_HIDING: &str = "the sandbox here cannot hide the workspace's secret files from it";
 
 /// Puts a question to the user. No answer is a no.
-pub type Ask<'a> = &'a dyn Fn(String) -> oneshot::Receiver<bool>;
+pub type Confirm<'a> = &'a dyn Fn(String) -> oneshot::Receiver<bool>;
 
 /// What `bash` may do in a folder of the user's.
 #[derive(Clone, Copy)]
 pub struct Shell<'a> {
     pub network: bool,
     /// `None` if no one is there to ask.
-    pub ask: Option<Ask<'a>>,
+    pub ask: Option<Confirm<'a>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,22 +54,22 @@ impl Bash {
         room: usize,
     ) -> Result<String, ToolError> {
         let timeout =
-            Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
+            Duration::from_secs(self.timeout.unwrap_or(DEFAULT_SECONDS).clamp(1, MAX_SECONDS));
         // On stdin, a script may be of any length. `eval` has read it all before any part of it runs.
         let mut job = workspace.job(["bash", "-c", "eval \"$(cat)\""].map(String::from).into());
         if let Some(shell) = shell {
             job = shell.confine(job, &self.command, workspace, jail).await?;
         }
-        let job = Job { stdin: self.command, timeout, output_cap: room, ..job };
+        let job = JailJob { stdin: self.command, timeout, output_cap: room, ..job };
         match jail.run(job).await.map_err(ToolError::Fault)? {
-            Finished { status: Some(0), output } if output.is_empty() => {
+            JailOutput { status: Some(0), output } if output.is_empty() => {
                 Ok("[No output.]".to_owned())
             }
-            Finished { status: Some(0), output } => Ok(output),
-            Finished { status: Some(status), output } => {
+            JailOutput { status: Some(0), output } => Ok(output),
+            JailOutput { status: Some(status), output } => {
                 Err(ToolError::new(format!("exit status {status}\n{output}")))
             }
-            Finished { status: None, output } => {
+            JailOutput { status: None, output } => {
                 Err(ToolError::new(format!("killed after {timeout:?}; do less at once\n{output}")))
             }
         }
@@ -80,11 +80,11 @@ impl Shell<'_> {
     /// What the jail cannot rule out, the user must agree to.
     async fn confine(
         self,
-        job: Job,
+        job: JailJob,
         command: &str,
         workspace: &Workspace,
         jail: &Jail,
-    ) -> Result<Job, ToolError> {
+    ) -> Result<JailJob, ToolError> {
         let searched = workspace.clone();
         let hidden = tokio::task::spawn_blocking(move || searched.secret_files()).await;
         let hidden = hidden.or_fault("cannot look for secret files").map_err(ToolError::Fault)?;
@@ -93,7 +93,7 @@ impl Shell<'_> {
         } else if !hidden.is_empty() && !jail.can_hide() {
             self.consent(command, NO_HIDING).await?;
         }
-        Ok(Job { hidden, network: self.network, stays_limited: true, ..job })
+        Ok(JailJob { hidden, network: self.network, stays_limited: true, ..job })
     }
 
     async fn consent(self, command: &str, danger: &str) -> Result<(), ToolError> {

@@ -8,12 +8,15 @@ use serde::Deserialize;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
+use super::addresses::AddressPolicy;
 use super::app::{self, EvaluateApp};
-use super::place::Place;
-use super::web::{Source, Visit, WebTools, as_data};
-use super::{Provenance, ToolError, arguments, spec};
-use crate::agent::Workspace;
-use crate::browser::{Browser, Screenshot, Site, Trouble, View, Viewport};
+use super::path::WorkspacePath;
+use super::site::workspace_site;
+use super::tool::{ToolError, parse_arguments, tool_spec};
+use super::web::{Visit, WebSource, WebTools, as_data};
+use crate::agent::browser::{Browser, BrowserError, PageView, Screenshot, Site, Viewport};
+use crate::agent::workspace::Workspace;
+use crate::error::Result;
 use crate::model::{ToolCall, ToolSpec};
 use crate::text;
 
@@ -22,14 +25,13 @@ const ASSERT: &str = "browser_assert";
 const SCREENSHOT: &str = "browser_screenshot";
 
 const SHOWN_BYTES: usize = 6_000;
-const LARGEST_SERVED: u64 = 32 << 20;
 
 /// For text that a script has yet to write.
-const ASSERT_PATIENCE: Duration = Duration::from_secs(2);
+const ASSERT_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Deserialize, JsonSchema)]
-struct Open {
+struct OpenPage {
     /// A file in your folder, such as index.html, or an http(s) address.
     #[serde(alias = "path")]
     url: String,
@@ -42,7 +44,7 @@ struct Open {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Assert {
+struct AssertOnPage {
     /// Case and white space are ignored.
     text: String,
     /// A CSS selector, to look only in part of the page.
@@ -55,7 +57,7 @@ struct Assert {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Shoot {
+struct TakeScreenshot {
     /// Where to save it in your folder. By default, screenshot.png.
     path: Option<String>,
     /// A page to open first, 1280 pixels wide. Without it, the open page keeps its width.
@@ -66,14 +68,14 @@ pub(super) struct BrowserTools<'a> {
     pub browser: &'a Browser,
     pub workspace: &'a Workspace,
     pub web: Option<WebTools<'a>>,
-    pub provenance: Provenance<'a>,
+    pub policy: AddressPolicy<'a>,
 }
 
-impl From<Trouble> for ToolError {
-    fn from(trouble: Trouble) -> Self {
+impl From<BrowserError> for ToolError {
+    fn from(trouble: BrowserError) -> Self {
         Self::new(match trouble {
-            Trouble::NoPage => format!("{trouble}. Call `{OPEN}` first."),
-            Trouble::Missing | Trouble::NoStart(_) => {
+            BrowserError::NoPage => format!("{trouble}. Call `{OPEN}` first."),
+            BrowserError::Missing | BrowserError::NoStart(_) => {
                 format!("{trouble}. Go on, and say that you could not check in a browser.")
             }
             _ => format!("{trouble}."),
@@ -84,16 +86,16 @@ impl From<Trouble> for ToolError {
 impl BrowserTools<'_> {
     pub(super) fn specs() -> [ToolSpec; 4] {
         [
-            spec::<Open>(
+            tool_spec::<OpenPage>(
                 OPEN,
                 "Open a page in Chromium. Gives its visible text, its console errors, and whether it overflows the window. Files in your folder need no server.",
             ),
-            spec::<Assert>(ASSERT, "Check that some text is visible on the open page."),
-            spec::<Shoot>(
+            tool_spec::<AssertOnPage>(ASSERT, "Check that some text is visible on the open page."),
+            tool_spec::<TakeScreenshot>(
                 SCREENSHOT,
                 "Save all of the open page as a PNG, for the user. You cannot see it.",
             ),
-            spec::<EvaluateApp>(app::NAME, app::DESCRIPTION),
+            tool_spec::<EvaluateApp>(app::NAME, app::DESCRIPTION),
         ]
     }
 
@@ -103,14 +105,19 @@ impl BrowserTools<'_> {
 
     pub(super) async fn run(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
         match call.name.as_str() {
-            OPEN => Ok(describe(&self.open(arguments(call)?).await?, room)),
-            ASSERT => self.assert(arguments(call)?).await,
-            SCREENSHOT => self.shoot(arguments(call)?).await,
-            _ => arguments::<EvaluateApp>(call)?.run(self.workspace, self.browser, room).await,
+            OPEN => Ok(describe(&self.open(parse_arguments(call)?).await?, room)),
+            ASSERT => self.assert(parse_arguments(call)?).await,
+            SCREENSHOT => self.shoot(parse_arguments(call)?).await,
+            _ => {
+                parse_arguments::<EvaluateApp>(call)?.run(self.workspace, self.browser, room).await
+            }
         }
     }
 
-    async fn open(&self, Open { url, width, height, root }: Open) -> Result<View, ToolError> {
+    async fn open(
+        &self,
+        OpenPage { url, width, height, root }: OpenPage,
+    ) -> Result<PageView, ToolError> {
         let usual = Viewport::default();
         let side = |asked: Option<u32>, usual| asked.unwrap_or(usual).clamp(200, 4_000);
         let viewport =
@@ -128,11 +135,11 @@ impl BrowserTools<'_> {
             Err(_) => url,
         };
         let (path, rest) = path.split_at(path.find(['?', '#']).unwrap_or(path.len()));
-        let root = Place::find(self.workspace, &root.unwrap_or_default())?.shown;
-        let page = Place::find(self.workspace, path)?.shown;
+        let root = WorkspacePath::find(self.workspace, &root.unwrap_or_default())?.shown;
+        let page = WorkspacePath::find(self.workspace, path)?.shown;
         let within = Path::new(&page).strip_prefix(&root).map(Path::to_string_lossy);
         let within = within.map_err(|_| ToolError::new(format!("{page} is not inside {root}.")))?;
-        let site = site(self.workspace, &root);
+        let site = workspace_site(self.workspace, &root);
         if site.get(&within).is_none() {
             return Err(ToolError::new(format!(
                 "there is no page at {path}. Use `list` to see your files."
@@ -141,29 +148,30 @@ impl BrowserTools<'_> {
         Ok(self.browser.open(&(Site::address(&within) + rest), Some(site), viewport).await?)
     }
 
-    async fn open_remote(&self, url: &Url, viewport: Viewport) -> Result<View, ToolError> {
-        self.provenance.admit(url, self.browser.guard()).await?;
+    async fn open_remote(&self, url: &Url, viewport: Viewport) -> Result<PageView, ToolError> {
+        self.policy.admit(url, self.browser.guard()).await?;
         let tell = |visit| self.web.map_or(Ok(()), |web| web.tell(visit));
         tell(Visit::Asking { tool: OPEN, target: url.as_str() })?;
         let view = self.browser.open(url.as_str(), None, viewport).await?;
-        let source = Source { title: text::headline(&view.title, 200), url: view.url.clone() };
+        let source = WebSource { title: text::headline(&view.title, 200), url: view.url.clone() };
         tell(Visit::Read(source)).map(|()| view)
     }
 
     async fn open_if_named(&self, url: Option<String>) -> Result<(), ToolError> {
         let Some(url) = url else { return Ok(()) };
-        self.open(Open { url, width: None, height: None, root: None }).await.map(drop)
+        self.open(OpenPage { url, width: None, height: None, root: None }).await.map(drop)
     }
 
-    async fn assert(&self, asked: Assert) -> Result<String, ToolError> {
+    async fn assert(&self, asked: AssertOnPage) -> Result<String, ToolError> {
         let plain = |text: &str| text::squeeze(text).to_lowercase();
         let (wanted, selector) = (plain(&asked.text), asked.selector.as_deref().unwrap_or(":root"));
         if wanted.is_empty() {
             return Err(ToolError::new("`text` is empty, so there is nothing to check."));
         }
         self.open_if_named(asked.url).await?;
-        let within = asked.selector.as_ref().map(|it| format!(" in `{it}`")).unwrap_or_default();
-        let deadline = Instant::now() + ASSERT_PATIENCE;
+        let within =
+            asked.selector.as_ref().map(|selector| format!(" in `{selector}`")).unwrap_or_default();
+        let deadline = Instant::now() + ASSERT_TIMEOUT;
         loop {
             let view = self.browser.view(selector).await?;
             let is_visible = view.text.as_ref().is_some_and(|text| plain(text).contains(&wanted));
@@ -183,12 +191,15 @@ impl BrowserTools<'_> {
         }
     }
 
-    async fn shoot(&self, Shoot { path, url }: Shoot) -> Result<String, ToolError> {
+    async fn shoot(
+        &self,
+        TakeScreenshot { path, url }: TakeScreenshot,
+    ) -> Result<String, ToolError> {
         let path = path.unwrap_or("screenshot.png".to_owned());
         if !path.to_lowercase().ends_with(".png") {
             return Err(ToolError::new("the path must end in .png."));
         }
-        let place = Place::find(self.workspace, &path)?;
+        let place = WorkspacePath::find(self.workspace, &path)?;
         self.open_if_named(url).await?;
         let Screenshot { png, width, height, is_cut } = self.browser.screenshot().await?;
         place.replace(png)?;
@@ -197,16 +208,7 @@ impl BrowserTools<'_> {
     }
 }
 
-/// The files under `root`, as far as `read` could read them.
-pub(super) fn site(workspace: &Workspace, root: &str) -> Site {
-    let (workspace, root) = (workspace.clone(), root.to_owned());
-    Site::new(move |path| {
-        let path = Path::new(&root).join(path);
-        Place::find(&workspace, path.to_str()?).ok()?.bytes(LARGEST_SERVED).ok()
-    })
-}
-
-fn describe(view: &View, room: usize) -> String {
+fn describe(view: &PageView, room: usize) -> String {
     let mut facts = vec![format!("Opened, with HTTP status {}.", view.status)];
     facts.extend((!view.is_loaded).then(|| "It is still loading.".to_owned()));
     facts.push(match view.overflow {

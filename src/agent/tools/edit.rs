@@ -5,12 +5,13 @@ use std::io::{self, Read};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::place::Place;
-use super::{FileTool, ToolError};
-use crate::agent::Workspace;
+use super::path::WorkspacePath;
+use super::tool::{FileTool, ToolError};
+use crate::agent::workspace::Workspace;
+use crate::error::Result;
 use crate::text;
 
-const LARGEST_FILE: u64 = 16 << 20;
+const MAX_FILE_SIZE: u64 = 16 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Edit {
@@ -26,11 +27,11 @@ impl FileTool for Edit {
         "Replace one piece of text in a file. Leave out the line numbers that `read` shows.";
 
     fn run(self, workspace: &Workspace, _room: usize) -> Result<String, ToolError> {
-        let place = Place::find(workspace, &self.path)?;
-        let contents = place.attempt(io::read_to_string(place.open()?.take(LARGEST_FILE)))?;
+        let place = WorkspacePath::find(workspace, &self.path)?;
+        let contents = place.attempt(io::read_to_string(place.open()?.take(MAX_FILE_SIZE)))?;
         let unchanged =
             |why: String| Err(ToolError::new(format!("{why} {} is unchanged.", self.path)));
-        if contents.len() as u64 == LARGEST_FILE {
+        if contents.len() as u64 == MAX_FILE_SIZE {
             return unchanged("The file is too large to edit.".into());
         }
         // Models write "\n" whatever the file holds, and the file keeps its own endings.

@@ -7,14 +7,15 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::Page;
-use super::place::Place;
-use super::{FileTool, ToolError};
-use crate::agent::Workspace;
+use super::output::ToolOutput;
+use super::path::WorkspacePath;
+use super::tool::{FileTool, ToolError};
+use crate::agent::workspace::Workspace;
+use crate::error::Result;
 
 /// A line of a trace can be megabytes long: this much around the match is shown.
 const EXCERPT_BYTES: usize = 600;
-const LONGEST_LINE: usize = 64 << 20;
+const MAX_LINE_LEN: usize = 64 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Grep {
@@ -37,11 +38,11 @@ impl FileTool for Grep {
             RegexMatcher::new_line_matcher(&self.pattern).map_err(|cause| invalid(&cause))?;
         let mut searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(LONGEST_LINE))
+            .heap_limit(Some(MAX_LINE_LEN))
             .build();
-        let mut page = Page::new(room);
-        let mut visit = |path: &str, page: &mut Page| {
-            let place = Place::find(workspace, path)?;
+        let mut page = ToolOutput::new(room);
+        let mut visit = |path: &str, page: &mut ToolOutput| {
+            let place = WorkspacePath::find(workspace, path)?;
             if place.is_folder() {
                 return Ok(place
                     .children(workspace)?

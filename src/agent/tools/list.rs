@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::Page;
-use super::place::Place;
-use super::{FileTool, ToolError};
-use crate::agent::Workspace;
+use super::output::ToolOutput;
+use super::path::WorkspacePath;
+use super::tool::{FileTool, ToolError};
+use crate::agent::workspace::Workspace;
+use crate::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct List {
@@ -19,8 +20,10 @@ impl FileTool for List {
     const DESCRIPTION: &str = "List the files in a folder, with their sizes, and its subfolders.";
 
     fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError> {
-        let mut page = Page::new(room);
-        for child in Place::find(workspace, &self.path.unwrap_or_default())?.children(workspace)? {
+        let mut page = ToolOutput::new(room);
+        for child in
+            WorkspacePath::find(workspace, &self.path.unwrap_or_default())?.children(workspace)?
+        {
             page.add(&match child.size {
                 Some(size) => format!("{} ({size} bytes)", child.shown),
                 None => format!("{}/", child.shown),

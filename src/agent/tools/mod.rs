@@ -6,94 +6,66 @@ mod addresses;
 mod app;
 mod bash;
 mod browser;
+mod custom;
 mod edit;
 mod grep;
-mod lent;
 mod list;
-mod page;
-mod place;
+mod output;
+mod path;
 mod read;
+mod site;
+#[cfg(test)]
+mod tests;
+mod tool;
 mod web;
 mod write;
 
-use std::io::{self, ErrorKind};
-
-use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use serde::de::DeserializeOwned;
-
-pub use self::addresses::Addresses;
-use self::addresses::Provenance;
+use self::addresses::AddressPolicy;
+pub use self::addresses::UnknownAddresses;
 pub use self::bash::Shell;
 use self::browser::BrowserTools;
-pub use self::lent::Lent;
-pub use self::web::{Source, Visit, WebTools};
-use super::{Entry, Workspace};
-use crate::browser::Browser;
-use crate::error::{Context, Error, Result};
+pub use self::custom::CustomTool;
+use self::tool::{FileTool, ToolError, parse_arguments, tool_spec};
+pub use self::web::{Visit, WebSource, WebTools};
+use super::browser::Browser;
+use super::transcript::TranscriptEntry;
+use super::workspace::Workspace;
+use crate::error::{Context, Result};
 use crate::model::{Message, ToolCall, ToolSpec};
 use crate::runtime::redact;
 use crate::sandbox::Jail;
 
-const LEAST_OUTPUT_BYTES: usize = 1_000;
-const MOST_OUTPUT_BYTES: usize = 50_000;
-
-#[derive(Debug)]
-enum ToolError {
-    /// The agent can mend it.
-    Agent(String),
-    Fault(Error),
-}
-
-impl ToolError {
-    fn new(message: impl Into<String>) -> Self {
-        Self::Agent(message.into())
-    }
-
-    fn of_io(path: &str, cause: &io::Error) -> Self {
-        match cause.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
-                Self::Fault(Error::Fault(format!("cannot write {path}: {cause}")))
-            }
-            ErrorKind::NotFound => {
-                Self::new(format!("{path} does not exist. Use `list` to see what does."))
-            }
-            _ => Self::new(format!("{path}: {cause}. Use a path inside your folder.")),
-        }
-    }
-}
-
-/// A tool that works on files. The type is its arguments.
-trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
-    const NAME: &str;
-    const DESCRIPTION: &str;
-
-    /// `room` is the most bytes that its output may take.
-    fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError>;
-}
+const MIN_OUTPUT_BYTES: usize = 1_000;
+const MAX_OUTPUT_BYTES: usize = 50_000;
 
 pub struct Toolbox<'a> {
     workspace: &'a Workspace,
     /// `None` for an agent that may only read.
     jail: Option<&'a Jail>,
-    lent: Vec<Lent<'a>>,
-    extras: Extras<'a>,
+    custom: Vec<CustomTool<'a>>,
+    optional: OptionalTools<'a>,
     is_empty: bool,
 }
 
 /// What only some agents have.
 #[derive(Default, Clone, Copy)]
-pub struct Extras<'a> {
+pub struct OptionalTools<'a> {
     pub web: Option<WebTools<'a>>,
     pub browser: Option<&'a Browser>,
     /// For `bash` in a folder of the user's.
     pub shell: Option<Shell<'a>>,
-    pub addresses: Addresses<'a>,
+    pub addresses: UnknownAddresses<'a>,
 }
 
 impl<'a> Toolbox<'a> {
     pub fn read_only(workspace: &'a Workspace) -> Self {
-        Self { workspace, jail: None, lent: Vec::new(), extras: Extras::default(), is_empty: false }
+        Self {
+            workspace,
+            jail: None,
+            custom: Vec::new(),
+            optional: OptionalTools::default(),
+            is_empty: false,
+        }
     }
 
     /// `bash` is left out where the jail cannot confine it.
@@ -106,13 +78,13 @@ impl<'a> Toolbox<'a> {
         Self { is_empty: true, ..Self::read_only(workspace) }
     }
 
-    pub fn with(mut self, tool: Lent<'a>) -> Self {
-        self.lent.push(tool);
+    pub fn with(mut self, tool: CustomTool<'a>) -> Self {
+        self.custom.push(tool);
         self
     }
 
-    pub fn with_extras(self, extras: Extras<'a>) -> Self {
-        Self { extras, ..self }
+    pub fn with_optional(self, optional: OptionalTools<'a>) -> Self {
+        Self { optional, ..self }
     }
 
     /// Whether a turn that is cut short is undone, and so can be run again.
@@ -121,12 +93,12 @@ impl<'a> Toolbox<'a> {
     }
 
     fn has_bash(&self) -> bool {
-        self.jail.is_some_and(|jail| jail.is_enforced() || self.extras.shell.is_some())
+        self.jail.is_some_and(|jail| jail.is_enforced() || self.optional.shell.is_some())
     }
 
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
         fn of<T: FileTool>() -> ToolSpec {
-            spec::<T>(T::NAME, T::DESCRIPTION)
+            tool_spec::<T>(T::NAME, T::DESCRIPTION)
         }
         if self.is_empty {
             return Vec::new();
@@ -134,12 +106,12 @@ impl<'a> Toolbox<'a> {
         let mut specs = vec![of::<read::Read>(), of::<list::List>(), of::<grep::Grep>()];
         if self.jail.is_some() {
             specs.extend([of::<write::Write>(), of::<edit::Edit>()]);
-            let description = bash::description(self.extras.shell);
-            specs.extend(self.has_bash().then(|| spec::<bash::Bash>(bash::NAME, description)));
+            let description = bash::description(self.optional.shell);
+            specs.extend(self.has_bash().then(|| tool_spec::<bash::Bash>(bash::NAME, description)));
         }
-        specs.extend(self.lent.iter().map(|tool| tool.spec.clone()));
-        specs.extend(self.extras.web.iter().flat_map(|_| WebTools::specs()));
-        specs.extend(self.extras.browser.iter().flat_map(|_| BrowserTools::specs()));
+        specs.extend(self.custom.iter().map(|tool| tool.spec.clone()));
+        specs.extend(self.optional.web.iter().flat_map(|_| WebTools::specs()));
+        specs.extend(self.optional.browser.iter().flat_map(|_| BrowserTools::specs()));
         specs
     }
 
@@ -159,17 +131,16 @@ impl<'a> Toolbox<'a> {
         &self,
         call: &ToolCall,
         room: usize,
-        so_far: &[Entry],
+        so_far: &[TranscriptEntry],
     ) -> Result<Message> {
-        let provenance = Provenance { rule: self.extras.addresses, so_far };
-        let (content, is_error) = match self
-            .dispatch(call, room.clamp(LEAST_OUTPUT_BYTES, MOST_OUTPUT_BYTES), provenance)
-            .await
-        {
-            Ok(output) => (output, false),
-            Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
-            Err(ToolError::Fault(fault)) => return Err(fault),
-        };
+        let policy = AddressPolicy { rule: self.optional.addresses, so_far };
+        let (content, is_error) =
+            match self.dispatch(call, room.clamp(MIN_OUTPUT_BYTES, MAX_OUTPUT_BYTES), policy).await
+            {
+                Ok(output) => (output, false),
+                Err(ToolError::Agent(message)) => (format!("Error: {message}"), true),
+                Err(ToolError::Fault(fault)) => return Err(fault),
+            };
         let content = redact::all(&content).into_owned();
         Ok(Message::Tool { call_id: call.id.clone(), content, is_error })
     }
@@ -178,9 +149,9 @@ impl<'a> Toolbox<'a> {
         &self,
         call: &ToolCall,
         room: usize,
-        provenance: Provenance<'_>,
+        policy: AddressPolicy<'_>,
     ) -> Result<String, ToolError> {
-        if let Some(tool) = self.lent.iter().find(|tool| tool.spec.name == call.name) {
+        if let Some(tool) = self.custom.iter().find(|tool| tool.spec.name == call.name) {
             return tool.run(call, room).await;
         }
         match (call.name.as_str(), self.jail) {
@@ -190,21 +161,21 @@ impl<'a> Toolbox<'a> {
             (write::Write::NAME, Some(_)) => self.on_files::<write::Write>(call, room).await,
             (edit::Edit::NAME, Some(_)) => self.on_files::<edit::Edit>(call, room).await,
             (bash::NAME, Some(jail)) if self.has_bash() => {
-                let shell = self.extras.shell;
-                arguments::<bash::Bash>(call)?.run(self.workspace, jail, shell, room).await
+                let shell = self.optional.shell;
+                parse_arguments::<bash::Bash>(call)?.run(self.workspace, jail, shell, room).await
             }
             (name, _)
-                if let Some(web) = self.extras.web
+                if let Some(web) = self.optional.web
                     && WebTools::has(name) =>
             {
-                web.run(call, room, provenance).await
+                web.run(call, room, policy).await
             }
             (name, _)
-                if let Some(browser) = self.extras.browser
+                if let Some(browser) = self.optional.browser
                     && BrowserTools::has(name) =>
             {
-                let (workspace, web) = (self.workspace, self.extras.web);
-                BrowserTools { browser, workspace, web, provenance }.run(call, room).await
+                let (workspace, web) = (self.workspace, self.optional.web);
+                BrowserTools { browser, workspace, web, policy }.run(call, room).await
             }
             (other, _) => {
                 let names: Vec<_> = self.specs().into_iter().map(|spec| spec.name).collect();
@@ -222,28 +193,8 @@ impl<'a> Toolbox<'a> {
         call: &ToolCall,
         room: usize,
     ) -> Result<String, ToolError> {
-        let (tool, workspace) = (arguments::<T>(call)?, self.workspace.clone());
+        let (tool, workspace) = (parse_arguments::<T>(call)?, self.workspace.clone());
         let ran = tokio::task::spawn_blocking(move || tool.run(&workspace, room)).await;
         ran.or_fault(format_args!("the tool {} crashed", T::NAME)).map_err(ToolError::Fault)?
     }
 }
-
-fn spec<T: JsonSchema>(name: &'static str, description: &'static str) -> ToolSpec {
-    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>();
-    for key in ["$schema", "title"] {
-        schema.remove(key);
-    }
-    ToolSpec { name: name.into(), description: description.into(), parameters: schema.to_value() }
-}
-
-fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, ToolError> {
-    let written = Some(call.arguments.trim()).filter(|written| !written.is_empty()).unwrap_or("{}");
-    serde_json::from_str(written).map_err(|cause| {
-        ToolError::new(format!(
-            "bad arguments: {cause}. Send one JSON object that fits the tool's schema."
-        ))
-    })
-}
-
-#[cfg(test)]
-mod tests;

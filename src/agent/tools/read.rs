@@ -5,10 +5,11 @@ use std::io::{self, BufRead, BufReader, Read as _};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::Page;
-use super::place::Place;
-use super::{FileTool, ToolError};
-use crate::agent::Workspace;
+use super::output::ToolOutput;
+use super::path::WorkspacePath;
+use super::tool::{FileTool, ToolError};
+use crate::agent::workspace::Workspace;
+use crate::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Read {
@@ -25,7 +26,7 @@ impl FileTool for Read {
         "Read a text file, with line numbers. A long file comes a page at a time.";
 
     fn run(self, workspace: &Workspace, room: usize) -> Result<String, ToolError> {
-        let place = Place::find(workspace, &self.path)?;
+        let place = WorkspacePath::find(workspace, &self.path)?;
         let mut file = BufReader::new(place.open()?);
         if place.attempt(file.fill_buf())?.contains(&0) {
             return Err(ToolError::new(format!(
@@ -39,7 +40,7 @@ impl FileTool for Read {
                 break;
             }
         }
-        let mut page = Page::new(room);
+        let mut page = ToolOutput::new(room);
         for number in (first..=usize::MAX).take(self.limit.unwrap_or(usize::MAX)) {
             let Some(line) = place.attempt(next_line(&mut file, room / 4))? else { break };
             if !page.add(&format!("{number}\t{line}")) {

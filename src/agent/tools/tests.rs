@@ -8,7 +8,7 @@ use super::grep::Grep;
 use super::read::Read;
 use super::write::Write;
 use super::*;
-use crate::store::Code;
+use crate::store::FileTree;
 
 fn workspace(files: &[(&str, &str)]) -> (TempDir, Workspace) {
     let root = tempfile::tempdir().unwrap();
@@ -16,7 +16,7 @@ fn workspace(files: &[(&str, &str)]) -> (TempDir, Workspace) {
     fs::create_dir(&history).unwrap();
     fs::write(history.join("index.jsonl"), "seen\n").unwrap();
     fs::write(root.path().join("sealed"), "secret").unwrap();
-    let mut contents = Code::default();
+    let mut contents = FileTree::default();
     files.iter().for_each(|&(name, text)| contents.insert(name, text));
     let workspace =
         Workspace::open(&root.path().join("work"), &contents, &[(&history, "history")]).unwrap();
@@ -25,7 +25,7 @@ fn workspace(files: &[(&str, &str)]) -> (TempDir, Workspace) {
 
 fn run<T: FileTool>(workspace: &Workspace, arguments: Value) -> Result<String, String> {
     let tool: T = serde_json::from_value(arguments).unwrap();
-    tool.run(workspace, MOST_OUTPUT_BYTES).map_err(|error| format!("{error:?}"))
+    tool.run(workspace, MAX_OUTPUT_BYTES).map_err(|error| format!("{error:?}"))
 }
 
 #[test]

@@ -4,17 +4,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Provenance, ToolError, arguments, spec};
+use super::addresses::AddressPolicy;
+use super::tool::{ToolError, parse_arguments, tool_spec};
+use crate::agent::web::{Hit, SearchResults, Web};
 use crate::error::Result;
 use crate::model::{ToolCall, ToolSpec};
 use crate::text;
-use crate::web::{Found, Hit, Web};
 
 const SEARCH: &str = "web_search";
 const FETCH: &str = "web_fetch";
 
 /// The least that any of the engines takes.
-const LONGEST_QUERY: usize = 400;
+const MAX_QUERY_LEN: usize = 400;
 
 /// More of a page than this is seldom worth its tokens, and can be asked for.
 const PAGE_BYTES: usize = 20_000;
@@ -31,32 +32,32 @@ pub enum Visit<'a> {
         target: &'a str,
     },
     /// A search showed this page.
-    Listed(Source),
-    Read(Source),
+    Listed(WebSource),
+    Read(WebSource),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Source {
+pub struct WebSource {
     pub title: String,
     pub url: String,
 }
 
 /// Hears of each visit. If it fails, the visit is not made.
-pub type Witness<'a> = &'a dyn Fn(Visit<'_>) -> Result<()>;
+pub type VisitListener<'a> = &'a dyn Fn(Visit<'_>) -> Result<()>;
 
 #[derive(Clone, Copy)]
 pub struct WebTools<'a> {
     pub web: &'a Web,
-    pub witness: Witness<'a>,
+    pub on_visit: VisitListener<'a>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Search {
+struct WebSearch {
     query: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Fetch {
+struct WebFetch {
     url: String,
     /// Where to go on from, in a long page.
     offset: Option<usize>,
@@ -65,11 +66,11 @@ struct Fetch {
 impl WebTools<'_> {
     pub(super) fn specs() -> [ToolSpec; 2] {
         [
-            spec::<Search>(
+            tool_spec::<WebSearch>(
                 SEARCH,
                 "Search the web. Gives each result's title, address and a snippet.",
             ),
-            spec::<Fetch>(
+            tool_spec::<WebFetch>(
                 FETCH,
                 "Read a public web page as Markdown. A long page comes a part at a time. Use only an address that the user, a search result or a page gave.",
             ),
@@ -84,23 +85,27 @@ impl WebTools<'_> {
         self,
         call: &ToolCall,
         room: usize,
-        provenance: Provenance<'_>,
+        policy: AddressPolicy<'_>,
     ) -> Result<String, ToolError> {
         match call.name.as_str() {
-            SEARCH => self.search(arguments(call)?, room).await,
-            _ => self.fetch(arguments(call)?, room.min(PAGE_BYTES), provenance).await,
+            SEARCH => self.search(parse_arguments(call)?, room).await,
+            _ => self.fetch(parse_arguments(call)?, room.min(PAGE_BYTES), policy).await,
         }
     }
 
-    async fn search(self, Search { query }: Search, room: usize) -> Result<String, ToolError> {
+    async fn search(
+        self,
+        WebSearch { query }: WebSearch,
+        room: usize,
+    ) -> Result<String, ToolError> {
         let query = text::squeeze(&query);
-        if !(1..=LONGEST_QUERY).contains(&query.chars().count()) {
+        if !(1..=MAX_QUERY_LEN).contains(&query.chars().count()) {
             return Err(ToolError::new(format!(
-                "write a query of 1 to {LONGEST_QUERY} characters."
+                "write a query of 1 to {MAX_QUERY_LEN} characters."
             )));
         }
         self.tell(Visit::Asking { tool: SEARCH, target: &query })?;
-        let Found { engine, hits, profiles } = self.web.search(&query).await;
+        let SearchResults { engine, hits, profiles } = self.web.search(&query).await;
         let lack = match &hits {
             Ok(hits) if !hits.is_empty() => return self.list(engine, hits, room),
             Ok(_) => format!("{engine} found no results. Try other words."),
@@ -126,21 +131,21 @@ impl WebTools<'_> {
         for (number, Hit { title, url, snippet }) in (1..).zip(hits) {
             let (title, snippet) = (text::headline(title, 200), text::headline(snippet, 500));
             lines.push(format!("{number}. {title}\n   {url}\n   {snippet}"));
-            self.tell(Visit::Listed(Source { title, url: url.clone() }))?;
+            self.tell(Visit::Listed(WebSource { title, url: url.clone() }))?;
         }
         Ok(as_data(engine, &text::shorten(&lines.join("\n"), room)))
     }
 
     async fn fetch(
         self,
-        Fetch { url, offset }: Fetch,
+        WebFetch { url, offset }: WebFetch,
         room: usize,
-        provenance: Provenance<'_>,
+        policy: AddressPolicy<'_>,
     ) -> Result<String, ToolError> {
         // A fragment is never sent. Echoed in the result, it would pass for the page's own words.
         let url = url.split('#').next().unwrap_or_default().to_owned();
         if let Some(address) = Url::parse(url.trim()).ok().filter(Url::has_host) {
-            provenance.admit(&address, self.web.guard()).await?;
+            policy.admit(&address, self.web.guard()).await?;
         }
         self.tell(Visit::Asking { tool: FETCH, target: &url })?;
         let page = match offset.filter(|&offset| offset > 0).and_then(|_| self.web.recall(&url)) {
@@ -153,7 +158,7 @@ impl WebTools<'_> {
             })?,
         };
         let title = text::headline(&page.title, 200);
-        self.tell(Visit::Read(Source { title: title.clone(), url: page.url.to_string() }))?;
+        self.tell(Visit::Read(WebSource { title: title.clone(), url: page.url.to_string() }))?;
         let start = page.text.floor_char_boundary(offset.unwrap_or(0));
         let end = page.text.floor_char_boundary(start + room);
         let heading = if title.is_empty() { title } else { format!("Title: {title}\n\n") };
@@ -166,7 +171,7 @@ impl WebTools<'_> {
     }
 
     pub(super) fn tell(self, visit: Visit<'_>) -> Result<(), ToolError> {
-        (self.witness)(visit).map_err(ToolError::Fault)
+        (self.on_visit)(visit).map_err(ToolError::Fault)
     }
 }
 

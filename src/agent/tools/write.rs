@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::place::Place;
-use super::{FileTool, ToolError};
-use crate::agent::Workspace;
+use super::path::WorkspacePath;
+use super::tool::{FileTool, ToolError};
+use crate::agent::workspace::Workspace;
+use crate::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Write {
@@ -18,7 +19,7 @@ impl FileTool for Write {
     const DESCRIPTION: &str = "Create a file, or replace all of it. Missing folders are made.";
 
     fn run(self, workspace: &Workspace, _room: usize) -> Result<String, ToolError> {
-        Place::find(workspace, &self.path)?.replace(&self.content)?;
+        WorkspacePath::find(workspace, &self.path)?.replace(&self.content)?;
         Ok(format!("Wrote {} bytes to {}.", self.content.len(), self.path))
     }
 }

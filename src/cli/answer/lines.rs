@@ -9,11 +9,11 @@ use rustyline::error::ReadlineError;
 use rustyline::{Cmd, DefaultEditor, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
-use super::prose::{HOLD, Prose, Said};
-use crate::agent::Entry;
-use crate::assistant::{Assistant, Input, Update, converse};
-use crate::cli::Exit;
-use crate::cli::output::{self, say, tame};
+use super::prose::{HOLD, Prose, ProseLine};
+use crate::agent::TranscriptEntry;
+use crate::assistant::{Assistant, Update, UserInput, converse};
+use crate::cli::exit::Exit;
+use crate::cli::output::{self, escape_control, say};
 use crate::error::{Context, Result};
 
 /// How long a lone Esc waits to see whether it begins an arrow key.
@@ -25,10 +25,10 @@ pub async fn run(
     first: Option<String>,
 ) -> Result<Exit> {
     let (typed, inputs) = mpsc::unbounded_channel();
-    first.into_iter().for_each(|line| drop(typed.send(Input::FollowUp(line))));
+    first.into_iter().for_each(|line| drop(typed.send(UserInput::FollowUp(line))));
     let earlier =
         std::iter::from_fn(|| updates.try_recv().ok()).filter_map(|update| match update {
-            Update::Entry(Entry::Prompt { content }) => Some(content),
+            Update::Entry(TranscriptEntry::Prompt { content }) => Some(content),
             _ => None,
         });
     let earlier: Vec<_> = earlier.collect();
@@ -40,18 +40,18 @@ pub async fn run(
         false => (read_lines(typed), None),
     };
     let (mut prose, mut unended) = (Prose::default(), String::new());
-    let mut show = |all: Vec<Said>| {
+    let mut show = |all: Vec<ProseLine>| {
         all.into_iter().try_for_each(|said| match (&mut printer, said) {
-            (None, Said::Answer(text)) => output::write(&tame(&text)).map(drop),
-            (None, Said::Aside(line)) => {
+            (None, ProseLine::Answer(text)) => output::write(&escape_control(&text)).map(drop),
+            (None, ProseLine::Aside(line)) => {
                 say(line);
                 Ok(())
             }
             // Only whole lines can go above the prompt.
             (Some(printer), said) => {
                 unended += &match said {
-                    Said::Answer(text) => tame(&text),
-                    Said::Aside(line) => tame(&line) + "\n",
+                    ProseLine::Answer(text) => escape_control(&text),
+                    ProseLine::Aside(line) => escape_control(&line) + "\n",
                 };
                 let lines: String =
                     unended.drain(..unended.rfind('\n').map_or(0, |end| end + 1)).collect();
@@ -80,11 +80,14 @@ pub async fn run(
 }
 
 /// Each line of a pipe waits its turn, and `/quit` ends the pipe.
-fn read_lines(typed: UnboundedSender<Input>) -> Option<Modes> {
+fn read_lines(typed: UnboundedSender<UserInput>) -> Option<Modes> {
     std::thread::spawn(move || {
         for line in io::stdin().lines().map_while(Result::ok) {
-            let (Input::Line(line) | Input::FollowUp(line)) = Input::typed(&line) else { return };
-            let _ = typed.send(Input::FollowUp(line));
+            let (UserInput::Line(line) | UserInput::FollowUp(line)) = UserInput::typed(&line)
+            else {
+                return;
+            };
+            let _ = typed.send(UserInput::FollowUp(line));
         }
     });
     None
@@ -92,7 +95,7 @@ fn read_lines(typed: UnboundedSender<Input>) -> Option<Modes> {
 
 fn edit_lines(
     earlier: &[String],
-    typed: UnboundedSender<Input>,
+    typed: UnboundedSender<UserInput>,
 ) -> Result<impl ExternalPrinter + use<>> {
     let failed = "cannot edit lines on this terminal";
     let mut editor = DefaultEditor::new().or_fault(failed)?;
@@ -101,17 +104,17 @@ fn edit_lines(
     editor.bind_sequence(KeyEvent(KeyCode::Esc, Modifiers::NONE), Cmd::Interrupt);
     earlier
         .iter()
-        .try_for_each(|line| editor.add_history_entry(tame(line)).map(drop))
+        .try_for_each(|line| editor.add_history_entry(escape_control(line)).map(drop))
         .or_fault(failed)?;
     let printer = editor.create_external_printer().or_fault(failed)?;
     std::thread::spawn(move || {
         loop {
             let input = match editor.readline("> ") {
-                Ok(line) => Input::typed(&line),
-                Err(ReadlineError::Interrupted) => Input::Interrupt,
-                Err(_) => Input::Quit,
+                Ok(line) => UserInput::typed(&line),
+                Err(ReadlineError::Interrupted) => UserInput::Interrupt,
+                Err(_) => UserInput::Quit,
             };
-            let is_last = matches!(input, Input::Quit);
+            let is_last = matches!(input, UserInput::Quit);
             if typed.send(input).is_err() || is_last {
                 return;
             }

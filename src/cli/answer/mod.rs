@@ -12,17 +12,17 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::Exit;
-use super::flags::TrialFlags;
+use super::exit::Exit;
+use super::flags::EvalFlags;
 use super::output::{Output, say, spending};
-use crate::assistant::{Assistant, Session, Settings};
+use crate::agent::{AllowedHost, Reach};
+use crate::assistant::{Assistant, AssistantOptions, Session};
 use crate::error::{Context, Error, Result};
-use crate::search::Host;
-use crate::store::ModelChoice;
-use crate::web::{AllowedHost, Reach};
+use crate::runtime::{AppContext, Project};
+use crate::types::ModelChoice;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct AnswerArgs {
     /// What to ask, or to have done; piped stdin is added to it
     #[arg(value_name = "QUESTION")]
     words: Vec<String>,
@@ -63,19 +63,23 @@ pub struct Args {
     #[arg(long, value_name = "PATH|RUN[:CANDIDATE]", conflicts_with_all = ["interactive", "tui", "session", "resume", "model"])]
     harness: Option<String>,
     #[command(flatten)]
-    trial: TrialFlags,
+    eval: EvalFlags,
 }
 
-pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
+pub async fn run(args: AnswerArgs, context: &AppContext, output: Output) -> Result<Exit> {
     let typed = Some(args.words.join(" ")).filter(|question| !question.trim().is_empty());
     if let Some(name) = &args.harness {
-        return harness::run(name, typed, &args, host, output).await;
+        return harness::run(name, typed, &args, context, output).await;
     }
     let has_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     if args.tui && !(has_terminal && io::stdout().is_terminal()) {
         return Err(Error::Input("--tui needs a terminal; in a pipe, use --interactive".into()));
     }
-    let named = if args.resume { Some(Session::latest_path()?) } else { args.session.clone() };
+    let named = if args.resume {
+        Some(Session::latest_path(&context.project)?)
+    } else {
+        args.session.clone()
+    };
     let is_conversation = args.interactive || args.tui;
     let question = match is_conversation {
         true => typed,
@@ -93,11 +97,11 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
         return Err(no_question());
     }
 
-    let folder = workspace(&args, named.as_ref())?;
-    let terms = args.trial.terms();
-    let settings = Settings {
-        models: ModelChoice { agents: args.model.clone(), ..terms.models },
-        budget: terms.budget,
+    let folder = workspace(&args, named.as_ref(), &context.project)?;
+    let options = args.eval.options();
+    let settings = AssistantOptions {
+        models: ModelChoice { agents: args.model.clone(), ..options.models },
+        budget: options.budget,
         max_turns: args.max_turns.get(),
         reach: if args.no_web { Reach::Nothing } else { Reach::Public },
         allowed: args.allow_host.clone(),
@@ -105,15 +109,15 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
         can_ask: has_terminal,
     };
     let session = || match &named {
-        Some(path) => Session::open(path, &folder),
+        Some(path) => Session::open(path, &folder, &context.project),
         // A question can be asked in a folder that cannot be written to.
-        None => Ok(Session::fresh_path()
-            .and_then(|path| Session::open(&path, &folder))
+        None => Ok(Session::fresh_path(&context.project)
+            .and_then(|path| Session::open(&path, &folder, &context.project))
             .unwrap_or_default()),
     };
     let (mut assistant, updates) = tokio::select! {
-        opened = Assistant::open(settings, folder.clone(), session, host) => opened?,
-        reason = host.brake.stopped() => return Err(reason),
+        opened = Assistant::open(settings, folder.clone(), session, context) => opened?,
+        reason = context.control.stopped() => return Err(reason),
     };
     if question.is_none() && !is_conversation && !assistant.session.is_unfinished() {
         return Err(no_question());
@@ -127,7 +131,7 @@ pub async fn run(args: Args, host: &Host, output: Output) -> Result<Exit> {
     };
     let exit = tokio::select! {
         exit = work => exit,
-        reason = host.brake.stopped() => Err(reason),
+        reason = context.control.stopped() => Err(reason),
     };
     say(cost(&assistant));
     if let Some(path) = assistant.session.path.as_ref().filter(|_| is_conversation) {
@@ -141,8 +145,8 @@ fn cost(assistant: &Assistant<'_>) -> String {
 }
 
 /// A session goes on in its own folder. Its file may come from anyone, so that must lie within this one.
-fn workspace(args: &Args, session: Option<&PathBuf>) -> Result<PathBuf> {
-    let here = std::env::current_dir().or_fault("cannot find the current folder")?;
+fn workspace(args: &AnswerArgs, session: Option<&PathBuf>, project: &Project) -> Result<PathBuf> {
+    let here = project.absolute()?;
     let earlier = session.map(|path| Session::workspace_of(path)).transpose()?.flatten();
     let folder = match (&args.workspace, earlier.and_then(|folder| folder.canonicalize().ok())) {
         (Some(folder), _) => folder.clone(),

@@ -5,17 +5,17 @@ use std::io;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::prose::{HOLD, Prose, Said};
-use crate::assistant::{Answer, Assistant, Inbox, Update};
-use crate::cli::Exit;
-use crate::cli::output::{self, Output, say, tame};
+use super::prose::{HOLD, Prose, ProseLine};
+use crate::assistant::{Assistant, AssistantAnswer, Inbox, Update};
+use crate::cli::exit::Exit;
+use crate::cli::output::{self, Output, escape_control, say};
 use crate::error::Result;
-use crate::store::Spent;
+use crate::types::Spent;
 
 #[derive(Serialize)]
-struct Answered<'a> {
+struct PrintedAnswer<'a> {
     #[serde(flatten)]
-    answer: &'a Answer,
+    answer: &'a AssistantAnswer,
     model: &'a str,
     spent: Spent,
 }
@@ -29,11 +29,11 @@ pub async fn run(
     // What a resumed session held has been shown before.
     while updates.try_recv().is_ok() {}
     let (inbox, mut prose) = (assistant.inbox.clone(), Prose::default());
-    let show = |all: Vec<Said>| {
+    let show = |all: Vec<ProseLine>| {
         all.into_iter().try_for_each(|said| match said {
-            Said::Answer(_) if output.json => Ok(()),
-            Said::Answer(text) => output::write(&tame(&text)).map(drop),
-            Said::Aside(line) => {
+            ProseLine::Answer(_) if output.json => Ok(()),
+            ProseLine::Answer(text) => output::write(&escape_control(&text)).map(drop),
+            ProseLine::Aside(line) => {
                 say(line);
                 Ok(())
             }
@@ -62,7 +62,7 @@ pub async fn run(
     show(prose.finish(&answer))?;
     match output.json {
         true => output.print(
-            &Answered { answer: &answer, model: assistant.model(), spent: assistant.spent() },
+            &PrintedAnswer { answer: &answer, model: assistant.model(), spent: assistant.spent() },
             |_| String::new(),
         ),
         false => Ok(Exit::Done),

@@ -2,19 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use crate::agent::Entry;
-use crate::assistant::{Answer, Update};
+use crate::agent::TranscriptEntry;
+use crate::assistant::{AssistantAnswer, Update};
 use crate::cli::progress;
 use crate::model::{Message, ToolCall};
-use crate::store::Event;
 use crate::text;
+use crate::types::Event;
 
 /// A reply's first words may lead up to a tool call, and be no part of the
 /// answer. They wait this long, or until there are this many bytes.
 pub const HOLD: Duration = Duration::from_millis(700);
-const MOST_HELD: usize = 400;
+const MAX_BUFFERED: usize = 400;
 
-pub enum Said {
+pub enum ProseLine {
     Answer(String),
     Aside(String),
 }
@@ -28,21 +28,23 @@ pub struct Prose {
 }
 
 impl Prose {
-    pub fn hear(&mut self, update: Update) -> Vec<Said> {
+    pub fn hear(&mut self, update: Update) -> Vec<ProseLine> {
         match update {
             Update::Text(text) => {
                 self.reply += if self.reply.is_empty() { text.trim_start() } else { &text };
                 self.began.get_or_insert_with(Instant::now);
                 self.release()
             }
-            Update::Entry(Entry::Reply { reply, .. }) if !reply.turn.tool_calls.is_empty() => {
+            Update::Entry(TranscriptEntry::Reply { reply, .. })
+                if !reply.turn.tool_calls.is_empty() =>
+            {
                 let lead_in = Some(text::headline(&reply.turn.content, 200))
-                    .filter(|it| !it.is_empty() && self.shown == 0);
+                    .filter(|said| !said.is_empty() && self.shown == 0);
                 self.abandon(lead_in.into_iter().chain(
                     reply.turn.tool_calls.iter().map(|call| format!("  {}", call_line(call))),
                 ))
             }
-            Update::Entry(Entry::Results { results }) => {
+            Update::Entry(TranscriptEntry::Results { results }) => {
                 self.abandon(results.iter().filter_map(|result| match result {
                     Message::Tool { content, is_error: true, .. } => {
                         Some(format!("    {}", text::headline(content, 160)))
@@ -50,7 +52,7 @@ impl Prose {
                     _ => None,
                 }))
             }
-            Update::Entry(Entry::Nudge { .. }) => self.abandon([]),
+            Update::Entry(TranscriptEntry::Nudge { .. }) => self.abandon([]),
             Update::Event(Event::Tool { .. }) | Update::Entry(_) | Update::Busy => Vec::new(),
             Update::Event(event) => self.abandon(progress::line(&event)),
             Update::Question(question) => self.abandon([question]),
@@ -60,40 +62,43 @@ impl Prose {
     }
 
     /// What has waited long enough. White space waits for what follows it, as the answer has none at its end.
-    pub fn release(&mut self) -> Vec<Said> {
-        let is_due =
-            self.reply.len() > MOST_HELD || self.began.is_some_and(|began| began.elapsed() >= HOLD);
+    pub fn release(&mut self) -> Vec<ProseLine> {
+        let is_due = self.reply.len() > MAX_BUFFERED
+            || self.began.is_some_and(|began| began.elapsed() >= HOLD);
         let ready = self.reply.trim_end();
         if !is_due || ready.len() == self.shown || ready.starts_with("<think>") {
             return Vec::new();
         }
-        vec![Said::Answer(ready[std::mem::replace(&mut self.shown, ready.len())..].to_owned())]
+        vec![ProseLine::Answer(ready[std::mem::replace(&mut self.shown, ready.len())..].to_owned())]
     }
 
-    pub fn finish(&mut self, answer: &Answer) -> Vec<Said> {
+    pub fn finish(&mut self, answer: &AssistantAnswer) -> Vec<ProseLine> {
         let Self { reply, shown, .. } = std::mem::take(self);
         let rest = answer
             .answer
             .strip_prefix(&reply[..shown])
             .map_or_else(|| format!("\n{}", answer.answer), str::to_owned);
-        let early = answer.stopped_early.then(|| Said::Aside(STOPPED_EARLY.to_owned()));
-        [Said::Answer(format!("{rest}\n{}", sources(answer)))].into_iter().chain(early).collect()
+        let early = answer.stopped_early.then(|| ProseLine::Aside(STOPPED_EARLY.to_owned()));
+        [ProseLine::Answer(format!("{rest}\n{}", sources(answer)))]
+            .into_iter()
+            .chain(early)
+            .collect()
     }
 
     /// Ends a reply that turned out to be no answer.
-    fn abandon(&mut self, asides: impl IntoIterator<Item = String>) -> Vec<Said> {
-        let end = (std::mem::take(self).shown > 0).then(|| Said::Answer("\n".to_owned()));
-        end.into_iter().chain(asides.into_iter().map(Said::Aside)).collect()
+    fn abandon(&mut self, asides: impl IntoIterator<Item = String>) -> Vec<ProseLine> {
+        let end = (std::mem::take(self).shown > 0).then(|| ProseLine::Answer("\n".to_owned()));
+        end.into_iter().chain(asides.into_iter().map(ProseLine::Aside)).collect()
     }
 }
 
 pub const STOPPED_EARLY: &str = "It stopped early, at the limit on turns, so this answer may be incomplete. --max-turns raises the limit.";
 
-pub fn sources(answer: &Answer) -> String {
+pub fn sources(answer: &AssistantAnswer) -> String {
     let lines = answer
         .sources
         .iter()
-        .map(|it| format!("- {}\n", format!("{} {}", it.title, it.url).trim()));
+        .map(|source| format!("- {}\n", format!("{} {}", source.title, source.url).trim()));
     if answer.sources.is_empty() {
         String::new()
     } else {

@@ -11,21 +11,21 @@ use crate::cli::output::say;
 use crate::error::{Context, Error, Result};
 
 /// More than any model's window takes.
-const LONGEST_QUESTION: ByteSize = ByteSize::mb(4);
+const MAX_QUESTION_LEN: ByteSize = ByteSize::mb(4);
 
 /// Many programs leave a child's stdin open, and never write to it.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 pub async fn added_to(question: Option<String>, is_awaited: bool) -> Result<Option<String>> {
     if io::stdin().is_terminal() {
         return Ok(question);
     }
     let begins = spawn_blocking(|| io::stdin().lock().fill_buf().map(drop));
-    if !is_awaited && tokio::time::timeout(PATIENCE, begins).await.is_err() {
+    if !is_awaited && tokio::time::timeout(TIMEOUT, begins).await.is_err() {
         say("Nothing has come on stdin, so it is left out. Pass --stdin to wait for it.");
         return Ok(question);
     }
-    let piped = Some(read(LONGEST_QUESTION).await?).filter(|piped| !piped.trim().is_empty());
+    let piped = Some(read(MAX_QUESTION_LEN).await?).filter(|piped| !piped.trim().is_empty());
     Ok(question.into_iter().chain(piped).reduce(|question, piped| format!("{question}\n\n{piped}")))
 }
 

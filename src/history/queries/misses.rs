@@ -7,14 +7,14 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::stats::interval::ROUNDING;
-use crate::store::{FailureKind, Results, TaskResult};
 use crate::text;
+use crate::types::{FailureKind, Results, TaskResult};
 
-const LONGEST_CAUSE: usize = 160;
+const MAX_CAUSE_LEN: usize = 160;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum MissKind {
     Crash,
     Timeout,
     Limit,
@@ -26,7 +26,7 @@ pub enum Kind {
     Partial,
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for MissKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
@@ -34,13 +34,13 @@ impl fmt::Display for Kind {
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Miss<'a> {
-    pub kind: Kind,
+    pub kind: MissKind,
     #[serde(flatten)]
     pub task: &'a TaskResult,
 }
 
-pub struct Group<'a> {
-    pub kind: Kind,
+pub struct MissGroup<'a> {
+    pub kind: MissKind,
     /// The error, or the mistake, that they share.
     pub cause: Option<String>,
     pub tasks: Vec<&'a TaskResult>,
@@ -59,7 +59,8 @@ pub fn full_marks(scores: impl IntoIterator<Item = f64>) -> f64 {
 pub fn misses(results: &Results, below: Option<f64>) -> Vec<Miss<'_>> {
     let tasks = results.tasks();
     let below = below.unwrap_or_else(|| full_marks(tasks.iter().map(|task| task.score)));
-    let missed = tasks.iter().filter(|it| it.failure.is_some() || it.score < below - ROUNDING);
+    let missed =
+        tasks.iter().filter(|result| result.failure.is_some() || result.score < below - ROUNDING);
     let mut misses: Vec<_> = missed.map(|task| Miss { kind: kind(task), task }).collect();
     misses.sort_by(|a, b| a.kind.cmp(&b.kind).then(a.task.score.total_cmp(&b.task.score)));
     misses
@@ -67,20 +68,21 @@ pub fn misses(results: &Results, below: Option<f64>) -> Vec<Miss<'_>> {
 
 /// Largest first. Failures group by their error, and wrong answers by a
 /// mistake that repeats, as one label taken for another does.
-pub fn grouped<'a>(misses: &[Miss<'a>]) -> Vec<Group<'a>> {
+pub fn grouped<'a>(misses: &[Miss<'a>]) -> Vec<MissGroup<'a>> {
     let causes: Vec<_> = misses.iter().map(|miss| cause(miss.task)).collect();
     let mut counts = HashMap::<&str, usize>::new();
     causes.iter().for_each(|cause| *counts.entry(cause).or_default() += 1);
     let mut groups = BTreeMap::new();
     for (&Miss { kind, task }, cause) in misses.iter().zip(&causes) {
-        let repeats = kind != Kind::Empty && counts[cause.as_str()] > 1;
+        let repeats = kind != MissKind::Empty && counts[cause.as_str()] > 1;
         let cause = (task.failure.is_some() || repeats).then(|| cause.clone());
         // Errors that differ only in a number, such as an index, are one error.
         let key = cause.as_ref().map(|cause| match task.failure {
             Some(_) => cause.replace(|c: char| c.is_ascii_digit(), ""),
             None => cause.clone(),
         });
-        let group = groups.entry((kind, key)).or_insert(Group { kind, cause, tasks: Vec::new() });
+        let group =
+            groups.entry((kind, key)).or_insert(MissGroup { kind, cause, tasks: Vec::new() });
         group.tasks.push(task);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
@@ -103,26 +105,26 @@ pub(super) fn said(task: &TaskResult) -> String {
     }
 }
 
-fn kind(task: &TaskResult) -> Kind {
+fn kind(task: &TaskResult) -> MissKind {
     match task.failure.as_ref().map(|failure| failure.kind) {
-        Some(FailureKind::Crash) => Kind::Crash,
-        Some(FailureKind::Timeout) => Kind::Timeout,
-        Some(FailureKind::Limit) => Kind::Limit,
-        Some(FailureKind::BadOutput) => Kind::BadOutput,
+        Some(FailureKind::Crash) => MissKind::Crash,
+        Some(FailureKind::Timeout) => MissKind::Timeout,
+        Some(FailureKind::Limit) => MissKind::Limit,
+        Some(FailureKind::BadOutput) => MissKind::BadOutput,
         None if task.answer.is_null() || text::of_value(&task.answer).trim().is_empty() => {
-            Kind::Empty
+            MissKind::Empty
         }
-        None if task.score > 0.0 => Kind::Partial,
-        None => Kind::Wrong,
+        None if task.score > 0.0 => MissKind::Partial,
+        None => MissKind::Wrong,
     }
 }
 
 fn cause(task: &TaskResult) -> String {
-    let said = text::headline(&said(task), LONGEST_CAUSE);
+    let said = text::headline(&said(task), MAX_CAUSE_LEN);
     if task.failure.is_some() {
         return said;
     }
-    let expected = text::headline(&text::of_value(&task.expected), LONGEST_CAUSE);
+    let expected = text::headline(&text::of_value(&task.expected), MAX_CAUSE_LEN);
     format!("answered `{said}` for `{expected}`")
 }
 

@@ -1,28 +1,32 @@
 //! Questions that need only `history/`, and so may be asked by an agent.
+//!
+//! A [`HistoryQuery`] is put to a [`HistoryFolder`]. A *miss* is a task on which a candidate crashed or
+//! fell short of full marks.
 
+mod head_to_head;
 mod misses;
-mod question;
+mod query;
 mod unsolved;
-mod versus;
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+pub use self::head_to_head::HeadToHead;
 pub use self::misses::{Miss, full_marks, misses};
-pub use self::question::Question;
-pub use self::versus::Versus;
+pub use self::query::{HistoryQuery, QueryAnswer};
 use super::{History, ranked};
 use crate::error::{Error, Result};
-use crate::store::{Candidate, CandidateId, Code, Outcome, Results, ResultsFolder, files};
+use crate::store::{FileTree, ResultsFolder, files};
+use crate::types::{Candidate, CandidateId, Outcome, Results};
 
 /// A history folder on its own, with no run around it.
-pub struct Archive {
+pub struct HistoryFolder {
     folder: PathBuf,
     history: History,
 }
 
-impl Archive {
+impl HistoryFolder {
     pub fn open(folder: &Path) -> Result<Self> {
         Ok(Self { folder: folder.to_owned(), history: History::read(folder)? })
     }
@@ -46,12 +50,12 @@ impl Archive {
 
     /// Those that may be built on, best search score first.
     pub fn top(&self) -> Vec<&Candidate> {
-        let sound = self
-            .history
-            .all()
-            .iter()
-            .filter(|it| it.is(Outcome::Scored) || it.is(Outcome::Verified));
-        let ranking = ranked(sound.filter_map(|it| Some((it, it.search.as_ref()?))));
+        let sound =
+            self.history.all().iter().filter(|candidate| {
+                candidate.is(Outcome::Scored) || candidate.is(Outcome::Verified)
+            });
+        let ranking =
+            ranked(sound.filter_map(|candidate| Some((candidate, candidate.search.as_ref()?))));
         ranking.into_iter().map(|(candidate, _)| candidate).collect()
     }
 
@@ -85,25 +89,20 @@ impl Archive {
         Ok(self.code(to)?.diff_from(&old.unwrap_or_default()))
     }
 
-    fn code(&self, candidate: &Candidate) -> Result<Code> {
-        let folder = self.folder.join(place(candidate)).join("harness");
+    fn code(&self, candidate: &Candidate) -> Result<FileTree> {
+        let folder = self.folder.join(candidate.folder()).join("harness");
         if !folder.exists() {
-            let why = match candidate.outcome {
+            let why = match candidate.outcome() {
                 Some(outcome) => format!("it is {outcome}"),
                 None => "it is still being written".to_owned(),
             };
             let id = candidate.candidate_id;
             return Err(Error::Input(format!("the history holds no code of {id}: {why}")));
         }
-        Code::load(&folder)
+        FileTree::load(&folder)
     }
 
     fn results_folder(&self, candidate: &Candidate) -> ResultsFolder {
-        ResultsFolder::new(self.folder.join(place(candidate)))
+        ResultsFolder::new(self.folder.join(candidate.folder()))
     }
-}
-
-/// A candidate's folder, within the history.
-fn place(candidate: &Candidate) -> String {
-    format!("iteration-{}/{}", candidate.iteration, candidate.candidate_id)
 }

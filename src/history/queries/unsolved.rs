@@ -6,10 +6,12 @@ use std::thread;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Archive, full_marks};
+use super::HistoryFolder;
+use super::misses::full_marks;
 use crate::error::{Error, Result};
 use crate::stats::interval::ROUNDING;
-use crate::store::{Candidate, CandidateId, Journal, Outcome, TaskResult};
+use crate::store::Journal;
+use crate::types::{Candidate, CandidateId, Outcome, TaskResult};
 
 pub struct Unsolved {
     /// As the first seed met it.
@@ -32,11 +34,15 @@ struct Mark {
     score: f64,
 }
 
-impl Archive {
+impl HistoryFolder {
     /// Hardest first. What an unconfirmed candidate solved does not count: it may have cheated.
     pub(super) fn unsolved(&self) -> Result<Vec<Unsolved>> {
-        let counted: Vec<_> =
-            self.history.all().iter().filter(|it| !it.is(Outcome::Unconfirmed)).collect();
+        let counted: Vec<_> = self
+            .history
+            .all()
+            .iter()
+            .filter(|candidate| !candidate.is(Outcome::Unconfirmed))
+            .collect();
         let Some(seed) = counted.first() else { return Ok(Vec::new()) };
         let share =
             counted.len().div_ceil(thread::available_parallelism().map_or(1, NonZeroUsize::get));

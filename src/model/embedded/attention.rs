@@ -6,7 +6,7 @@
 use pulp::Arch;
 use rayon::prelude::*;
 
-use super::cache::{Block, Cache, STRIP, Strip};
+use super::cache::{Block, KvCache, STRIP, Strip};
 use super::config::Heads;
 use super::math::softmax;
 
@@ -15,7 +15,7 @@ use super::math::softmax;
 pub fn attend(
     queries: &[f32],
     position: usize,
-    cache: &Cache,
+    cache: &KvCache,
     layer: usize,
     heads: Heads,
 ) -> Vec<f32> {

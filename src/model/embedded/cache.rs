@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::config::{Config, Heads};
+use super::config::{Heads, LlamaConfig};
 
 /// The positions in a page, and the numbers that attention sums side by side.
 pub const STRIP: usize = 64;
@@ -23,20 +23,25 @@ pub struct Block {
 }
 
 /// A block for every head of every layer.
-type Page = Vec<Block>;
+type KvPage = Vec<Block>;
 
 /// A sequence's memory. Cloning it copies no keys or values.
 #[derive(Clone)]
-pub struct Cache {
+pub struct KvCache {
     layers: usize,
     heads: Heads,
     tokens: Vec<u32>,
-    pages: Vec<Arc<Page>>,
+    pages: Vec<Arc<KvPage>>,
 }
 
-impl Cache {
-    pub fn new(config: &Config) -> Cache {
-        Cache { layers: config.layers, heads: config.heads, tokens: Vec::new(), pages: Vec::new() }
+impl KvCache {
+    pub fn new(config: &LlamaConfig) -> KvCache {
+        KvCache {
+            layers: config.layers,
+            heads: config.heads,
+            tokens: Vec::new(),
+            pages: Vec::new(),
+        }
     }
 
     /// The tokens read so far.
@@ -45,8 +50,8 @@ impl Cache {
     }
 
     /// This cache as it was after its first `length` tokens.
-    pub fn prefix(&self, length: usize) -> Cache {
-        Cache {
+    pub fn prefix(&self, length: usize) -> KvCache {
+        KvCache {
             tokens: self.tokens[..length].to_vec(),
             pages: self.pages[..length.div_ceil(STRIP)].to_vec(),
             ..*self

@@ -7,7 +7,7 @@ use minijinja::{Environment, ErrorKind, Value, context};
 use serde::Deserialize;
 use tokenizers::Tokenizer;
 
-use super::config::Config;
+use super::config::LlamaConfig;
 use super::unreadable;
 use crate::error::{Context, Error, Result};
 
@@ -75,7 +75,7 @@ impl Chat {
         path: &Path,
         template: String,
         settings: &TokenizerConfig,
-        config: &Config,
+        config: &LlamaConfig,
     ) -> Result<Chat> {
         let mut tokenizer = Tokenizer::from_file(path).map_err(|cause| unreadable(path, cause))?;
         // Left on from training, these would silently cut or pad a prompt.

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 
 /// A Llama model that we can run. No size is zero.
 #[derive(Debug, Clone)]
-pub struct Config {
+pub struct LlamaConfig {
     pub vocabulary: usize,
     /// How many tokens a prompt and its reply may have together.
     pub window: usize,
@@ -41,14 +41,14 @@ pub struct Heads {
     pub size: usize,
 }
 
-impl Config {
+impl LlamaConfig {
     /// Reads the configuration of the model that the user called `name`.
-    pub fn read(name: &str, path: &Path) -> Result<Config> {
+    pub fn read(name: &str, path: &Path) -> Result<LlamaConfig> {
         // Other architectures name their sizes differently, so the type is
         // read alone first, or the complaint would be about a missing field.
         let Architecture { model_type } = read_json(path)?;
         let config = match model_type.as_str() {
-            "llama" => read_json::<Stored>(path)?.validate(),
+            "llama" => read_json::<StoredConfig>(path)?.validate(),
             other => Err(format!("the architecture {other:?}")),
         };
         config.map_err(|feature| {
@@ -67,7 +67,7 @@ struct Architecture {
 
 /// The file as `transformers` writes it. What is absent has its default there.
 #[derive(Deserialize)]
-struct Stored {
+struct StoredConfig {
     vocab_size: NonZeroUsize,
     max_position_embeddings: NonZeroUsize,
     num_hidden_layers: NonZeroUsize,
@@ -104,9 +104,9 @@ enum EndTokens {
     Many(Vec<u32>),
 }
 
-impl Stored {
+impl StoredConfig {
     /// The error names the feature that is not supported.
-    fn validate(self) -> Result<Config, String> {
+    fn validate(self) -> Result<LlamaConfig, String> {
         if self.attention_bias || self.mlp_bias {
             return Err("biases in its layers".into());
         }
@@ -129,7 +129,7 @@ impl Stored {
             return Err(format!("{query} query heads and {key_value} key heads of size {size}"));
         }
 
-        Ok(Config {
+        Ok(LlamaConfig {
             vocabulary: self.vocab_size.get(),
             window: self.max_position_embeddings.get(),
             layers: self.num_hidden_layers.get(),

@@ -8,11 +8,12 @@ use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use super::chat::Chat;
-use super::config::Config;
+use super::config::LlamaConfig;
 use super::llama::Llama;
 use super::scheduler::Scheduler;
 use super::{Engine, Prompt, read_json};
 use crate::error::Result;
+use crate::runtime::{Env, Project};
 
 pub const WINDOW: usize = 200;
 /// Each of these is one token, and they are all that the model knows.
@@ -70,8 +71,8 @@ impl TinyModel {
         self
     }
 
-    pub fn config(&self) -> Config {
-        Config::read("tiny", &self.path("config.json")).unwrap()
+    pub fn config(&self) -> LlamaConfig {
+        LlamaConfig::read("tiny", &self.path("config.json")).unwrap()
     }
 
     pub fn llama(&self) -> Llama {
@@ -86,7 +87,13 @@ impl TinyModel {
     }
 
     pub async fn engine(&self) -> Result<Engine> {
-        Engine::load(self.folder.path().to_str().unwrap(), &|_| ()).await
+        Engine::load(
+            self.folder.path().to_str().unwrap(),
+            &Project::new(""),
+            &Env::default(),
+            &|_| (),
+        )
+        .await
     }
 
     fn write(&self, file: &str, json: &Value) {

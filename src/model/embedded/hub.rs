@@ -11,6 +11,12 @@
 //! ```
 //!
 //! Every entry appears whole or not at all, so concurrent runs need no lock.
+//!
+//! It is not `hf-hub`, because a download here must be checked against its hash, end after a silence,
+//! and take its settings from the caller and not from the process.
+
+#[cfg(test)]
+mod tests;
 
 use std::fs::{self, Permissions};
 use std::io::{ErrorKind, Write};
@@ -25,6 +31,7 @@ use tempfile::NamedTempFile;
 
 use super::{Download, KNOWN_GOOD};
 use crate::error::{Context, Error, Result, with_causes};
+use crate::runtime::{Env, Project};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
 /// The deadline is on silence and not on the whole, which a slow line needs.
@@ -34,26 +41,26 @@ const MAX_REDIRECTS: usize = 10;
 type Progress<'a> = &'a (dyn Fn(Download) + Send + Sync);
 
 /// Where a model's files come from.
-pub enum Source {
+pub enum ModelSource {
     Folder(PathBuf),
-    Hub(Repository),
+    Hub(HubRepository),
 }
 
-impl Source {
+impl ModelSource {
     /// A folder that exists wins over a repository of the same name.
-    pub fn locate(name: &str) -> Result<Source> {
-        if Path::new(name).is_dir() {
-            return Ok(Source::Folder(name.into()));
+    pub fn locate(name: &str, project: &Project, env: &Env) -> Result<ModelSource> {
+        if project.path(name).is_dir() {
+            return Ok(ModelSource::Folder(project.path(name)));
         }
-        Repository::new(name, |variable| std::env::var(variable).ok()).map(Source::Hub)
+        HubRepository::new(name, |variable| env.shell(variable)).map(ModelSource::Hub)
     }
 
     /// The path of one of the model's files, downloaded first if need be.
     pub async fn file(&self, file: &str, progress: Progress<'_>) -> Result<PathBuf> {
         match self {
-            Source::Hub(repository) => repository.file(file, progress).await,
-            Source::Folder(folder) if folder.join(file).is_file() => Ok(folder.join(file)),
-            Source::Folder(folder) => Err(Error::Input(format!(
+            ModelSource::Hub(repository) => repository.file(file, progress).await,
+            ModelSource::Folder(folder) if folder.join(file).is_file() => Ok(folder.join(file)),
+            ModelSource::Folder(folder) => Err(Error::Input(format!(
                 "{} has no {file}. Give the folder of a Llama chat model whose weights are one \
                  safetensors file, or a hub repository such as {KNOWN_GOOD}",
                 folder.display()
@@ -63,7 +70,7 @@ impl Source {
 }
 
 /// A repository on the hub, and its folder in the cache.
-pub struct Repository {
+pub struct HubRepository {
     name: String,
     folder: PathBuf,
     endpoint: String,
@@ -71,8 +78,8 @@ pub struct Repository {
     silence: Duration,
 }
 
-impl Repository {
-    fn new(name: &str, environment: impl Fn(&str) -> Option<String>) -> Result<Repository> {
+impl HubRepository {
+    fn new(name: &str, environment: impl Fn(&str) -> Option<String>) -> Result<HubRepository> {
         if name.split('/').count() > 2 || !name.split('/').all(is_plain) {
             return Err(Error::Input(format!(
                 "{name:?} is neither a folder nor the name of a hub repository, such as {KNOWN_GOOD}"
@@ -84,12 +91,12 @@ impl Repository {
             .map(PathBuf::from)
             .or_else(|| under("HF_HOME", "hub"))
             .or_else(|| under("XDG_CACHE_HOME", "huggingface/hub"))
-            .or_else(|| Some(std::env::home_dir()?.join(".cache/huggingface/hub")))
+            .or_else(|| under("HOME", ".cache/huggingface/hub"))
             .ok_or_else(|| {
                 Error::Input("there is no home to keep models in; set HF_HOME".into())
             })?;
         let endpoint = setting("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        Ok(Repository {
+        Ok(HubRepository {
             name: name.to_owned(),
             folder: cache.join(format!("models--{}", name.replace('/', "--"))),
             endpoint: endpoint.trim_end_matches('/').to_owned(),
@@ -290,6 +297,3 @@ fn link(target: &Path, path: &Path) -> std::io::Result<()> {
         outcome => outcome,
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,6 +1,6 @@
 //! The matrix product, where nearly all of the time goes.
 //!
-//! candle's product wants f32 weights, and rearranges them on every call. That
+//! A general library's product wants f32 weights, and rearranges them on every call. That
 //! costs more than the arithmetic when only a few tokens are decoded. Here the
 //! weights are arranged once and stay in bf16, as models are published, which
 //! halves the memory that a pass must stream. They widen to f32 in registers,
@@ -11,11 +11,9 @@
 
 use std::array;
 
-use candle_core::{DType, Tensor};
+use half::bf16;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
-
-use super::gpu::{GPU, Matrix};
 
 /// A bf16 is the upper half of an f32.
 const UPPER_HALF: u32 = 0xffff_0000;
@@ -31,29 +29,18 @@ pub struct Linear {
     /// words, whose lower halves weigh the first `lanes` outputs, and whose
     /// upper halves weigh the rest.
     panels: Vec<Vec<u32>>,
-    on_gpu: Option<Matrix>,
 }
 
 impl Linear {
-    /// Arranges a tensor of outputs by inputs. Wider types are rounded to bf16.
-    pub fn new(weights: &Tensor) -> candle_core::Result<Linear> {
-        Self::for_arch(weights, Arch::new())
+    /// Arranges a row of `inputs` weights for each output. They are rounded to bf16.
+    pub fn new(weights: &[f32], inputs: usize) -> Linear {
+        Self::for_arch(weights, inputs, Arch::new())
     }
 
-    fn for_arch(weights: &Tensor, arch: Arch) -> candle_core::Result<Linear> {
-        let weights = weights.to_dtype(DType::BF16)?;
-        let (outputs, _) = weights.dims2()?;
+    fn for_arch(weights: &[f32], inputs: usize, arch: Arch) -> Linear {
         let lanes = arch.dispatch(Lanes);
-        let panels = (0..outputs)
-            .into_par_iter()
-            .step_by(2 * lanes)
-            .map(|first| {
-                let rows = weights.narrow(0, first, (outputs - first).min(2 * lanes))?;
-                pack(&rows, lanes)
-            })
-            .collect::<candle_core::Result<_>>()?;
-        let on_gpu = GPU.as_ref().map(|gpu| Matrix::new(&weights, gpu)).transpose()?;
-        Ok(Linear { arch, lanes, outputs, panels, on_gpu })
+        let panels = weights.par_chunks(2 * lanes * inputs).map(|rows| pack(rows, inputs, lanes));
+        Linear { arch, lanes, outputs: weights.len() / inputs, panels: panels.collect() }
     }
 
     /// The weights of one output, which is how an embedding is looked up.
@@ -70,10 +57,6 @@ impl Linear {
     pub fn apply(&self, rows: &[Vec<f32>]) -> Vec<Vec<f32>> {
         if rows.is_empty() {
             return Vec::new();
-        }
-        // A GPU that is short of memory slows a search, and does not end it.
-        if let Some(Ok(outputs)) = self.on_gpu.as_ref().map(|matrix| matrix.apply(rows)) {
-            return outputs;
         }
         // Threads split the panels and not the rows, so that each weight is
         // fetched from memory once.
@@ -97,16 +80,15 @@ impl Linear {
 }
 
 /// Makes a panel of up to `2 * lanes` rows. Those missing weigh nothing.
-fn pack(rows: &Tensor, lanes: usize) -> candle_core::Result<Vec<u32>> {
-    let mut panel = vec![0; rows.dim(1)? * lanes];
-    let rows = rows.to_dtype(DType::F32)?.to_vec2::<f32>()?;
-    for (column, row) in rows.iter().enumerate() {
-        let shift = if column < lanes { 16 } else { 0 };
-        for (words, weight) in panel.chunks_exact_mut(lanes).zip(row) {
-            words[column % lanes] |= (weight.to_bits() & UPPER_HALF) >> shift;
+fn pack(rows: &[f32], inputs: usize, lanes: usize) -> Vec<u32> {
+    let mut panel = vec![0; inputs * lanes];
+    for (column, row) in rows.chunks_exact(inputs).enumerate() {
+        let shift = if column < lanes { 0 } else { 16 };
+        for (words, &weight) in panel.chunks_exact_mut(lanes).zip(row) {
+            words[column % lanes] |= u32::from(bf16::from_f32(weight).to_bits()) << shift;
         }
     }
-    Ok(panel)
+    panel
 }
 
 struct Lanes;
@@ -183,7 +165,7 @@ fn multiply<S: Simd, const ROWS: usize>(
 
 #[cfg(test)]
 mod tests {
-    use candle_core::Device;
+    use candle_core::{Device, Tensor};
 
     use super::*;
 
@@ -195,13 +177,6 @@ mod tests {
     }
 
     #[test]
-    fn the_product_for_a_gpu_agrees() {
-        let (weights, rows) = (whole_numbers(53, 7), whole_numbers(3, 7).to_vec2().unwrap());
-        let theirs = Matrix::new(&weights, &Device::Cpu).unwrap().apply(&rows).unwrap();
-        assert_eq!(theirs, Linear::new(&weights).unwrap().apply(&rows));
-    }
-
-    #[test]
     fn ragged_shapes_match_candle_on_every_instruction_set() {
         let mut archs = vec![Arch::Scalar, Arch::new()];
         #[cfg(target_arch = "x86_64")]
@@ -209,7 +184,7 @@ mod tests {
 
         let weights = whole_numbers(53, 7);
         for arch in archs {
-            let linear = Linear::for_arch(&weights, arch).unwrap();
+            let linear = Linear::for_arch(&weights.to_vec2().unwrap().concat(), 7, arch);
             let looked_up: Vec<_> = (0..53).map(|output| linear.row(output)).collect();
             assert_eq!(looked_up, weights.to_vec2::<f32>().unwrap());
             for height in [1, 8, 11] {

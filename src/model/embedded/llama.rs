@@ -3,36 +3,38 @@
 //! Every token is a row, whichever sequence it belongs to, and the rows go
 //! through each matrix together. Only attention tells them apart.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
-use candle_core::{DType, Device, Tensor};
-use candle_nn::VarBuilder;
 use rayon::prelude::*;
 
 use super::attention::attend;
-use super::cache::Cache;
-use super::config::Config;
+use super::cache::KvCache;
+use super::config::LlamaConfig;
 use super::linear::Linear;
 use super::math::{Rotation, rms_norm, swiglu};
 use super::unreadable;
+use super::weights::{Weights, WeightsResult};
 use crate::error::{Context, Result};
 
 /// One sequence's share of a pass.
 pub struct Chunk<'a> {
     /// What follows the tokens in `cache`. Never empty.
     pub tokens: &'a [u32],
-    pub cache: &'a mut Cache,
+    pub cache: &'a mut KvCache,
 }
 
 /// Where a row of a pass comes from.
-struct Place {
+struct RowOrigin {
     chunk: usize,
     position: usize,
     rotation: Rotation,
 }
 
 pub struct Llama {
-    config: Config,
+    config: LlamaConfig,
     embeddings: Linear,
     layers: Vec<Layer>,
     norm: Vec<f32>,
@@ -52,28 +54,28 @@ struct Layer {
 
 impl Llama {
     /// Loads a safetensors file, checking each tensor against `config`.
-    pub fn load(path: &Path, config: Config) -> Result<Llama> {
+    pub fn load(path: &Path, config: LlamaConfig) -> Result<Llama> {
         // Mapping the file would save a copy, but cannot be done in safe code.
         let bytes = std::fs::read(path).or_cannot("read", path)?;
-        VarBuilder::from_buffered_safetensors(bytes, DType::BF16, &Device::Cpu)
-            .and_then(|tensors| Self::build(&tensors, config))
+        Weights::parse(&bytes)
+            .and_then(|weights| Self::build(&weights, config))
             .map_err(|cause| unreadable(path, cause))
     }
 
-    fn build(tensors: &VarBuilder, config: Config) -> candle_core::Result<Llama> {
-        let table = |name| Linear::new(&tensors.get((config.vocabulary, config.hidden), name)?);
+    fn build(weights: &Weights<'_>, config: LlamaConfig) -> WeightsResult<Llama> {
+        let table = |name| stacked(weights, "", &[(name, config.vocabulary)], config.hidden);
         Ok(Llama {
-            embeddings: table("model.embed_tokens.weight")?,
+            embeddings: table("model.embed_tokens")?,
             layers: (0..config.layers)
-                .map(|index| Layer::build(&tensors.pp("model.layers").pp(index), &config))
-                .collect::<candle_core::Result<_>>()?,
-            norm: norm_weights(&tensors.pp("model.norm"), &config)?,
-            output: (!config.tied_embeddings).then(|| table("lm_head.weight")).transpose()?,
+                .map(|index| Layer::build(weights, &format!("model.layers.{index}."), &config))
+                .collect::<WeightsResult<_>>()?,
+            norm: weights.get("model.norm", &[config.hidden])?,
+            output: (!config.tied_embeddings).then(|| table("lm_head")).transpose()?,
             config,
         })
     }
 
-    pub fn config(&self) -> &Config {
+    pub fn config(&self) -> &LlamaConfig {
         &self.config
     }
 
@@ -83,7 +85,7 @@ impl Llama {
         for (index, chunk) in chunks.iter_mut().enumerate() {
             for (position, &token) in (chunk.cache.tokens().len()..).zip(chunk.tokens) {
                 states.push(self.embeddings.row(token as usize));
-                places.push(Place {
+                places.push(RowOrigin {
                     chunk: index,
                     position,
                     rotation: Rotation::at(position, &self.config.frequencies),
@@ -121,7 +123,7 @@ impl Llama {
         &self,
         layer: usize,
         mut projected: Vec<Vec<f32>>,
-        places: &[Place],
+        places: &[RowOrigin],
         chunks: &mut [Chunk],
     ) -> Vec<Vec<f32>> {
         let heads = self.config.heads;
@@ -150,34 +152,38 @@ impl Llama {
 }
 
 impl Layer {
-    fn build(tensors: &VarBuilder, config: &Config) -> candle_core::Result<Layer> {
+    fn build(weights: &Weights<'_>, prefix: &str, config: &LlamaConfig) -> WeightsResult<Layer> {
         let (hidden, intermediate) = (config.hidden, config.intermediate);
         let queries = config.heads.query * config.heads.size;
         let keys = config.heads.key_value * config.heads.size;
-        let matrix = |name, outputs, inputs| tensors.pp(name).get((outputs, inputs), "weight");
-        let query_key_value = [
-            matrix("self_attn.q_proj", queries, hidden)?,
-            matrix("self_attn.k_proj", keys, hidden)?,
-            matrix("self_attn.v_proj", keys, hidden)?,
-        ];
-        let gate_up = [
-            matrix("mlp.gate_proj", intermediate, hidden)?,
-            matrix("mlp.up_proj", intermediate, hidden)?,
-        ];
+        let norm = |name| weights.get(&format!("{prefix}{name}"), &[hidden]);
+        let linear = |parts: &[_], inputs| stacked(weights, prefix, parts, inputs);
+        let query_key_value =
+            [("self_attn.q_proj", queries), ("self_attn.k_proj", keys), ("self_attn.v_proj", keys)];
+        let gate_up = [("mlp.gate_proj", intermediate), ("mlp.up_proj", intermediate)];
         Ok(Layer {
-            attention_norm: norm_weights(&tensors.pp("input_layernorm"), config)?,
-            query_key_value: Linear::new(&Tensor::cat(&query_key_value, 0)?)?,
-            attention_output: Linear::new(&matrix("self_attn.o_proj", hidden, queries)?)?,
-            feed_forward_norm: norm_weights(&tensors.pp("post_attention_layernorm"), config)?,
-            gate_up: Linear::new(&Tensor::cat(&gate_up, 0)?)?,
-            down: Linear::new(&matrix("mlp.down_proj", hidden, intermediate)?)?,
+            attention_norm: norm("input_layernorm")?,
+            query_key_value: linear(&query_key_value, hidden)?,
+            attention_output: linear(&[("self_attn.o_proj", hidden)], queries)?,
+            feed_forward_norm: norm("post_attention_layernorm")?,
+            gate_up: linear(&gate_up, hidden)?,
+            down: linear(&[("mlp.down_proj", hidden)], intermediate)?,
         })
     }
 }
 
-fn norm_weights(tensors: &VarBuilder, config: &Config) -> candle_core::Result<Vec<f32>> {
-    let tensors = tensors.to_dtype(DType::F32);
-    tensors.get(config.hidden, "weight")?.to_vec1()
+/// One matrix of several, each given by its name and its number of outputs.
+fn stacked(
+    weights: &Weights<'_>,
+    prefix: &str,
+    parts: &[(&str, usize)],
+    inputs: usize,
+) -> WeightsResult<Linear> {
+    let mut all = Vec::new();
+    for &(name, outputs) in parts {
+        all.append(&mut weights.get(&format!("{prefix}{name}"), &[outputs, inputs])?);
+    }
+    Ok(Linear::new(&all, inputs))
 }
 
 fn add(states: &mut [Vec<f32>], updates: &[Vec<f32>]) {
@@ -187,6 +193,3 @@ fn add(states: &mut [Vec<f32>], updates: &[Vec<f32>]) {
         }
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -8,7 +8,7 @@
 //! - `chat` turns messages into tokens, and `reply` scores into text.
 //! - `scheduler` chooses the tokens of each pass through the model, and
 //!   `prefixes` spares it those that an earlier request has read.
-//! - `llama` is the model: `config` gives its shape, `linear`,
+//! - `llama` is the model: `config` gives its shape, `weights` its numbers, `linear`,
 //!   `attention` and `math` its arithmetic, and `cache` its memory.
 
 mod attention;
@@ -17,7 +17,6 @@ mod chat;
 mod config;
 #[cfg(test)]
 mod fixture;
-mod gpu;
 mod hub;
 mod linear;
 mod llama;
@@ -27,6 +26,7 @@ mod reply;
 mod scheduler;
 #[cfg(test)]
 mod tests;
+mod weights;
 
 use std::path::Path;
 use std::sync::mpsc;
@@ -36,11 +36,12 @@ use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 use self::chat::{Chat, TokenizerConfig};
-use self::config::Config;
-use self::hub::Source;
+use self::config::LlamaConfig;
+use self::hub::ModelSource;
 use self::llama::Llama;
-use self::scheduler::{Job, Scheduler};
+use self::scheduler::{GenerationJob, Scheduler};
 use crate::error::{Context, Error, Result};
+use crate::runtime::{Env, Project};
 
 /// The model that messages suggest in place of one that cannot be run.
 const KNOWN_GOOD: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
@@ -80,7 +81,7 @@ pub struct Completion {
 
 /// Why a prompt got no reply.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum Refusal {
+pub enum GenerateError {
     /// The prompt leaves no room for even one token of reply.
     #[error("a prompt of {tokens} tokens leaves no room in the model's window of {window}")]
     TooLong { tokens: usize, window: usize },
@@ -93,7 +94,7 @@ pub enum Refusal {
 #[derive(Debug)]
 pub struct Engine {
     // Fields drop in order: closing the queue is what lets the worker end.
-    jobs: mpsc::Sender<Job>,
+    jobs: mpsc::Sender<GenerationJob>,
     _worker: Worker,
 }
 
@@ -101,13 +102,18 @@ impl Engine {
     /// Loads a local folder, or a hub repository such as
     /// `HuggingFaceTB/SmolLM2-360M-Instruct`. Once a repository's files are
     /// cached, this neither touches the network nor calls `progress`.
-    pub async fn load(name: &str, progress: &(dyn Fn(Download) + Send + Sync)) -> Result<Engine> {
-        let source = Source::locate(name)?;
+    pub async fn load(
+        name: &str,
+        project: &Project,
+        env: &Env,
+        progress: &(dyn Fn(Download) + Send + Sync),
+    ) -> Result<Engine> {
+        let source = ModelSource::locate(name, project, env)?;
         let file = |file| source.file(file, progress);
 
         // The weights come last, so that an unusable model is refused before
         // the long download and not after it.
-        let config = Config::read(name, &file("config.json").await?)?;
+        let config = LlamaConfig::read(name, &file("config.json").await?)?;
         let settings: TokenizerConfig = read_json(&file("tokenizer_config.json").await?)?;
         let template = match settings.template() {
             Some(template) => template.to_owned(),
@@ -136,10 +142,10 @@ impl Engine {
     }
 
     /// Continues a conversation. Dropping the future cancels the work.
-    pub async fn generate(&self, prompt: Prompt) -> Result<Completion, Refusal> {
+    pub async fn generate(&self, prompt: Prompt) -> Result<Completion, GenerateError> {
         let stopped = || Error::Fault("the embedded model crashed; resume the run".into());
         let (caller, outcome) = oneshot::channel();
-        let job = Job { prompt, caller };
+        let job = GenerationJob { prompt, caller };
         self.jobs.send(job).map_err(|_| stopped())?;
         outcome.await.map_err(|_| stopped())?
     }

@@ -5,12 +5,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::cache::Cache;
+use super::cache::KvCache;
 
 /// Caches, from the least to the most recently used. Few enough fit in memory
 /// that a scan does as well as a trie.
 pub struct Prefixes {
-    caches: VecDeque<Cache>,
+    caches: VecDeque<KvCache>,
     max_bytes: usize,
 }
 
@@ -20,7 +20,7 @@ impl Prefixes {
     }
 
     /// The cache of the longest known beginning of `tokens`.
-    pub fn longest(&mut self, tokens: &[u32]) -> Option<Cache> {
+    pub fn longest(&mut self, tokens: &[u32]) -> Option<KvCache> {
         // A tie goes to the most recent, which lets the others age and leave.
         let (length, index) = (self.caches.iter())
             .map(|cache| shared_length(cache.tokens(), tokens))
@@ -33,7 +33,7 @@ impl Prefixes {
     }
 
     /// Keeps a cache, and forgets the least recently used that no longer fit.
-    pub fn keep(&mut self, cache: Cache) {
+    pub fn keep(&mut self, cache: KvCache) {
         self.caches.retain(|kept| !cache.tokens().starts_with(kept.tokens()));
         self.caches.push_back(cache);
         // The newest stays whatever its size: other requests may be waiting
@@ -44,7 +44,7 @@ impl Prefixes {
     }
 
     fn bytes(&self) -> usize {
-        let pages: HashMap<_, _> = self.caches.iter().flat_map(Cache::allocations).collect();
+        let pages: HashMap<_, _> = self.caches.iter().flat_map(KvCache::allocations).collect();
         pages.values().sum()
     }
 }
@@ -56,12 +56,12 @@ pub fn shared_length(a: &[u32], b: &[u32]) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use super::super::cache::STRIP;
-    use super::super::fixture::TinyModel;
     use super::*;
+    use crate::model::embedded::cache::STRIP;
+    use crate::model::embedded::fixture::TinyModel;
 
-    fn cache_of(tokens: &[u32]) -> Cache {
-        let mut cache = Cache::new(&TinyModel::new().config());
+    fn cache_of(tokens: &[u32]) -> KvCache {
+        let mut cache = KvCache::new(&TinyModel::new().config());
         cache.extend(tokens);
         cache
     }

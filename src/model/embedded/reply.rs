@@ -3,11 +3,11 @@
 use fastrand::Rng;
 
 use super::chat::Chat;
-use super::{Completion, Prompt, Refusal};
+use super::{Completion, GenerateError, Prompt};
 use crate::error::{Error, Result};
 
 /// A prompt's tokens, followed by those written so far.
-pub struct Reply {
+pub struct PartialReply {
     tokens: Vec<u32>,
     prompt_length: usize,
     max_length: usize,
@@ -17,15 +17,19 @@ pub struct Reply {
     random: Rng,
 }
 
-impl Reply {
-    pub fn begin(mut prompt: Prompt, chat: &Chat, window: usize) -> Result<Reply, Refusal> {
+impl PartialReply {
+    pub fn begin(
+        mut prompt: Prompt,
+        chat: &Chat,
+        window: usize,
+    ) -> Result<PartialReply, GenerateError> {
         let tokens = chat.encode(&prompt.messages)?;
         if tokens.len() >= window {
-            return Err(Refusal::TooLong { tokens: tokens.len(), window });
+            return Err(GenerateError::TooLong { tokens: tokens.len(), window });
         }
         // An empty string is found everywhere, and would blank every reply.
         prompt.stop.retain(|stop| !stop.is_empty());
-        Ok(Reply {
+        Ok(PartialReply {
             prompt_length: tokens.len(),
             max_length: window.min(tokens.len().saturating_add(prompt.max_tokens as usize)),
             tokens,

@@ -4,18 +4,21 @@
 //! hundreds. So each takes the next token of every reply, and fills up with
 //! prompts that are still being read. Requests join and leave between passes.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::oneshot;
 
-use super::cache::Cache;
+use super::cache::KvCache;
 use super::chat::Chat;
 use super::llama::{Chunk, Llama};
 use super::prefixes::{Prefixes, shared_length};
-use super::reply::Reply;
-use super::{Completion, Prompt, Refusal};
+use super::reply::PartialReply;
+use super::{Completion, GenerateError, Prompt};
 use crate::error::{Context, Result};
 
 /// Larger passes are no faster, and keep replies and cancellations waiting.
@@ -30,26 +33,26 @@ const PREFIX_BYTES: usize = 384 << 20;
 const WORTH_WAITING_FOR: usize = 16;
 
 /// Closed once the caller has dropped its future.
-type Caller = oneshot::Sender<Result<Completion, Refusal>>;
+type Caller = oneshot::Sender<Result<Completion, GenerateError>>;
 
 /// A prompt, and who waits for its reply.
-pub struct Job {
+pub struct GenerationJob {
     pub prompt: Prompt,
     pub caller: Caller,
 }
 
-struct Waiting {
-    reply: Reply,
+struct WaitingJob {
+    reply: PartialReply,
     caller: Caller,
 }
 
-struct Running {
-    reply: Reply,
+struct RunningJob {
+    reply: PartialReply,
     caller: Caller,
-    cache: Cache,
+    cache: KvCache,
 }
 
-impl Running {
+impl RunningJob {
     fn is_reading_prompt(&self) -> bool {
         self.cache.tokens().len() < self.reply.prompt().len()
     }
@@ -67,8 +70,8 @@ pub struct Scheduler {
     /// parallel loops would put this thread to sleep and wake it again.
     pool: ThreadPool,
     prefixes: Prefixes,
-    waiting: VecDeque<Waiting>,
-    running: Vec<Running>,
+    waiting: VecDeque<WaitingJob>,
+    running: Vec<RunningJob>,
 }
 
 impl Scheduler {
@@ -88,7 +91,7 @@ impl Scheduler {
     }
 
     /// Serves jobs until the queue closes.
-    pub fn serve(mut self, queue: &Receiver<Job>) {
+    pub fn serve(mut self, queue: &Receiver<GenerationJob>) {
         loop {
             let next = if self.is_idle() {
                 queue.recv().map_err(TryRecvError::from)
@@ -108,9 +111,9 @@ impl Scheduler {
     }
 
     /// Queues a job, or refuses it at once.
-    fn accept(&mut self, Job { prompt, caller }: Job) {
-        match Reply::begin(prompt, &self.chat, self.model.config().window) {
-            Ok(reply) => self.waiting.push_back(Waiting { reply, caller }),
+    fn accept(&mut self, GenerationJob { prompt, caller }: GenerationJob) {
+        match PartialReply::begin(prompt, &self.chat, self.model.config().window) {
+            Ok(reply) => self.waiting.push_back(WaitingJob { reply, caller }),
             Err(refusal) => _ = caller.send(Err(refusal)),
         }
     }
@@ -146,12 +149,12 @@ impl Scheduler {
             let prompt = job.reply.prompt();
             let reusable = &prompt[..prompt.len() - 1];
             let cache = (self.prefixes.longest(reusable))
-                .unwrap_or_else(|| Cache::new(self.model.config()));
+                .unwrap_or_else(|| KvCache::new(self.model.config()));
             if self.being_read(reusable) >= cache.tokens().len() + WORTH_WAITING_FOR {
                 deferred.push(job);
             } else {
-                let Waiting { reply, caller } = job;
-                self.running.push(Running { reply, caller, cache });
+                let WaitingJob { reply, caller } = job;
+                self.running.push(RunningJob { reply, caller, cache });
             }
         }
         for job in deferred.into_iter().rev() {
@@ -159,7 +162,7 @@ impl Scheduler {
         }
     }
 
-    fn pop_if_room(&mut self) -> Option<Waiting> {
+    fn pop_if_room(&mut self) -> Option<WaitingJob> {
         let reserved: usize = self.running.iter().map(|job| job.reply.max_length()).sum();
         self.waiting.pop_front_if(|job| {
             let fits = reserved + job.reply.max_length() <= MAX_RUNNING_TOKENS;
@@ -178,23 +181,23 @@ impl Scheduler {
     }
 
     /// Adds a token to a job's reply, then answers it or puts it back.
-    fn write(&mut self, mut job: Running, logits: &[f32]) {
+    fn write(&mut self, mut job: RunningJob, logits: &[f32]) {
         if job.reply.tokens() == job.reply.prompt() {
             self.prefixes.keep(job.cache.clone());
         }
         match job.reply.write(logits, &self.chat).transpose() {
             None => self.running.push(job),
             // If the caller has just left, nobody needs to hear.
-            Some(outcome) => _ = job.caller.send(outcome.map_err(Refusal::from)),
+            Some(outcome) => _ = job.caller.send(outcome.map_err(GenerateError::from)),
         }
     }
 }
 
 /// Shares a pass out. A job gets a chunk unless the pass is full of prompts,
 /// and those that get none are moved last, so that chunks and jobs line up.
-fn plan(running: &mut [Running]) -> Vec<Chunk<'_>> {
+fn plan(running: &mut [RunningJob]) -> Vec<Chunk<'_>> {
     // Stable, so that prompts are read in order of arrival.
-    running.sort_by_key(Running::is_reading_prompt);
+    running.sort_by_key(RunningJob::is_reading_prompt);
     let mut room = PROMPT_TOKENS_PER_PASS;
     running
         .iter_mut()
@@ -209,6 +212,3 @@ fn plan(running: &mut [Running]) -> Vec<Chunk<'_>> {
         })
         .collect()
 }
-
-#[cfg(test)]
-mod tests;

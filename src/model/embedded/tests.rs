@@ -65,7 +65,7 @@ async fn a_prompt_that_fills_the_window_is_refused() {
     let engine = TinyModel::new().engine().await.unwrap();
     assert_eq!(
         engine.generate(prompt(&letters(WINDOW - 2))).await,
-        Err(Refusal::TooLong { tokens: WINDOW, window: WINDOW })
+        Err(GenerateError::TooLong { tokens: WINDOW, window: WINDOW })
     );
 }
 

@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text,
-};
-use crate::model::message::{Finish, Message, Piece, Request, Tokens, ToolCall, Turn};
-use crate::model::spec::Spec;
+use super::failure::{ProviderError, ProviderErrorKind};
+use super::quirks::Quirks;
+use super::{Bill, ProviderReply, WireFormat, extend, items, non_empty, streams, text};
+use crate::error::Result;
+use crate::model::message::{Delta, FinishReason, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::spec::ModelSpec;
 
-pub const DIALECT: Dialect = Dialect { path: "messages", body, piece, join, read };
+pub const DIALECT: WireFormat = WireFormat { path: "messages", body, piece, join, read };
 
-fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
+fn body(spec: &ModelSpec, request: &Request, quirks: Quirks) -> Value {
     let (system, rest): (Vec<_>, Vec<_>) =
         request.messages.iter().partition(|message| message.role() == "system");
     let mut system: Vec<_> = system.into_iter().flat_map(blocks).collect();
@@ -100,29 +101,33 @@ fn join(events: &[Value]) -> Option<Value> {
     None
 }
 
-fn piece(event: &Value) -> Option<Piece<'_>> {
+fn piece(event: &Value) -> Option<Delta<'_>> {
     match text(&event["content_block"]["type"]) {
-        "tool_use" => Some(Piece::Call),
-        _ => event["delta"]["text"].as_str().map(Piece::Text),
+        "tool_use" => Some(Delta::Call),
+        _ => event["delta"]["text"].as_str().map(Delta::Text),
     }
 }
 
-fn read(body: &Value) -> Result<Answer, Failure> {
+fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
     let bill = bill(&body["usage"]);
     if !body["error"].is_null() {
         return Err(
-            Failure::of_body(&body["error"], items(&body["content"]).len() > 0).billed(bill)
+            ProviderError::of_body(&body["error"], items(&body["content"]).len() > 0).billed(bill)
         );
     }
     if !body["content"].is_array() {
-        return Err(Failure::empty().billed(bill));
+        return Err(ProviderError::empty().billed(bill));
     }
     let finish = match text(&body["stop_reason"]) {
         "refusal" => {
-            return Err(Failure::new(Kind::Refused, "the model declined to answer").billed(bill));
+            return Err(ProviderError::new(
+                ProviderErrorKind::Refused,
+                "the model declined to answer",
+            )
+            .billed(bill));
         }
-        "max_tokens" | "model_context_window_exceeded" | "pause_turn" => Finish::Length,
-        _ => Finish::Done,
+        "max_tokens" | "model_context_window_exceeded" | "pause_turn" => FinishReason::Length,
+        _ => FinishReason::Done,
     };
     let mut turn = Turn::default();
     for block in items(&body["content"]) {
@@ -140,7 +145,7 @@ fn read(body: &Value) -> Result<Answer, Failure> {
             _ => {}
         }
     }
-    Ok(Answer { turn, finish, bill, served_by: body["model"].as_str().map(str::to_owned) })
+    Ok(ProviderReply { turn, finish, bill, served_by: body["model"].as_str().map(str::to_owned) })
 }
 
 fn bill(usage: &Value) -> Option<Bill> {

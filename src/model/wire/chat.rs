@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Answer, Bill, Dialect, Failure, Kind, Quirks, extend, items, non_empty, streams, text,
-};
-use crate::model::message::{Finish, Message, Piece, Request, Tokens, ToolCall, Turn};
-use crate::model::spec::{Provider, Spec};
+use super::failure::{ProviderError, ProviderErrorKind};
+use super::quirks::Quirks;
+use super::{Bill, ProviderReply, WireFormat, extend, items, non_empty, streams, text};
+use crate::error::Result;
+use crate::model::message::{Delta, FinishReason, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::spec::{ModelSpec, Provider};
 
-pub const DIALECT: Dialect = Dialect { path: "chat/completions", body, piece, join, read };
+pub const DIALECT: WireFormat = WireFormat { path: "chat/completions", body, piece, join, read };
 
-fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
+fn body(spec: &ModelSpec, request: &Request, quirks: Quirks) -> Value {
     let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
     let mut body = json!({
         "model": spec.id,
@@ -124,15 +125,15 @@ fn add_detail(details: &mut Vec<Value>, piece: &Value) {
     }
 }
 
-fn piece(event: &Value) -> Option<Piece<'_>> {
+fn piece(event: &Value) -> Option<Delta<'_>> {
     let delta = &event["choices"][0]["delta"];
     match items(&delta["tool_calls"]).len() {
-        0 => delta["content"].as_str().map(Piece::Text),
-        _ => Some(Piece::Call),
+        0 => delta["content"].as_str().map(Delta::Text),
+        _ => Some(Delta::Call),
     }
 }
 
-fn read(body: &Value) -> Result<Answer, Failure> {
+fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
     let choice = &body["choices"][0];
     let message = &choice["message"];
     let bill = bill(&body["usage"]);
@@ -149,11 +150,11 @@ fn read(body: &Value) -> Result<Answer, Failure> {
     if let Some(error) =
         [&body["error"], &choice["error"]].into_iter().find(|error| !error.is_null())
     {
-        return Err(Failure::of_body(error, began).billed(bill));
+        return Err(ProviderError::of_body(error, began).billed(bill));
     }
     if body["choices"].is_null() && bill.is_none() {
-        return Err(Failure::new(
-            Kind::Passing,
+        return Err(ProviderError::new(
+            ProviderErrorKind::Transient,
             format!("the reply is no chat completion: {body}"),
         ));
     }
@@ -164,25 +165,27 @@ fn read(body: &Value) -> Result<Answer, Failure> {
         | "cancelled"
         | "network_error"
         | "insufficient_system_resource" => {
-            return Err(Failure::cut("the provider failed midway").billed(bill));
+            return Err(ProviderError::cut("the provider failed midway").billed(bill));
         }
         "content_filter" => {
-            return Err(
-                Failure::new(Kind::Refused, "a content filter stopped the reply").billed(bill)
-            );
+            return Err(ProviderError::new(
+                ProviderErrorKind::Refused,
+                "a content filter stopped the reply",
+            )
+            .billed(bill));
         }
-        "length" => Finish::Length,
-        _ => Finish::Done,
+        "length" => FinishReason::Length,
+        _ => FinishReason::Done,
     };
     let reasoning: Vec<_> = items(&message["reasoning_details"]).cloned().collect();
     let thought = !reasoning.is_empty()
         || ["reasoning", "reasoning_content"].iter().any(|&key| !text(&message[key]).is_empty());
-    if content.is_none() && !began && !thought && finish == Finish::Done {
-        return Err(Failure::empty().billed(bill));
+    if content.is_none() && !began && !thought && finish == FinishReason::Done {
+        return Err(ProviderError::empty().billed(bill));
     }
     let served_by = [&body["model"], &body["provider"]].into_iter().filter_map(Value::as_str);
     let served_by = non_empty(served_by.collect()).map(|names| names.join(" on "));
-    Ok(Answer {
+    Ok(ProviderReply {
         turn: Turn { content: content.unwrap_or_default(), tool_calls, reasoning },
         finish,
         bill,
@@ -253,6 +256,9 @@ mod tests {
     #[test]
     fn content_beside_an_error_is_not_a_reply() {
         let choice = json!({"message": {"content": "Half a"}, "finish_reason": "error", "error": {"code": "server_error"}});
-        assert_eq!(read(&json!({"choices": [choice]})).unwrap_err().kind, Kind::Passing);
+        assert_eq!(
+            read(&json!({"choices": [choice]})).unwrap_err().kind,
+            ProviderErrorKind::Transient
+        );
     }
 }

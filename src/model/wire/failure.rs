@@ -12,13 +12,13 @@ use super::Bill;
 use crate::error::with_causes;
 use crate::text::{self, regex};
 
-const LONGEST_MESSAGE: usize = 400;
+const MAX_MESSAGE_LEN: usize = 400;
 
 /// Codes and phrases that decide the kind whatever the status, first match first.
-const SIGNS: [(Kind, &[&str]); 5] = [
-    (Kind::RateLimited, &["openrouter_in_flight_budget"]),
+const SIGNS: [(ProviderErrorKind, &[&str]); 5] = [
+    (ProviderErrorKind::RateLimited, &["openrouter_in_flight_budget"]),
     (
-        Kind::Final,
+        ProviderErrorKind::Final,
         &[
             "insufficient_quota",
             "enforced_spend_limit_reached",
@@ -26,9 +26,9 @@ const SIGNS: [(Kind, &[&str]); 5] = [
             "credit balance",
         ],
     ),
-    (Kind::RateLimited, &["rate_limit"]),
+    (ProviderErrorKind::RateLimited, &["rate_limit"]),
     (
-        Kind::TooLong,
+        ProviderErrorKind::TooLong,
         &[
             "context_length_exceeded",
             "exceed_context_size",
@@ -39,13 +39,16 @@ const SIGNS: [(Kind, &[&str]); 5] = [
             "request_too_large",
         ],
     ),
-    (Kind::Refused, &["content_policy", "content_filter", "moderation", "invalid_prompt"]),
+    (
+        ProviderErrorKind::Refused,
+        &["content_policy", "content_filter", "moderation", "invalid_prompt"],
+    ),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ProviderErrorKind {
     /// Likely to work next time.
-    Passing,
+    Transient,
     RateLimited,
     /// A success with nothing in it.
     Empty,
@@ -68,8 +71,8 @@ pub enum Charge {
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
-    pub kind: Kind,
+pub struct ProviderError {
+    pub kind: ProviderErrorKind,
     pub message: String,
     pub status: Option<u16>,
     pub retry_after: Option<Duration>,
@@ -78,9 +81,9 @@ pub struct Failure {
     pub adapted: bool,
 }
 
-impl Failure {
-    pub fn new(kind: Kind, message: impl AsRef<str>) -> Self {
-        let message = text::headline(message.as_ref(), LONGEST_MESSAGE);
+impl ProviderError {
+    pub fn new(kind: ProviderErrorKind, message: impl AsRef<str>) -> Self {
+        let message = text::headline(message.as_ref(), MAX_MESSAGE_LEN);
         Self {
             kind,
             message,
@@ -92,18 +95,21 @@ impl Failure {
     }
 
     pub fn cut(message: impl AsRef<str>) -> Self {
-        Self { charge: Charge::Unknown, ..Self::new(Kind::Passing, message) }
+        Self { charge: Charge::Unknown, ..Self::new(ProviderErrorKind::Transient, message) }
     }
 
     pub fn empty() -> Self {
-        Self { kind: Kind::Empty, ..Self::cut("the reply is empty (its content is null)") }
+        Self {
+            kind: ProviderErrorKind::Empty,
+            ..Self::cut("the reply is empty (its content is null)")
+        }
     }
 
     pub fn unreadable(body: &str) -> Self {
         let message = format!("the reply is not JSON: {body}");
         // A login page, or a proxy's notice, never came from a model.
         match body.trim_start().starts_with(|c| c != '{') {
-            true => Self::new(Kind::Passing, message),
+            true => Self::new(ProviderErrorKind::Transient, message),
             false => Self::cut(message),
         }
     }
@@ -116,7 +122,7 @@ impl Failure {
     pub fn of_transport(error: reqwest::Error) -> Self {
         let error = error.without_url();
         match error.is_connect() {
-            true => Self::new(Kind::Passing, with_causes(&error)),
+            true => Self::new(ProviderErrorKind::Transient, with_causes(&error)),
             false => Self::cut(with_causes(&error)),
         }
     }
@@ -126,8 +132,12 @@ impl Failure {
         let error = parsed.get("error").unwrap_or(&parsed);
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let kind = match (kind(Some(status.as_u16()), error), header("x-should-retry")) {
-            (Kind::Passing | Kind::RateLimited, Some("false")) => Kind::Final,
-            (Kind::Rejected | Kind::Final, Some("true")) => Kind::Passing,
+            (ProviderErrorKind::Transient | ProviderErrorKind::RateLimited, Some("false")) => {
+                ProviderErrorKind::Final
+            }
+            (ProviderErrorKind::Rejected | ProviderErrorKind::Final, Some("true")) => {
+                ProviderErrorKind::Transient
+            }
             (kind, _) => kind,
         };
         // A proxy that gave up waiting leaves the model at work.
@@ -154,7 +164,7 @@ impl Failure {
 
 /// Only the provider's own verdict on this request may count against a harness. Whatever comes from
 /// a server in trouble, or from a proxy before it, is passing.
-fn kind(status: Option<u16>, error: &Value) -> Kind {
+fn kind(status: Option<u16>, error: &Value) -> ProviderErrorKind {
     let mut said = error.clone();
     // It quotes the prompt, which may hold any words.
     said.pointer_mut("/metadata/flagged_input").map(Value::take);
@@ -166,7 +176,7 @@ fn kind(status: Option<u16>, error: &Value) -> Kind {
     let is_passing = is_page || is_trouble.is_match(&said);
     let is_server_error = status.is_some_and(|status| status >= 500);
     let is_heeded = |kind| match kind {
-        Kind::Refused => !is_passing && !is_server_error,
+        ProviderErrorKind::Refused => !is_passing && !is_server_error,
         _ => !is_page,
     };
     let has_sign = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
@@ -175,14 +185,14 @@ fn kind(status: Option<u16>, error: &Value) -> Kind {
         return kind;
     }
     match status {
-        _ if error["availability"]["retryable"] == false => Kind::Final,
-        Some(429) => Kind::RateLimited,
-        Some(413) => Kind::TooLong,
-        Some(400 | 403 | 422) if is_passing => Kind::Passing,
-        Some(400 | 403 | 422) => Kind::Rejected,
-        Some(408 | 409) => Kind::Passing,
-        Some(300..500) => Kind::Final,
-        _ => Kind::Passing,
+        _ if error["availability"]["retryable"] == false => ProviderErrorKind::Final,
+        Some(429) => ProviderErrorKind::RateLimited,
+        Some(413) => ProviderErrorKind::TooLong,
+        Some(400 | 403 | 422) if is_passing => ProviderErrorKind::Transient,
+        Some(400 | 403 | 422) => ProviderErrorKind::Rejected,
+        Some(408 | 409) => ProviderErrorKind::Transient,
+        Some(300..500) => ProviderErrorKind::Final,
+        _ => ProviderErrorKind::Transient,
     }
 }
 
@@ -215,29 +225,33 @@ mod tests {
     #[test]
     fn the_body_outranks_the_status() {
         let cases = [
-            (429, json!({"code": "insufficient_quota"}), Kind::Final),
+            (429, json!({"code": "insufficient_quota"}), ProviderErrorKind::Final),
             (
                 429,
                 json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}),
-                Kind::Final,
+                ProviderErrorKind::Final,
             ),
             (
                 402,
                 json!({"metadata": {"limit_source": "openrouter_in_flight_budget"}}),
-                Kind::RateLimited,
+                ProviderErrorKind::RateLimited,
             ),
-            (402, json!({}), Kind::Final),
-            (400, json!({"type": "exceed_context_size_error"}), Kind::TooLong),
-            (503, json!({"availability": {"retryable": false}}), Kind::Final),
-            (503, json!({"message": "moderation failed"}), Kind::Passing),
-            (403, json!("<html>Attention Required!</html>"), Kind::Passing),
-            (400, json!({"metadata": {"raw": "upstream connect error"}}), Kind::Passing),
+            (402, json!({}), ProviderErrorKind::Final),
+            (400, json!({"type": "exceed_context_size_error"}), ProviderErrorKind::TooLong),
+            (503, json!({"availability": {"retryable": false}}), ProviderErrorKind::Final),
+            (503, json!({"message": "moderation failed"}), ProviderErrorKind::Transient),
+            (403, json!("<html>Attention Required!</html>"), ProviderErrorKind::Transient),
+            (
+                400,
+                json!({"metadata": {"raw": "upstream connect error"}}),
+                ProviderErrorKind::Transient,
+            ),
             (
                 403,
                 json!({"message": "moderation", "metadata": {"flagged_input": "try again"}}),
-                Kind::Refused,
+                ProviderErrorKind::Refused,
             ),
-            (529, json!({"type": "overloaded_error"}), Kind::Passing),
+            (529, json!({"type": "overloaded_error"}), ProviderErrorKind::Transient),
         ];
         for (status, error, expected) in cases {
             assert_eq!(kind(Some(status), &error), expected, "{status} {error}");

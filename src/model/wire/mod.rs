@@ -1,6 +1,6 @@
 //! One HTTP exchange with a provider.
 //!
-//! Each API is a [`Dialect`]: four pure functions over JSON, lenient with
+//! Each API is a [`WireFormat`]: four pure functions over JSON, lenient with
 //! what they are sent. Retrying and metering happen above, in the gateway.
 
 mod anthropic;
@@ -19,25 +19,24 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, redirect};
 use serde_json::Value;
 
-pub use self::failure::{Charge, Failure, Kind};
+pub use self::failure::{Charge, ProviderError, ProviderErrorKind};
 use self::quirks::Quirks;
-pub use self::responses::LEAST_OUTPUT_TOKENS;
-use super::message::{Finish, Listener, Piece, Request, Tokens, Turn};
-use super::spec::{Api, Endpoint, Provider, Spec};
+pub use self::responses::MIN_OUTPUT_TOKENS;
+use super::message::{Delta, FinishReason, Listener, Request, Tokens, Turn};
+use super::spec::{Api, Endpoint, ModelSpec, Provider};
 use crate::error::{Context, Error, Result, with_causes};
-use crate::runtime::redact;
-use crate::store::Events;
+use crate::runtime::{Events, redact};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A stream spends some 300 bytes on each token.
-const LARGEST_REPLY: usize = 64 << 20;
+const MAX_REPLY_SIZE: usize = 64 << 20;
 
 /// A reply as the provider gave it.
 #[derive(Debug, PartialEq)]
-pub struct Answer {
+pub struct ProviderReply {
     pub turn: Turn,
-    pub finish: Finish,
+    pub finish: FinishReason,
     pub bill: Option<Bill>,
     pub served_by: Option<String>,
 }
@@ -49,15 +48,15 @@ pub struct Bill {
     pub dollars: Option<f64>,
 }
 
-struct Dialect {
+struct WireFormat {
     path: &'static str,
-    body: fn(&Spec, &Request, Quirks) -> Value,
+    body: fn(&ModelSpec, &Request, Quirks) -> Value,
     /// What one event of a stream adds to the reply.
-    piece: fn(&Value) -> Option<Piece<'_>>,
+    piece: fn(&Value) -> Option<Delta<'_>>,
     /// Puts a stream's events together as the body that would have come whole;
     /// `None` if the stream was cut short.
     join: fn(&[Value]) -> Option<Value>,
-    read: fn(&Value) -> Result<Answer, Failure>,
+    read: fn(&Value) -> Result<ProviderReply, ProviderError>,
 }
 
 pub struct Remote {
@@ -66,22 +65,22 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(spec: &Spec) -> Result<Self> {
+    pub fn new(spec: &ModelSpec) -> Result<Self> {
         Ok(Self { client: client(&spec.endpoint)?, quirks: Mutex::new(Quirks::expected_of(spec)) })
     }
 
     pub async fn send(
         &self,
-        spec: &Spec,
+        spec: &ModelSpec,
         request: &Request,
         events: &Events,
         listener: &Listener,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<ProviderReply, ProviderError> {
         let used = *self.quirks.lock();
         self.exchange(spec, request, used, listener).await.map_err(|mut failure| {
             // Providers quote a key that they refuse, and messages go on record.
             failure.message = redact::all(&failure.message).into_owned();
-            if failure.kind == Kind::Rejected {
+            if failure.kind == ProviderErrorKind::Rejected {
                 let mut quirks = self.quirks.lock();
                 if *quirks == used
                     && let Some(change) = quirks.learn(request, &failure.message)
@@ -96,11 +95,11 @@ impl Remote {
 
     async fn exchange(
         &self,
-        spec: &Spec,
+        spec: &ModelSpec,
         request: &Request,
         quirks: Quirks,
         listener: &Listener,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<ProviderReply, ProviderError> {
         let dialect = match quirks.api {
             Api::Chat => chat::DIALECT,
             Api::Responses => responses::DIALECT,
@@ -112,15 +111,15 @@ impl Remote {
             fields
                 .iter_mut()
                 .filter(|(name, _)| *name != "model")
-                .for_each(|(_, it)| strike_keys(it));
+                .for_each(|(_, field)| strike_keys(field));
         }
         // The timeout covers the whole reply: keep-alives would reset any other kind.
         let post =
             self.client.post(spec.endpoint.url(dialect.path)).timeout(spec.timeout).json(&body);
-        let response = post.send().await.map_err(Failure::of_transport)?;
+        let response = post.send().await.map_err(ProviderError::of_transport)?;
         let (status, headers) = (response.status(), response.headers().clone());
         if !status.is_success() {
-            return Err(Failure::of_status(
+            return Err(ProviderError::of_status(
                 status,
                 &headers,
                 &whole(response).await.unwrap_or_default(),
@@ -132,10 +131,10 @@ impl Remote {
         let body = if is_stream {
             let hear = |event: &Value| (dialect.piece)(event).into_iter().for_each(listener);
             let joined = (dialect.join)(&stream(response, hear).await?);
-            joined.ok_or_else(|| Failure::cut("the reply was cut off midway"))?
+            joined.ok_or_else(|| ProviderError::cut("the reply was cut off midway"))?
         } else {
             let text = whole(response).await?;
-            serde_json::from_str(&text).map_err(|_| Failure::unreadable(&text))?
+            serde_json::from_str(&text).map_err(|_| ProviderError::unreadable(&text))?
         };
         (dialect.read)(&body)
     }
@@ -174,29 +173,29 @@ pub fn client(endpoint: &Endpoint) -> Result<Client> {
     builder.build().or_fault("cannot set up an HTTP client")
 }
 
-fn capped(response: Response) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
+fn capped(response: Response) -> impl Stream<Item = Result<Vec<u8>, ProviderError>> {
     let mut size = 0;
     response.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(Failure::of_transport)?;
+        let chunk = chunk.map_err(ProviderError::of_transport)?;
         size += chunk.len();
-        if size > LARGEST_REPLY {
-            Err(Failure::cut("the reply is too large"))
+        if size > MAX_REPLY_SIZE {
+            Err(ProviderError::cut("the reply is too large"))
         } else {
             Ok(chunk.into())
         }
     })
 }
 
-async fn whole(response: Response) -> Result<String, Failure> {
+async fn whole(response: Response) -> Result<String, ProviderError> {
     Ok(String::from_utf8_lossy(&capped(response).try_concat().await?).into_owned())
 }
 
 /// The data of each event. The chat API's closing `[DONE]` becomes a null.
-async fn stream(response: Response, hear: impl Fn(&Value)) -> Result<Vec<Value>, Failure> {
+async fn stream(response: Response, hear: impl Fn(&Value)) -> Result<Vec<Value>, ProviderError> {
     let mut events = Vec::new();
     let mut source = capped(response).eventsource();
     while let Some(event) =
-        source.try_next().await.map_err(|cause| Failure::cut(with_causes(&cause)))?
+        source.try_next().await.map_err(|cause| ProviderError::cut(with_causes(&cause)))?
     {
         match event.data.trim() {
             "" => {}
@@ -205,7 +204,8 @@ async fn stream(response: Response, hear: impl Fn(&Value)) -> Result<Vec<Value>,
                 break;
             }
             data => {
-                let event = serde_json::from_str(data).map_err(|_| Failure::unreadable(data))?;
+                let event =
+                    serde_json::from_str(data).map_err(|_| ProviderError::unreadable(data))?;
                 hear(&event);
                 events.push(event);
             }

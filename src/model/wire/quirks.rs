@@ -1,7 +1,7 @@
 //! What a model will not take, learned from its refusals and not from its name.
 
 use crate::model::message::Request;
-use crate::model::spec::{Api, Provider, Spec};
+use crate::model::spec::{Api, ModelSpec, Provider};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Quirks {
@@ -12,7 +12,7 @@ pub struct Quirks {
 }
 
 impl Quirks {
-    pub fn expected_of(spec: &Spec) -> Self {
+    pub fn expected_of(spec: &ModelSpec) -> Self {
         // Ollama ignores the newer field, which would lift the cap unnoticed.
         let is_openai = spec.endpoint.provider == Provider::OpenAi && spec.endpoint.is_official();
         let token_field = if is_openai { "max_completion_tokens" } else { "max_tokens" };

@@ -2,16 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Bill, Dialect, Failure, Kind, Quirks, items, non_empty, streams, text};
-use crate::model::message::{Finish, Message, Piece, Request, Tokens, ToolCall, Turn};
-use crate::model::spec::Spec;
+use super::failure::{ProviderError, ProviderErrorKind};
+use super::quirks::Quirks;
+use super::{Bill, ProviderReply, WireFormat, items, non_empty, streams, text};
+use crate::error::Result;
+use crate::model::message::{Delta, FinishReason, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::spec::ModelSpec;
 
-pub const DIALECT: Dialect = Dialect { path: "responses", body, piece, join, read };
+pub const DIALECT: WireFormat = WireFormat { path: "responses", body, piece, join, read };
 
 /// The API refuses a lower cap.
-pub const LEAST_OUTPUT_TOKENS: u32 = 16;
+pub const MIN_OUTPUT_TOKENS: u32 = 16;
 
-fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
+fn body(spec: &ModelSpec, request: &Request, quirks: Quirks) -> Value {
     let tools = request.tools.iter().map(|tool| {
         // Strict schemas allow no optional arguments.
         json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
@@ -20,7 +23,7 @@ fn body(spec: &Spec, request: &Request, quirks: Quirks) -> Value {
         "model": spec.id,
         "input": request.messages.iter().flat_map(input).collect::<Value>(),
         "tools": non_empty(tools.collect()),
-        "max_output_tokens": request.max_tokens.max(LEAST_OUTPUT_TOKENS),
+        "max_output_tokens": request.max_tokens.max(MIN_OUTPUT_TOKENS),
         "temperature": quirks.temperature(request),
         "reasoning": spec.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
         // The transcript is the conversation's only state, so thinking travels with it.
@@ -61,30 +64,32 @@ fn join(events: &[Value]) -> Option<Value> {
     })
 }
 
-fn piece(event: &Value) -> Option<Piece<'_>> {
+fn piece(event: &Value) -> Option<Delta<'_>> {
     match (text(&event["type"]), text(&event["item"]["type"])) {
-        ("response.output_text.delta", _) => event["delta"].as_str().map(Piece::Text),
-        (_, "function_call") => Some(Piece::Call),
+        ("response.output_text.delta", _) => event["delta"].as_str().map(Delta::Text),
+        (_, "function_call") => Some(Delta::Call),
         _ => None,
     }
 }
 
-fn read(body: &Value) -> Result<Answer, Failure> {
+fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
     let bill = bill(&body["usage"]);
     if !body["error"].is_null() {
-        return Err(Failure::of_body(&body["error"], body["status"] == "failed").billed(bill));
+        return Err(ProviderError::of_body(&body["error"], body["status"] == "failed").billed(bill));
     }
     let finish = match text(&body["incomplete_details"]["reason"]) {
-        "" => Finish::Done,
+        "" => FinishReason::Done,
         "content_filter" => {
-            return Err(
-                Failure::new(Kind::Refused, "a content filter stopped the reply").billed(bill)
-            );
+            return Err(ProviderError::new(
+                ProviderErrorKind::Refused,
+                "a content filter stopped the reply",
+            )
+            .billed(bill));
         }
-        _ => Finish::Length,
+        _ => FinishReason::Length,
     };
-    if items(&body["output"]).len() == 0 && finish == Finish::Done {
-        return Err(Failure::empty().billed(bill));
+    if items(&body["output"]).len() == 0 && finish == FinishReason::Done {
+        return Err(ProviderError::empty().billed(bill));
     }
     let mut turn = Turn::default();
     for item in items(&body["output"]) {
@@ -102,7 +107,7 @@ fn read(body: &Value) -> Result<Answer, Failure> {
             _ => {}
         }
     }
-    Ok(Answer { turn, finish, bill, served_by: body["model"].as_str().map(str::to_owned) })
+    Ok(ProviderReply { turn, finish, bill, served_by: body["model"].as_str().map(str::to_owned) })
 }
 
 fn bill(usage: &Value) -> Option<Bill> {

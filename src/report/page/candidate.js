@@ -1,4 +1,4 @@
-// The list of candidates, and the story of the chosen one.
+// The list of candidates, and the detail of the chosen one.
 
 const OUTCOME_MEANINGS = {
   verified: "Its search result held on the validation tasks.",
@@ -32,7 +32,7 @@ function drawCandidates() {
         badges(it),
         html("span.number", it.search && written("score", it.search.score)),
       ),
-      html("span.clipped.quiet", it.story.headline),
+      html("span.clipped.quiet", it.detail.headline),
     );
   const draw = () => {
     const entries = state.order.map(entry);
@@ -49,14 +49,14 @@ function drawCandidates() {
     list,
   );
   byId("candidates").append(
-    html("div.card.master", side, html("article", { id: "story", tabindex: -1 })),
+    html("div.card.master", side, html("article", { id: "detail", tabindex: -1 })),
   );
   draw();
   showCandidate(byInterest[0]);
 }
 
 function markChosen() {
-  const [roster, chosen] = [byId("roster"), byId("story").dataset.candidate];
+  const [roster, chosen] = [byId("roster"), byId("detail").dataset.candidate];
   for (const entry of roster.querySelectorAll(".entry")) {
     entry.ariaCurrent = entry.dataset.candidate === chosen;
     const offset = entry.dataset.candidate === chosen && entry.offsetTop - roster.scrollTop;
@@ -65,7 +65,7 @@ function markChosen() {
 }
 
 function showCandidate(it) {
-  const { record: place, diff, code, transcripts } = it.story;
+  const { record: place, diff, code, transcripts } = it.detail;
   const record = place == null ? null : JSON.parse(texts[place]);
   const parent = candidateOf.get(it.parent);
   const part = (title, body) => body && [html("h4", title), body];
@@ -76,9 +76,9 @@ function showCandidate(it) {
     code ? pairsOf(code).map((file) => fileView(...file)) : leftOut("The code was", it);
   const setting = ({ name, value }) => html("code", `${name} = ${JSON.stringify(value)}`);
   const rival = parent ?? winner;
-  byId("story").dataset.candidate = it.id;
+  byId("detail").dataset.candidate = it.id;
   fill(
-    byId("story"),
+    byId("detail"),
     html(
       "div.heading",
       html("h3", it.id),

@@ -142,7 +142,7 @@ function showTip(it, about, near) {
     html("strong", it.id),
     badges(it),
     html("p", about),
-    quiet(it.story.headline),
+    quiet(it.detail.headline),
   );
   tip.hidden = false;
   const room = document.documentElement.clientWidth - tip.offsetWidth - 8;

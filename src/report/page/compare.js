@@ -82,11 +82,11 @@ function pairTasks(left, right) {
 }
 
 function pairCode(left, right) {
-  const lacking = [left, right].find((it) => !it.story.code);
+  const lacking = [left, right].find((it) => !it.detail.code);
   if (lacking) return leftOut(`The code of ${lacking.id} was`, lacking);
-  const empty = [left, right].find((it) => !it.story.code.length);
+  const empty = [left, right].find((it) => !it.detail.code.length);
   if (empty) return quiet(`The history holds no code of ${empty.id}.`);
-  const [ours, theirs] = [left, right].map((it) => new Map(pairsOf(it.story.code)));
+  const [ours, theirs] = [left, right].map((it) => new Map(pairsOf(it.detail.code)));
   const names = [...new Set([...ours.keys(), ...theirs.keys()])].sort();
   const changed = names.filter((name) => ours.get(name) !== theirs.get(name));
   const views = changed.map((name) => splitView(name, ours.get(name), theirs.get(name)));

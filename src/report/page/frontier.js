@@ -119,7 +119,7 @@ function frontierTable() {
     html("span.tagged", link(it), badges(it)),
     ...SPLITS.map((split) => scoreWithError(it[split])),
     written(mainCost, figure(it.validation ?? it.search, mainCost)),
-    html("span.clipped", it.story.headline),
+    html("span.clipped", it.detail.headline),
   ];
   const scores = SPLITS.map((split) => `#${capital(split)}`);
   const columns = ["Candidate", ...scores, `#${capital(figureTitle(mainCost))}`, "Hypothesis"];

@@ -1,18 +1,18 @@
 // The run, as the other files ask about it, and how its figures are written.
 
-const { summary, objectives, milestones, seconds, stories, rulings, grids, texts } = JSON.parse(
+const { summary, objectives, milestones, seconds, details, rulings, grids, texts } = JSON.parse(
   byId("data").textContent,
 );
 
 const SPLITS = ["search", "validation", "test"];
 
-const storyOf = new Map(stories.map((story) => [story.candidate_id, story]));
+const detailsOf = new Map(details.map((detail) => [detail.candidate_id, detail]));
 const candidates = summary.candidates.map((standing) => ({
   ...standing,
   id: standing.candidate_id,
   number: Number(standing.candidate_id.split("-")[1]),
   outcome: standing.outcome ?? "unfinished",
-  story: storyOf.get(standing.candidate_id),
+  detail: detailsOf.get(standing.candidate_id),
   isSeed: standing.iteration === 0,
   isWinner: standing.candidate_id === summary.winner,
   isOnFrontier: summary.frontier.includes(standing.candidate_id),
@@ -107,4 +107,4 @@ const pairsOf = (places) =>
   places.flatMap((place, at) => (at % 2 ? [] : [[texts[place], texts[places[at + 1]]]]));
 
 const leftOut = (what, it) =>
-  quiet(`${what} left out, to keep this file small. See `, html("code", it.story.path), ".");
+  quiet(`${what} left out, to keep this file small. See `, html("code", it.detail.path), ".");

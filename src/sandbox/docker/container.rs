@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::pin::{Pin, pin};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use bollard::container::LogOutput;
 use bollard::errors::Error as ApiError;
 use bollard::models::ContainerCreateBody;
@@ -18,9 +19,9 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::error::{Context, Result, with_causes};
-use crate::sandbox::backend::Work;
 use crate::sandbox::capture::Capture;
-use crate::sandbox::process::{Outcome, PIPE_CAPACITY, Process, Running, Stderr};
+use crate::sandbox::process::{ExitCause, PIPE_CAPACITY, Process, RunningProcess, Stderr};
+use crate::sandbox::workload::Workload;
 
 /// Docker's status for a command that died of SIGKILL, or chose this number.
 const KILLED: i64 = 137;
@@ -43,13 +44,11 @@ impl Container {
     pub async fn start(
         api: &bollard::Docker,
         config: ContainerCreateBody,
-        work: Work<'_>,
+        work: Workload<'_>,
     ) -> Result<Process> {
         let mut container = Self::create(api, config).await?;
         match container.launch(work.job().is_none()).await {
-            Ok((stdin, stdout, stderr)) => {
-                Ok(Process::new(stdin, stdout, stderr, Running::Container(container)))
-            }
+            Ok((stdin, stdout, stderr)) => Ok(Process::new(stdin, stdout, stderr, container)),
             Err(error) => {
                 container.remove().await;
                 Err(error)
@@ -103,45 +102,31 @@ impl Container {
         Ok((stdin, stdout, stderr))
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        let named = |warning| format!("Docker warns: {warning}");
-        self.warnings.iter().map(named).collect()
-    }
-
-    pub async fn exited(&self) {
-        // A status other than 0 arrives as an error. Whatever this says,
-        // `outcome` asks again.
-        let _ = pin!(self.api.wait_container(&self.id, None)).next().await;
-    }
-
-    pub async fn stop(mut self) -> Outcome {
-        let outcome = self.outcome().await;
-        self.remove().await;
-        outcome
-    }
-
-    async fn outcome(&self) -> Outcome {
+    async fn outcome(&self) -> ExitCause {
         let state = match self.api.inspect_container(&self.id, None).await {
             Ok(found) => found.state.unwrap_or_default(),
             Err(error) if status_of(&error) == Some(NOT_FOUND) => {
-                return Outcome::Lost("the container was removed from outside".into());
+                return ExitCause::Lost("the container was removed from outside".into());
             }
             Err(error) => {
-                return Outcome::Lost(format!("Docker no longer answers: {}", with_causes(&error)));
+                return ExitCause::Lost(format!(
+                    "Docker no longer answers: {}",
+                    with_causes(&error)
+                ));
             }
         };
         if state.running == Some(true) {
-            return Outcome::Stopped;
+            return ExitCause::Stopped;
         }
         // `oom_killed` alone may be about a task, which the runner outlives.
         match state.exit_code.unwrap_or_default() {
             KILLED if self.was_killed_by_request().await => {
-                Outcome::Lost("the container was killed from outside".into())
+                ExitCause::Lost("the container was killed from outside".into())
             }
-            KILLED if state.oom_killed == Some(true) => Outcome::OutOfMemory,
+            KILLED if state.oom_killed == Some(true) => ExitCause::OutOfMemory,
             // Under cgroup v2 that flag can be missing after a real shortage.
-            KILLED => Outcome::Killed,
-            code => Outcome::Status(i32::try_from(code).unwrap_or(i32::MAX)),
+            KILLED => ExitCause::Killed,
+            code => ExitCause::Status(i32::try_from(code).unwrap_or(i32::MAX)),
         }
     }
 
@@ -164,6 +149,26 @@ impl Container {
     pub async fn remove(&mut self) {
         let _ = remove(&self.api, &self.id).await;
         self.removed = true;
+    }
+}
+
+#[async_trait]
+impl RunningProcess for Container {
+    async fn exited(&mut self) {
+        // A status other than 0 arrives as an error. Whatever this says,
+        // `outcome` asks again.
+        let _ = pin!(self.api.wait_container(&self.id, None)).next().await;
+    }
+
+    async fn stop(mut self: Box<Self>) -> ExitCause {
+        let outcome = self.outcome().await;
+        self.remove().await;
+        outcome
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let named = |warning| format!("Docker warns: {warning}");
+        self.warnings.iter().map(named).collect()
     }
 }
 

@@ -3,15 +3,16 @@
 //! `bollard` reads only `DOCKER_HOST`, while Docker Desktop, Colima and
 //! rootless Docker announce themselves as contexts.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
 use crate::error::{Context, Error, Result};
+use crate::runtime::Env;
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
 
@@ -27,12 +28,13 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub async fn connect() -> Result<Self> {
-        let Endpoint { host, certificates } = Endpoint::chosen()?;
+    pub async fn connect(env: &Env) -> Result<Self> {
+        let DaemonAddress { host, certificates } = DaemonAddress::chosen(env)?;
         let silent = format!("no Docker daemon answers at {host}");
         let api = match certificates {
             Some(folder) => {
-                let [key, cert, ca] = ["key.pem", "cert.pem", "ca.pem"].map(|it| folder.join(it));
+                let [key, cert, ca] =
+                    ["key.pem", "cert.pem", "ca.pem"].map(|name| folder.join(name));
                 let version = bollard::API_DEFAULT_VERSION;
                 bollard::Docker::connect_with_ssl(&host, &key, &cert, &ca, REQUEST_SECONDS, version)
             }
@@ -62,24 +64,24 @@ impl Daemon {
 }
 
 #[derive(Debug, PartialEq)]
-struct Endpoint {
+struct DaemonAddress {
     host: String,
     /// A context's own. With none, `bollard` obeys `DOCKER_TLS_VERIFY` and `DOCKER_CERT_PATH`.
     certificates: Option<PathBuf>,
 }
 
-impl Endpoint {
+impl DaemonAddress {
     fn at(host: impl Into<String>) -> Self {
         Self { host: host.into(), certificates: None }
     }
 
-    fn chosen() -> Result<Self> {
-        if let Some(host) = variable("DOCKER_HOST") {
+    fn chosen(env: &Env) -> Result<Self> {
+        if let Some(host) = env.shell("DOCKER_HOST") {
             return Ok(Self::at(host));
         }
-        let config = variable("DOCKER_CONFIG").map(PathBuf::from);
-        match config.or_else(|| Some(env::home_dir()?.join(".docker"))) {
-            Some(config) => Self::of_context(&config, variable("DOCKER_CONTEXT")),
+        let config = env.shell("DOCKER_CONFIG").map(PathBuf::from);
+        match config.or_else(|| Some(Path::new(&env.shell("HOME")?).join(".docker"))) {
+            Some(config) => Self::of_context(&config, env.shell("DOCKER_CONTEXT")),
             None => Ok(Self::at(DEFAULT_HOST)),
         }
     }
@@ -100,10 +102,6 @@ impl Endpoint {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 fn text_at(file: &Path, pointer: &str) -> Option<String> {
     let json: Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
     json.pointer(pointer)?.as_str().map(String::from)
@@ -117,8 +115,9 @@ mod tests {
     fn a_chosen_context_wins_over_the_current_one() {
         let config = tempfile::tempdir().unwrap();
         let config = config.path();
-        let host = |chosen: Option<&str>| Endpoint::of_context(config, chosen.map(String::from));
-        assert_eq!(host(None), Ok(Endpoint::at(DEFAULT_HOST)));
+        let host =
+            |chosen: Option<&str>| DaemonAddress::of_context(config, chosen.map(String::from));
+        assert_eq!(host(None), Ok(DaemonAddress::at(DEFAULT_HOST)));
 
         let folder = config.join("contexts/meta").join(hex::encode(Sha256::digest("vm")));
         fs::create_dir_all(&folder).unwrap();
@@ -126,8 +125,8 @@ mod tests {
         fs::write(folder.join("meta.json"), meta).unwrap();
         fs::write(config.join("config.json"), r#"{"currentContext": "vm"}"#).unwrap();
 
-        assert_eq!(host(None), Ok(Endpoint::at("unix:///vm.sock")));
-        assert_eq!(host(Some("default")), Ok(Endpoint::at(DEFAULT_HOST)));
+        assert_eq!(host(None), Ok(DaemonAddress::at("unix:///vm.sock")));
+        assert_eq!(host(Some("default")), Ok(DaemonAddress::at(DEFAULT_HOST)));
         assert!(matches!(host(Some("absent")), Err(Error::Input(_))));
 
         let tls = config.join("contexts/tls").join(folder.file_name().unwrap()).join("docker");

@@ -18,15 +18,17 @@ use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::container::{NOT_FOUND, status_of};
-use super::image::Image;
-use super::{Container, Daemon, Docker, HOST_IMAGE};
+use super::Docker;
+use super::container::{Container, NOT_FOUND, status_of};
+use super::daemon::Daemon;
+use super::image::{HOST_IMAGE, Image};
 use crate::error::{Context, Error, Result, with_causes};
-use crate::sandbox::backend::Work;
 use crate::sandbox::capture::Capture;
 use crate::sandbox::process::Stderr;
-use crate::sandbox::tree::{self, Tree};
-use crate::sandbox::{Notice, Settings, system};
+use crate::sandbox::settings::{Notice, SandboxSettings};
+use crate::sandbox::system;
+use crate::sandbox::tree::{self, ContainerFiles};
+use crate::sandbox::workload::Workload;
 
 /// Enough to install packages and to change user; none reaches outside the container.
 const CAPABILITIES: [&str; 8] =
@@ -41,11 +43,11 @@ const TIMEOUT_GRACE: Duration = Duration::from_secs(5);
 /// For moving files, on a busy machine.
 const TRANSFER_DEADLINE: Duration = Duration::from_secs(600);
 
-const LARGEST_CONTEXT: ByteSize = ByteSize::gb(1);
+const MAX_CONTEXT_SIZE: ByteSize = ByteSize::gb(1);
 
 /// What a task asks of its container.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Blueprint {
+pub struct ContainerSpec {
     /// Ready made. With neither this nor a `context`, it is the sandbox's own.
     pub image: Option<String>,
     /// A folder with a Dockerfile, for when there is no `image` to be had.
@@ -60,11 +62,11 @@ pub struct Blueprint {
 /// Starts tasks' containers. It needs Docker, whatever the harnesses' sandbox is.
 pub struct Environments {
     docker: Docker,
-    images: Mutex<HashMap<Sources, Arc<Image>>>,
+    images: Mutex<HashMap<ImageSources, Arc<Image>>>,
 }
 
-/// A blueprint's `image` and `context`.
-type Sources = (Option<String>, Option<PathBuf>);
+/// A `ContainerSpec`'s `image` and `context`.
+type ImageSources = (Option<String>, Option<PathBuf>);
 
 pub struct Environment {
     container: Container,
@@ -73,7 +75,7 @@ pub struct Environment {
     _streams: (DuplexStream, Stderr),
 }
 
-pub struct Command<'a> {
+pub struct ContainerCommand<'a> {
     /// For bash, with `arguments` from `$1` on.
     pub script: &'a str,
     pub arguments: &'a [&'a str],
@@ -83,10 +85,10 @@ pub struct Command<'a> {
     pub variables: &'a BTreeMap<String, String>,
     pub timeout: Duration,
     /// Of more output than this, the middle is left out.
-    pub most_output: usize,
+    pub max_output: usize,
 }
 
-pub struct Ran {
+pub struct CommandOutput {
     /// Both streams. `status` is `None` if it ran out of time.
     pub output: String,
     pub status: Option<i64>,
@@ -95,17 +97,17 @@ pub struct Ran {
 /// The container is gone, whether by the harness's doing or another's.
 #[derive(Debug, thiserror::Error)]
 #[error("the task's container is lost: {0}")]
-pub struct Lost(String);
+pub struct ContainerLost(String);
 
-impl<E: Into<ApiError>> From<E> for Lost {
+impl<E: Into<ApiError>> From<E> for ContainerLost {
     fn from(cause: E) -> Self {
         Self(with_causes(&cause.into()))
     }
 }
 
 impl Environments {
-    pub async fn open(settings: &Settings, owner: &str) -> Result<Self> {
-        let daemon = Daemon::connect().await.map_err(|cause| {
+    pub async fn open(settings: &SandboxSettings, owner: &str) -> Result<Self> {
+        let daemon = Daemon::connect(&settings.env).await.map_err(|cause| {
             Error::Input(format!("tasks with an environment need Docker, but {cause}"))
         })?;
         let docker = Docker::open(daemon, settings, owner, &drop).await?;
@@ -118,21 +120,26 @@ impl Environments {
 
     pub async fn start(
         &self,
-        blueprint: &Blueprint,
+        container_spec: &ContainerSpec,
         has_network: bool,
         notice: Notice<'_>,
     ) -> Result<Environment> {
-        let image = self.image(blueprint, notice).await?;
-        let workdir = blueprint.workdir.clone().or(image.workdir.clone()).unwrap_or("/app".into());
-        let config = self.configure(blueprint, &image, &workdir, has_network);
+        let image = self.image(container_spec, notice).await?;
+        let workdir =
+            container_spec.workdir.clone().or(image.workdir.clone()).unwrap_or("/app".into());
+        let config = self.configure(container_spec, &image, &workdir, has_network);
         let mut container = Container::create(self.docker.daemon.api(), config).await?;
         let (stdin, _, stderr) = container.launch(true).await?;
         Ok(Environment { container, workdir, _streams: (stdin, stderr) })
     }
 
     /// Each is found, pulled or built once.
-    async fn image(&self, blueprint: &Blueprint, notice: Notice<'_>) -> Result<Arc<Image>> {
-        let Blueprint { image, context, build_timeout, .. } = blueprint;
+    async fn image(
+        &self,
+        container_spec: &ContainerSpec,
+        notice: Notice<'_>,
+    ) -> Result<Arc<Image>> {
+        let ContainerSpec { image, context, build_timeout, .. } = container_spec;
         let (daemon, sources) = (&self.docker.daemon, (image.clone(), context.clone()));
         let mut known = self.images.lock().await;
         if let Some(image) = known.get(&sources) {
@@ -145,7 +152,7 @@ impl Environments {
         let image = match (named, context) {
             (Some(Ok(image)), _) => image,
             (_, Some(folder)) => {
-                let files = Tree::read(folder, Path::new("/"), LARGEST_CONTEXT)
+                let files = ContainerFiles::read(folder, Path::new("/"), MAX_CONTEXT_SIZE)
                     .or_input(format_args!("cannot read {}", folder.display()))?;
                 Image::build(daemon, &files, folder, *build_timeout, notice).await?
             }
@@ -157,17 +164,19 @@ impl Environments {
 
     fn configure(
         &self,
-        blueprint: &Blueprint,
+        container_spec: &ContainerSpec,
         image: &Image,
         workdir: &Path,
         has_network: bool,
     ) -> ContainerCreateBody {
-        let work = Work::Harness(&[]);
+        let work = Workload::Harness(&[]);
         let hardened = self.docker.hardening(work);
-        let memory = blueprint.memory.and_then(|bytes| bytes.try_into().ok()).or(hardened.memory);
+        let memory =
+            container_spec.memory.and_then(|bytes| bytes.try_into().ok()).or(hardened.memory);
         let bare = [("PATH", system::PATH), ("HOME", system::TEMP), ("LANG", "C.UTF-8")];
         let bare = bare.into_iter().filter(|_| image.name == HOST_IMAGE);
-        let own = blueprint.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let own =
+            container_spec.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let variables = BTreeMap::from_iter(bare.chain(own)).into_iter();
         ContainerCreateBody {
             // The image's entry point stays, as it may start what the task needs.
@@ -183,7 +192,9 @@ impl Environments {
                 cap_add: Some(CAPABILITIES.map(String::from).into()),
                 memory,
                 memory_swap: memory,
-                nano_cpus: self.docker.quota(blueprint.cpus.unwrap_or(self.docker.limits.cpus)),
+                nano_cpus: self
+                    .docker
+                    .quota(container_spec.cpus.unwrap_or(self.docker.limits.cpus)),
                 mounts: Some(super::read_only_mounts(image, work)),
                 ..hardened
             }),
@@ -193,7 +204,7 @@ impl Environments {
 }
 
 impl Environment {
-    pub async fn run(&self, command: Command<'_>) -> Result<Ran, Lost> {
+    pub async fn run(&self, command: ContainerCommand<'_>) -> Result<CommandOutput, ContainerLost> {
         let (api, began) = (self.container.api(), Instant::now());
         let seconds = command.timeout.as_secs_f64().ceil().max(1.0).to_string();
         // Docker has no way to kill a command.
@@ -209,7 +220,7 @@ impl Environment {
             ..Default::default()
         };
         let id = api.create_exec(self.container.id(), config).await?.id;
-        let printed = Capture::new(command.most_output / 2, command.most_output / 2);
+        let printed = Capture::new(command.max_output / 2, command.max_output / 2);
         if let StartExecResults::Attached { mut output, mut input } =
             api.start_exec(&id, None).await?
         {
@@ -224,10 +235,10 @@ impl Environment {
         }
         let status = api.inspect_exec(&id).await?.exit_code;
         let is_in_time = |status: &i64| *status == 0 || began.elapsed() < command.timeout;
-        Ok(Ran { output: printed.text(), status: status.filter(is_in_time) })
+        Ok(CommandOutput { output: printed.text(), status: status.filter(is_in_time) })
     }
 
-    pub async fn put(&self, files: &Tree) -> Result<(), Lost> {
+    pub async fn put(&self, files: &ContainerFiles) -> Result<(), ContainerLost> {
         let (api, archive) = (self.container.api(), bollard::body_full(files.pack()?.into()));
         let options = UploadToContainerOptions { path: "/".into(), ..Default::default() };
         let upload = api.upload_to_container(self.container.id(), Some(options), archive);
@@ -236,7 +247,11 @@ impl Environment {
 
     /// What is at `path`, if anything, even after [`halt`](Self::halt). The
     /// inner error says that it is too large.
-    pub async fn take(&self, path: &Path, limit: ByteSize) -> Result<std::io::Result<Tree>, Lost> {
+    pub async fn take(
+        &self,
+        path: &Path,
+        limit: ByteSize,
+    ) -> Result<std::io::Result<ContainerFiles>, ContainerLost> {
         let (api, id) = (self.container.api(), self.container.id());
         let options = DownloadFromContainerOptions { path: path.display().to_string() };
         let (mut chunks, mut archive) =
@@ -259,15 +274,17 @@ impl Environment {
                 return Ok(Err(too_large));
             }
         }
-        Ok(Tree::unpack(&archive, path.parent().unwrap_or(path), limit))
+        Ok(ContainerFiles::unpack(&archive, path.parent().unwrap_or(path), limit))
     }
 
     /// Kills every process in it, and waits until they are dead. One that has
     /// stopped already was cut short, so what it left is no result.
-    pub async fn halt(&self) -> Result<(), Lost> {
+    pub async fn halt(&self) -> Result<(), ContainerLost> {
         let (api, id) = (self.container.api(), self.container.id());
-        if api.inspect_container(id, None).await?.state.and_then(|it| it.running) != Some(true) {
-            return Err(Lost("it stopped too soon".into()));
+        if api.inspect_container(id, None).await?.state.and_then(|state| state.running)
+            != Some(true)
+        {
+            return Err(ContainerLost("it stopped too soon".into()));
         }
         let options = StopContainerOptions { t: Some(0), signal: None };
         Ok(api.stop_container(id, Some(options)).await?)

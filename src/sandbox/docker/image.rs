@@ -15,7 +15,9 @@ use tokio::time::timeout;
 use super::daemon::Daemon;
 use crate::error::{Context, Error, Result};
 use crate::sandbox::capture::Capture;
-use crate::sandbox::{Notice, Tree, system};
+use crate::sandbox::settings::Notice;
+use crate::sandbox::system;
+use crate::sandbox::tree::ContainerFiles;
 
 /// The name of an empty image that borrows the host's `/usr`.
 pub const HOST_IMAGE: &str = "host";
@@ -28,7 +30,7 @@ pub const DEFAULT_IMAGE: &str = "python:3.12-slim";
 /// A pull may take any time, but not in silence.
 const STALL_DEADLINE: Duration = Duration::from_secs(120);
 
-const LONGEST_BUILD_LOG: usize = 2_000;
+const MAX_BUILD_LOG_LEN: usize = 2_000;
 
 #[derive(Clone)]
 pub struct Image {
@@ -62,7 +64,7 @@ impl Image {
     /// From the Dockerfile among `files`, unless the daemon has built the same before.
     pub async fn build(
         daemon: &Daemon,
-        files: &Tree,
+        files: &ContainerFiles,
         origin: &Path,
         deadline: Duration,
         notice: Notice<'_>,
@@ -81,13 +83,15 @@ impl Image {
             ..Default::default()
         };
         let context = bollard::body_full(files.pack().or_fault(&failed)?.into());
-        let log = Capture::new(0, LONGEST_BUILD_LOG);
+        let log = Capture::new(0, MAX_BUILD_LOG_LEN);
         let steps = daemon.api().build_image(options, None, Some(context)).try_for_each(|step| {
             log.push(step.stream.unwrap_or_default().as_bytes());
             async { Ok(()) }
         });
-        let built =
-            timeout(deadline, steps).await.or_input(&failed).and_then(|it| it.or_input(&failed));
+        let built = timeout(deadline, steps)
+            .await
+            .or_input(&failed)
+            .and_then(|finished| finished.or_input(&failed));
         built.map_err(|cause| Error::Input(format!("{cause}\n{}", log.text().trim_end())))?;
         Self::inspect(daemon, &name, &name).await
     }
@@ -131,7 +135,8 @@ impl Image {
         let id = found.id.unwrap_or_else(|| reference.into());
         let mut digests = found.repo_digests.iter().flatten();
         let digest = digests.find_map(|full| Some(full.split_once('@')?.1));
-        let (env, workdir) = found.config.map(|it| (it.env, it.working_dir)).unwrap_or_default();
+        let (env, workdir) =
+            found.config.map(|config| (config.env, config.working_dir)).unwrap_or_default();
         let env = env.iter().flatten().filter_map(|pair| pair.split_once('='));
         Ok(Self {
             name: name.into(),

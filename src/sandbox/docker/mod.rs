@@ -1,4 +1,6 @@
 //! The Docker back end: a hardened container for each command.
+//!
+//! The `daemon` may be remote. The image called `host` is empty, and borrows this machine's system files.
 
 mod container;
 mod daemon;
@@ -16,17 +18,21 @@ use bollard::models::{
 use bollard::query_parameters::ListContainersOptions;
 use nix::unistd::{getgid, getuid};
 
-pub use self::container::Container;
+use self::container::Container;
 pub use self::daemon::Daemon;
-pub use self::environment::{Blueprint, Command, Environment, Environments, Lost, Ran};
+pub use self::environment::{
+    CommandOutput, ContainerCommand, ContainerLost, ContainerSpec, Environment, Environments,
+};
 #[cfg(feature = "kubernetes")]
 pub use self::image::DEFAULT_IMAGE;
 pub use self::image::HOST_IMAGE;
 use self::image::Image;
-use super::backend::Work;
 use super::process::Process;
-use super::{Description, Kind, Limits, Notice, Settings, system};
+use super::settings::{Notice, SandboxLimits, SandboxSettings};
+use super::system;
+use super::workload::Workload;
 use crate::error::{Context, Result};
+use crate::types::{SandboxInfo, SandboxKind};
 
 pub const OWNER_LABEL: &str = "metaharness.owner";
 
@@ -39,7 +45,7 @@ pub struct Docker {
     daemon: Daemon,
     image: Image,
     owner: String,
-    limits: Limits,
+    limits: SandboxLimits,
     /// How many the daemon has, if it can ration them.
     cpus: Option<f64>,
 }
@@ -47,7 +53,7 @@ pub struct Docker {
 impl Docker {
     pub async fn open(
         daemon: Daemon,
-        settings: &Settings,
+        settings: &SandboxSettings,
         owner: &str,
         notice: Notice<'_>,
     ) -> Result<Self> {
@@ -65,9 +71,9 @@ impl Docker {
         Ok(Self { daemon, image, owner: owner.into(), limits: settings.limits.clone(), cpus })
     }
 
-    pub fn describe(&self) -> Description {
-        Description {
-            kind: Kind::Docker,
+    pub fn describe(&self) -> SandboxInfo {
+        SandboxInfo {
+            kind: SandboxKind::Docker,
             image: Some(self.image.name.clone()),
             digest: Some(self.image.digest.clone()),
             isolation: "container: no network, read-only root, no capabilities".into(),
@@ -79,7 +85,7 @@ impl Docker {
         self.image.name == HOST_IMAGE
     }
 
-    pub async fn start(&self, work: Work<'_>) -> Result<Process> {
+    pub async fn start(&self, work: Workload<'_>) -> Result<Process> {
         Container::start(self.daemon.api(), self.container(work)?, work).await
     }
 
@@ -100,12 +106,12 @@ impl Docker {
         Ok(listed.len())
     }
 
-    fn container(&self, work: Work<'_>) -> Result<ContainerCreateBody> {
+    fn container(&self, work: Workload<'_>) -> Result<ContainerCreateBody> {
         let mut command = work.command().to_vec();
         let mut mounts = read_only_mounts(&self.image, work);
         let (user, folder) = match work {
-            Work::Harness(_) => (NOBODY.into(), system::TEMP.into()),
-            Work::Job(job) => {
+            Workload::Harness(_) => (NOBODY.into(), system::TEMP.into()),
+            Workload::Job(job) => {
                 // Unlike a harness, a job does not end when its input does.
                 let seconds = job.timeout.saturating_add(ORPHAN_GRACE).as_secs();
                 let prefix = ["timeout", "-s", "KILL", &seconds.to_string()];
@@ -158,7 +164,7 @@ impl Docker {
     }
 
     /// Of the image's variables only `PATH` is kept. A bare name unsets one.
-    fn environment(&self, work: Work<'_>) -> Vec<String> {
+    fn environment(&self, work: Workload<'_>) -> Vec<String> {
         let path = self.image.env.get("PATH").map_or(system::PATH, |path| path);
         let wanted = work.environment(path, Path::new(system::TEMP));
         let inherited = self.image.env.keys().cloned().chain(["HOSTNAME".into()]);
@@ -167,7 +173,7 @@ impl Docker {
         set.chain(unset).collect()
     }
 
-    fn hardening(&self, work: Work<'_>) -> HostConfig {
+    fn hardening(&self, work: Workload<'_>) -> HostConfig {
         let temp = format!("rw,exec,nosuid,nodev,mode=1777,size={}", self.limits.temp);
         let network = if work.has_network() { "host" } else { "none" };
         let confined = HostConfig {
@@ -200,7 +206,7 @@ impl Docker {
     }
 }
 
-fn read_only_mounts(image: &Image, work: Work<'_>) -> Vec<Mount> {
+fn read_only_mounts(image: &Image, work: Workload<'_>) -> Vec<Mount> {
     let mut paths = BTreeSet::new();
     if image.name == HOST_IMAGE {
         let lent = work.system().into_iter().map(|path| path.display().to_string());

@@ -11,18 +11,20 @@ use kube::api::{Api, ListParams};
 use serde_json::json;
 use tokio::time::timeout;
 
-pub use self::pod::Pod;
-use super::backend::Work;
+use self::pod::Pod;
 use super::docker::{DEFAULT_IMAGE, HOST_IMAGE, OWNER_LABEL};
 use super::process::Process;
-use super::{Description, Kind, Limits, Settings, system};
+use super::settings::{SandboxLimits, SandboxSettings};
+use super::system;
+use super::workload::Workload;
 use crate::error::{Context, Error, Result};
+use crate::types::{SandboxInfo, SandboxKind};
 
 /// `deploy/kubernetes.yaml` denies the network to Pods whose role is `sandbox`.
 const ROLE_LABEL: &str = "metaharness.role";
 
 /// A Pod ends with its input, so this is for one that was never attached, or ignores that.
-const LONGEST_LIFE: Duration = Duration::from_secs(12 * 3600);
+const MAX_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 
 /// For each request to the API server.
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -34,13 +36,13 @@ pub struct Kubernetes {
     namespace: String,
     image: String,
     owner: String,
-    limits: Limits,
+    limits: SandboxLimits,
     /// Whether a sandbox was seen to reach another Pod.
     has_network: bool,
 }
 
 impl Kubernetes {
-    pub async fn open(settings: &Settings, owner: &str) -> Result<Self> {
+    pub async fn open(settings: &SandboxSettings, owner: &str) -> Result<Self> {
         let (namespace, image) =
             (&settings.namespace, settings.image.as_deref().unwrap_or(DEFAULT_IMAGE));
         if image == HOST_IMAGE {
@@ -67,9 +69,9 @@ impl Kubernetes {
         Ok(cluster)
     }
 
-    pub fn describe(&self) -> Description {
-        Description {
-            kind: Kind::Kubernetes,
+    pub fn describe(&self) -> SandboxInfo {
+        SandboxInfo {
+            kind: SandboxKind::Kubernetes,
             image: Some(self.image.clone()),
             digest: None,
             isolation: format!(
@@ -80,7 +82,7 @@ impl Kubernetes {
         }
     }
 
-    pub async fn start(&self, work: Work<'_>) -> Result<Process> {
+    pub async fn start(&self, work: Workload<'_>) -> Result<Process> {
         Pod::start(&self.pods, &self.specify(work, "sandbox")?).await
     }
 
@@ -93,8 +95,8 @@ impl Kubernetes {
         Ok(listed.items.len())
     }
 
-    fn specify(&self, work: Work<'_>, role: &str) -> Result<Object> {
-        let Limits { memory, cpus, processes, temp } = self.limits;
+    fn specify(&self, work: Workload<'_>, role: &str) -> Result<Object> {
+        let SandboxLimits { memory, cpus, processes, temp } = self.limits;
         let variables = json!(work.environment(system::PATH, Path::new(system::TEMP)));
         let gate = ["python3", "-I", "-c", GATE, &processes.to_string(), &variables.to_string()]
             .map(String::from);
@@ -112,7 +114,7 @@ impl Kubernetes {
             },
             "spec": {
                 "restartPolicy": "Never",
-                "activeDeadlineSeconds": LONGEST_LIFE.as_secs(),
+                "activeDeadlineSeconds": MAX_LIFETIME.as_secs(),
                 "terminationGracePeriodSeconds": 0,
                 "automountServiceAccountToken": false,
                 "enableServiceLinks": false,

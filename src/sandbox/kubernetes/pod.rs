@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
 use k8s_openapi::api::core::v1::{ContainerState, Pod as Object};
 use kube::api::{Api, AttachParams, AttachedProcess, DeleteParams, PostParams};
 use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
@@ -11,7 +12,7 @@ use tokio::time::sleep;
 
 use super::ask;
 use crate::error::{Error, Result};
-use crate::sandbox::process::{Outcome, PIPE_CAPACITY, Process, Running, Stderr};
+use crate::sandbox::process::{ExitCause, PIPE_CAPACITY, Process, RunningProcess, Stderr};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -59,7 +60,7 @@ impl Pod {
             let _ = input.shutdown().await;
         });
         let stderr = Stderr::read_by(|tail| tail.fill(stderr));
-        Ok(Process::new(stdin, stdout, stderr, Running::Pod(Box::new(pod))))
+        Ok(Process::new(stdin, stdout, stderr, pod))
     }
 
     async fn await_running(&self) -> Result<()> {
@@ -71,7 +72,7 @@ impl Pod {
             if running.is_some() {
                 return Ok(());
             }
-            if outcome_of(&pod) != Outcome::Stopped
+            if outcome_of(&pod) != ExitCause::Stopped
                 || HOPELESS.contains(&&*reason)
                 || began.elapsed() > START_DEADLINE
             {
@@ -85,26 +86,29 @@ impl Pod {
         }
     }
 
-    pub async fn exited(&self) {
-        while self.outcome().await == Outcome::Stopped {
+    async fn outcome(&self) -> ExitCause {
+        match ask("inspect a Pod", self.pods.get_opt(&self.name)).await {
+            Ok(Some(pod)) => outcome_of(&pod),
+            Ok(None) => ExitCause::Lost("the Pod was evicted or deleted".into()),
+            Err(cause) => ExitCause::Lost(cause.to_string()),
+        }
+    }
+}
+
+#[async_trait]
+impl RunningProcess for Pod {
+    async fn exited(&mut self) {
+        while self.outcome().await == ExitCause::Stopped {
             sleep(POLL).await;
         }
     }
 
-    pub(in crate::sandbox) async fn stop(mut self) -> Outcome {
+    async fn stop(mut self: Box<Self>) -> ExitCause {
         let outcome = self.outcome().await;
         // One that cannot be deleted now is left to the sweep, which reports it.
         let _ = delete(&self.pods, &self.name).await;
         self.deleted = true;
         outcome
-    }
-
-    async fn outcome(&self) -> Outcome {
-        match ask("inspect a Pod", self.pods.get_opt(&self.name)).await {
-            Ok(Some(pod)) => outcome_of(&pod),
-            Ok(None) => Outcome::Lost("the Pod was evicted or deleted".into()),
-            Err(cause) => Outcome::Lost(cause.to_string()),
-        }
     }
 }
 
@@ -130,19 +134,20 @@ fn state_of(pod: &Object) -> ContainerState {
 }
 
 /// What the cluster did to it comes first: code cannot forge that, as it can an exit status.
-fn outcome_of(pod: &Object) -> Outcome {
+fn outcome_of(pod: &Object) -> ExitCause {
     let status = pod.status.clone().unwrap_or_default();
     let mut conditions = status.conditions.iter().flatten();
-    let is_disrupted = conditions.any(|it| it.type_ == "DisruptionTarget" && it.status == "True");
+    let is_disrupted = conditions
+        .any(|condition| condition.type_ == "DisruptionTarget" && condition.status == "True");
     if is_disrupted || status.reason.is_some() || pod.metadata.deletion_timestamp.is_some() {
-        return Outcome::Lost(
+        return ExitCause::Lost(
             format!("the Pod was evicted or deleted. {}", explain(pod)).trim().into(),
         );
     }
     match state_of(pod).terminated {
-        None => Outcome::Stopped,
-        Some(end) if end.reason.as_deref() == Some("OOMKilled") => Outcome::OutOfMemory,
-        Some(end) => Outcome::Status(end.exit_code),
+        None => ExitCause::Stopped,
+        Some(end) if end.reason.as_deref() == Some("OOMKilled") => ExitCause::OutOfMemory,
+        Some(end) => ExitCause::Status(end.exit_code),
     }
 }
 
@@ -151,8 +156,8 @@ fn explain(pod: &Object) -> String {
     let (status, state) = (pod.status.clone().unwrap_or_default(), state_of(pod));
     let own = [
         status.message,
-        state.waiting.and_then(|it| it.message),
-        state.terminated.and_then(|it| it.message),
+        state.waiting.and_then(|waiting| waiting.message),
+        state.terminated.and_then(|ended| ended.message),
     ];
     let conditions = status.conditions.into_iter().flatten().map(|condition| condition.message);
     own.into_iter().chain(conditions).flatten().next().unwrap_or_default()

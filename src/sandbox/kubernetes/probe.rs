@@ -7,12 +7,13 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::{Kubernetes, Pod};
+use super::Kubernetes;
+use super::pod::Pod;
 use crate::error::{Context, Error, Result};
-use crate::sandbox::backend::Work;
 use crate::sandbox::process::Process;
+use crate::sandbox::workload::Workload;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 const LISTEN: &str = "import socket, sys
 server = socket.create_server(('', 8000), family=socket.AF_INET6, dualstack_ipv6=True) \
@@ -33,7 +34,7 @@ impl Kubernetes {
     pub(super) async fn probe(&self) -> Result<bool> {
         let start = async |source: &str, role| {
             let command = ["python3", "-c", source].map(String::from);
-            Pod::start(&self.pods, &self.specify(Work::Harness(&command), role)?).await
+            Pod::start(&self.pods, &self.specify(Workload::Harness(&command), role)?).await
         };
         let (listener, caller) = tokio::join!(start(LISTEN, "listener"), start(CONNECT, "sandbox"));
         let reached = async {
@@ -50,7 +51,7 @@ impl Kubernetes {
 
 async fn first_line(process: &mut Process) -> Result<String> {
     let mut lines = FramedRead::new(&mut process.stdout, LinesCodec::new_with_max_length(256));
-    match timeout(PATIENCE, lines.next()).await {
+    match timeout(TIMEOUT, lines.next()).await {
         Ok(Some(Ok(line))) => Ok(line),
         _ => Err(Error::Fault("a trial Pod gave no answer".into())),
     }

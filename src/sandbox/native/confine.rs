@@ -20,8 +20,8 @@ use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 use super::plan::{Mode, Plan};
 use super::{access, root, syscalls, tree};
 use crate::error::{Context, Result};
-use crate::sandbox::backend::empty_command;
-use crate::sandbox::process::Outcome;
+use crate::sandbox::process::ExitCause;
+use crate::sandbox::workload::empty_command;
 
 const NOBODY: u32 = 65534;
 
@@ -34,7 +34,7 @@ const CANNOT_RUN: i32 = 127;
 const SANDBOXES_AT_ONCE: u64 = 4;
 
 /// Returns only if the command could not be started.
-pub fn run(plan: &Plan, command: &[OsString]) -> Result<Outcome> {
+pub fn run(plan: &Plan, command: &[OsString]) -> Result<ExitCause> {
     let (program, arguments) = command.split_first().ok_or_else(empty_command)?;
     // Out of the supervisor's group, and away from the user's terminal.
     unistd::setsid().or_fault("cannot leave the terminal")?;
@@ -66,7 +66,7 @@ pub fn run(plan: &Plan, command: &[OsString]) -> Result<Outcome> {
 
     let error = Command::new(program).args(arguments).env_clear().envs(&plan.env).exec();
     let _ = writeln!(io::stderr(), "cannot run {}: {error}", program.display());
-    Ok(Outcome::Status(CANNOT_RUN))
+    Ok(ExitCause::Status(CANNOT_RUN))
 }
 
 /// Our own files close on `exec`, but not those that the user's shell left open.

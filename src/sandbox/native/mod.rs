@@ -25,12 +25,12 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-pub use self::plan::Report;
 use self::plan::{Mode, Plan};
-use super::backend::Work;
 use super::local::{self, Role, Scratch};
-use super::process::{Outcome, Process};
-use super::{Limits, Notice};
+use super::process::{ExitCause, Process};
+use super::settings::{Notice, SandboxLimits, SandboxSettings};
+use super::status_file::StatusFile;
+use super::workload::Workload;
 use crate::error::{Context, Error, Result};
 
 /// Set to 1, this acts out a system that forbids namespaces.
@@ -46,14 +46,15 @@ const TRIAL_DEADLINE: Duration = Duration::from_secs(30);
 
 pub struct Native {
     mode: Mode,
-    limits: Limits,
+    limits: SandboxLimits,
 }
 
 impl Native {
     /// Finds the strongest mode that works by trying it, since there are too
     /// many ways to forbid namespaces to ask about each.
-    pub async fn open(limits: &Limits, notice: Notice<'_>) -> Result<Self> {
-        let with_namespaces = if env::var_os(NO_NAMESPACES).is_some_and(|value| value == "1") {
+    pub async fn open(settings: &SandboxSettings, notice: Notice<'_>) -> Result<Self> {
+        let SandboxSettings { limits, env, .. } = settings;
+        let with_namespaces = if env.shell(NO_NAMESPACES).is_some_and(|value| value == "1") {
             Err(Error::Input(format!("{NO_NAMESPACES} is set")))
         } else {
             Self::try_out(Mode::Namespaces, limits).await
@@ -81,10 +82,10 @@ impl Native {
         Ok(native)
     }
 
-    async fn try_out(mode: Mode, limits: &Limits) -> Result<Self> {
+    async fn try_out(mode: Mode, limits: &SandboxLimits) -> Result<Self> {
         let limits = limits.clone();
         let native = Self { mode, limits };
-        let process = native.start(Work::Harness(&["true".into()]))?;
+        let process = native.start(Workload::Harness(&["true".into()]))?;
         process.succeed_within(TRIAL_DEADLINE).await?;
         Ok(native)
     }
@@ -101,10 +102,10 @@ impl Native {
         self.mode == Mode::Namespaces
     }
 
-    pub fn start(&self, work: Work<'_>) -> Result<Process> {
+    pub fn start(&self, work: Workload<'_>) -> Result<Process> {
         let scratch = Scratch::new()?;
         let plan = Plan::new(self.mode, &self.limits, work, scratch.path())?;
-        let report = Report::create(&plan)?;
+        let report = StatusFile::create(&plan.scratch)?;
         let command = stage(SUPERVISE, &plan, work.command())?;
         local::spawn(command.into(), work, scratch, Role::Supervisor(report))
             .or_fault("cannot start the sandbox's supervisor")
@@ -130,11 +131,11 @@ pub fn reenter() -> Option<ExitCode> {
     };
     let plan: Plan = serde_json::from_str(&env::var(PLAN).ok()?).ok()?;
     let command: Vec<OsString> = arguments.collect();
-    let Ok(mut report) = Report::open(&plan) else {
+    let Ok(mut report) = StatusFile::open(&plan.scratch) else {
         // The host has dropped the sandbox already.
         return Some(ExitCode::FAILURE);
     };
-    let outcome = run(&plan, &command).unwrap_or_else(|error| Outcome::Lost(error.to_string()));
+    let outcome = run(&plan, &command).unwrap_or_else(|error| ExitCause::Lost(error.to_string()));
     report.write(&outcome);
     Some(ExitCode::SUCCESS)
 }

@@ -1,17 +1,14 @@
-//! What passes between the host and the stages of a native sandbox: a
-//! [`Plan`] on the way in and a [`Report`] on the way out.
+//! What the host tells the stages of the native sandbox.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
 use std::path::{self, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Result};
-use crate::sandbox::backend::Work;
-use crate::sandbox::process::Outcome;
-use crate::sandbox::{Limits, system};
+use crate::sandbox::settings::SandboxLimits;
+use crate::sandbox::system;
+use crate::sandbox::workload::Workload;
 
 pub const DEVICES: [&str; 5] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
@@ -39,12 +36,17 @@ pub struct Plan {
     pub readable: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
     pub network: bool,
-    pub limits: Option<Limits>,
+    pub limits: Option<SandboxLimits>,
     pub env: BTreeMap<String, String>,
 }
 
 impl Plan {
-    pub fn new(mode: Mode, limits: &Limits, work: Work<'_>, scratch: &Path) -> Result<Self> {
+    pub fn new(
+        mode: Mode,
+        limits: &SandboxLimits,
+        work: Workload<'_>,
+        scratch: &Path,
+    ) -> Result<Self> {
         let temp = match mode {
             Mode::Namespaces => system::TEMP.into(),
             Mode::Landlock => scratch.join("tmp"),
@@ -72,42 +74,5 @@ impl Plan {
 
     pub fn is_harness(&self) -> bool {
         self.folder.is_none()
-    }
-
-    fn report(&self) -> PathBuf {
-        self.scratch.join("report")
-    }
-}
-
-/// A file in which the stages say how the command ended. An exit status would
-/// not do: the command could forge it, and pass its failure off as a fault.
-///
-/// Each side holds it open, so it outlasts the folder that it is in.
-pub struct Report(File);
-
-impl Report {
-    /// The host's end.
-    pub(super) fn create(plan: &Plan) -> Result<Self> {
-        let path = plan.report();
-        File::create_new(&path).map(Self).or_cannot("create", &path)
-    }
-
-    /// A stage's end, which closes when the stage becomes the command.
-    pub(super) fn open(plan: &Plan) -> std::io::Result<Self> {
-        File::options().append(true).open(plan.report()).map(Self)
-    }
-
-    /// If this fails, the host finds no report and counts the sandbox as lost.
-    pub(super) fn write(&mut self, outcome: &Outcome) {
-        if let Ok(line) = serde_json::to_string(outcome) {
-            let _ = writeln!(self.0, "{line}");
-        }
-    }
-
-    /// The first word counts: a failure to confine comes before the exit that
-    /// the supervisor then sees.
-    pub(in crate::sandbox) fn read(&mut self) -> Option<Outcome> {
-        let line = BufReader::new(&self.0).lines().next()?.ok()?;
-        serde_json::from_str(&line).ok()
     }
 }

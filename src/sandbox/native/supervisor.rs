@@ -20,9 +20,9 @@ use rustix::thread::{self as privileges, CapabilitySet};
 use super::plan::{Mode, Plan};
 use super::{CONFINE, stage, tree};
 use crate::error::{Context, Result};
-use crate::sandbox::Limits;
 use crate::sandbox::local::Scratch;
-use crate::sandbox::process::Outcome;
+use crate::sandbox::process::ExitCause;
+use crate::sandbox::settings::SandboxLimits;
 
 /// How late an exit may be noticed.
 const TICK: Duration = Duration::from_millis(10);
@@ -30,7 +30,7 @@ const TICK: Duration = Duration::from_millis(10);
 /// How long a tree may stay over its limits. Measuring reads all of it.
 const MEASURE_EVERY: Duration = Duration::from_millis(100);
 
-pub fn run(plan: &Plan, command: &[OsString]) -> Result<Outcome> {
+pub fn run(plan: &Plan, command: &[OsString]) -> Result<ExitCause> {
     let stop = SigSet::from(Signal::SIGTERM);
     stop.thread_block().or_fault("cannot block signals")?;
     let stop = SignalFd::with_flags(&stop, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
@@ -70,30 +70,30 @@ fn enter_user_namespace() -> Result<()> {
     privileges::configure_capability_in_ambient_set(CapabilitySet::SYS_ADMIN, true).or_fault(failed)
 }
 
-fn watch(mut child: Child, plan: &Plan, stop: &SignalFd) -> Result<Outcome> {
+fn watch(mut child: Child, plan: &Plan, stop: &SignalFd) -> Result<ExitCause> {
     let first = Pid::from_raw(child.id().cast_signed());
     let mut measured = Instant::now();
     loop {
         if let Some(status) = child.try_wait().or_fault("cannot wait for the sandbox")? {
-            return Ok(match Outcome::from(status) {
+            return Ok(match ExitCause::from(status) {
                 // Nothing in a PID namespace can kill its first process.
-                Outcome::Signal(number)
+                ExitCause::Signal(number)
                     if number == Signal::SIGKILL as i32 && plan.mode == Mode::Namespaces =>
                 {
-                    Outcome::Lost("the sandbox was killed from outside".into())
+                    ExitCause::Lost("the sandbox was killed from outside".into())
                 }
                 outcome => outcome,
             });
         }
         if let Ok(Some(request)) = stop.read_signal() {
             return Ok(if request.ssi_pid.cast_signed() == plan.host {
-                Outcome::Stopped
+                ExitCause::Stopped
             } else {
-                Outcome::Lost("the sandbox was stopped from outside".into())
+                ExitCause::Lost("the sandbox was stopped from outside".into())
             });
         }
         if getppid().as_raw() != plan.host {
-            return Ok(Outcome::Stopped);
+            return Ok(ExitCause::Stopped);
         }
         if measured.elapsed() >= MEASURE_EVERY {
             tree::reap_all_but(first);
@@ -107,24 +107,25 @@ fn watch(mut child: Child, plan: &Plan, stop: &SignalFd) -> Result<Outcome> {
 }
 
 /// Brings the tree back within `limits`, or says why all of it must end.
-fn enforce(limits: &Limits, first: Pid) -> Option<Outcome> {
+fn enforce(limits: &SandboxLimits, first: Pid) -> Option<ExitCause> {
     let mut members = tree::members();
     let threads: u64 = members.iter().map(|member| member.threads).sum();
     if threads > limits.processes.into() {
-        return Some(Outcome::TooManyProcesses);
+        return Some(ExitCause::TooManyProcesses);
     }
-    let total = |members: &[tree::Member]| members.iter().map(|member| member.memory).sum::<u64>();
+    let total =
+        |members: &[tree::ProcessInfo]| members.iter().map(|member| member.memory).sum::<u64>();
     if total(&members) <= limits.memory {
         return None;
     }
     // Forks share most of their pages, which the quick measure counts twice.
-    members.iter_mut().for_each(tree::Member::discount_shared);
+    members.iter_mut().for_each(tree::ProcessInfo::discount_shared);
     // As in a container the largest goes first, so one task fails and not all.
     members.sort_by_key(|member| member.memory);
     while total(&members) > limits.memory {
         let largest = members.pop()?.pid;
         if largest == first {
-            return Some(Outcome::OutOfMemory);
+            return Some(ExitCause::OutOfMemory);
         }
         let _ = kill(largest, Signal::SIGKILL);
     }

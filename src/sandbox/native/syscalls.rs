@@ -14,6 +14,7 @@ use seccompiler::{
 };
 
 use super::plan::{Mode, Plan};
+use crate::error::Result;
 
 /// A call is refused if any of its rules holds, or if it has none.
 type Rules = BTreeMap<c_long, Vec<SeccompRule>>;

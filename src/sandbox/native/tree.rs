@@ -3,11 +3,10 @@
 //! Any of them may exit at any moment, so a file that cannot be read stands
 //! for a process that has gone.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
@@ -19,14 +18,14 @@ use crate::error::{Context, Result};
 /// Lets the killed die before the tree is walked again.
 const KILL_PAUSE: Duration = Duration::from_millis(1);
 
-pub struct Member {
+pub struct ProcessInfo {
     pub pid: Pid,
     pub threads: u64,
     /// Bytes that no file backs, in memory or swapped out.
     pub memory: u64,
 }
 
-impl Member {
+impl ProcessInfo {
     /// Measures again, dividing each page among those that share it. This is
     /// slow, as the kernel walks every page.
     pub fn discount_shared(&mut self) {
@@ -60,9 +59,9 @@ pub fn check_support() -> Result<()> {
     fs::read(path).map(drop).or_cannot("read", path)
 }
 
-pub fn members() -> Vec<Member> {
+pub fn members() -> Vec<ProcessInfo> {
     let mut members = Vec::new();
-    walk(|pid| members.extend(Member::measure(pid)));
+    walk(|pid| members.extend(ProcessInfo::measure(pid)));
     members
 }
 

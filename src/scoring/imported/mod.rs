@@ -6,25 +6,24 @@
 
 use std::path::Path;
 
+use async_trait::async_trait;
 use bytesize::ByteSize;
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
-use super::{Grade, alternatives};
+use super::expected::alternatives;
+use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
+use crate::config::ImportedTool;
 use crate::error::{Context, Error, Result};
-use crate::store::Code;
+use crate::sandbox::{PairResult, SandboxPair};
+use crate::store::FileTree;
 use crate::text;
+use crate::types::{Failure, FailureKind, Grade, Graded};
 
 static OPENEVOLVE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/scoring/imported/openevolve");
 static SHINKA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/scoring/imported/shinka");
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
-    OpenEvolve,
-    Shinka,
-}
-
-impl Tool {
+impl ImportedTool {
     pub const ALL: [Self; 2] = [Self::OpenEvolve, Self::Shinka];
 
     pub fn name(self) -> &'static str {
@@ -57,8 +56,8 @@ impl Tool {
     }
 
     /// What runs the evaluator as the tool would, and stands in for the tool's own package.
-    fn driver(self) -> Code {
-        Code::bundled(match self {
+    fn driver(self) -> FileTree {
+        FileTree::bundled(match self {
             Self::OpenEvolve => &OPENEVOLVE,
             Self::Shinka => &SHINKA,
         })
@@ -66,22 +65,27 @@ impl Tool {
 }
 
 /// Why there is no score, by whose doing it seems to be.
-pub enum Unscored {
+enum Unscored {
     Evaluator(String),
     Program(String),
 }
 
-pub struct Imported {
-    pub tool: Tool,
+pub struct ImportedScorer {
+    tool: ImportedTool,
     /// The problem's folder. Its program is the seed's, which some evaluators use as a baseline.
-    problem: Code,
+    problem: FileTree,
     metric: Option<String>,
 }
 
-impl Imported {
-    pub fn read(tool: Tool, seed: &Path, limit: ByteSize, metric: Option<String>) -> Result<Self> {
+impl ImportedScorer {
+    pub fn read(
+        tool: ImportedTool,
+        seed: &Path,
+        limit: ByteSize,
+        metric: Option<String>,
+    ) -> Result<Self> {
         let failed = format!("cannot read the evaluator's files in {}", seed.display());
-        let files = Code::import(&seed.canonicalize().or_input(&failed)?, "", limit, &[])
+        let files = FileTree::import(&seed.canonicalize().or_input(&failed)?, "", limit, &[])
             .or_input(&failed)?;
         if files.get(tool.evaluator()).is_none() {
             return Err(Error::Input(format!(
@@ -94,19 +98,15 @@ impl Imported {
         Ok(Self { tool, problem: files, metric })
     }
 
-    pub fn identity(&self) -> Value {
-        json!([self.tool.scorer(), self.problem.hash(), self.metric])
-    }
-
     /// What both sandboxes are given.
-    pub fn files(&self) -> Code {
+    fn files(&self) -> FileTree {
         let mut files = self.tool.driver();
         files.extend(self.problem.clone());
         files
     }
 
     /// Reads what `grader.py` sends back.
-    pub fn read_verdict(said: &Value) -> Result<Grade, Unscored> {
+    fn read_verdict(said: &Value) -> Result<Grade, Unscored> {
         Grade::read(said).ok_or_else(|| match (said["broken"].as_str(), said["lacks"].as_str()) {
             (Some(problem), _) => Unscored::Evaluator(problem.to_owned()),
             (_, Some(metric)) => Unscored::Evaluator(format!(
@@ -119,7 +119,66 @@ impl Imported {
     }
 
     /// What `grader.py` is sent.
-    pub fn job(&self, answer: &Value) -> Value {
+    fn job(&self, answer: &Value) -> Value {
         json!({"name": self.tool.program(), "program": text::of_value(answer), "metric": self.metric})
+    }
+}
+
+#[async_trait(?Send)]
+impl Scorer for ImportedScorer {
+    async fn grade(&self, case: ScoringCase<'_>, services: &ScoringServices<'_>) -> Result<Graded> {
+        let ScoringCase { task, answer, evidence, .. } = case;
+        let (files, name) = (self.files(), self.tool.evaluator());
+        let packages = services.packages.of(&files, services.sandbox).await?;
+        let control = evidence.scored_answers.get(&task.id);
+        let control = control.or(evidence.known_good.as_ref().map(|known| &known.answer));
+        let run = async |answer: &Value| {
+            let folders = &[("problem", &files), ("packages", &*packages)];
+            let pair = SandboxPair {
+                judge: "grader",
+                job: self.job(answer),
+                folders,
+                limit: services.timeout,
+            };
+            let PairResult { said, seconds } = match pair.run(services.sandbox).await? {
+                Ok(verdict) => verdict,
+                Err(why) => return Ok(Err(why)),
+            };
+            match Self::read_verdict(&said) {
+                Ok(grade) => Ok(Ok(Grade { seconds, ..grade })),
+                Err(Unscored::Evaluator(problem)) if control.is_none() => {
+                    Err(Error::Input(format!("{name} cannot be used: {problem}")))
+                }
+                Err(Unscored::Evaluator(problem) | Unscored::Program(problem)) => Ok(Err(problem)),
+            }
+        };
+        // Alone, since such evaluators often time the program, and always limit its time.
+        let problem = match services.contention.alone(run(answer)).await? {
+            Ok(grade) => return Ok(Ok(grade)),
+            Err(problem) => problem,
+        };
+        if let Some(control) = control
+            && let Err(problem) = services.contention.alone(run(control)).await?
+        {
+            return Err(Error::Fault(format!(
+                "{name} now fails on a seed's program too; mend it. {problem}"
+            )));
+        }
+        Ok(Err(Failure::new(FailureKind::Crash, problem)))
+    }
+
+    fn describe(&self) -> String {
+        format!(
+            "by {}, which runs apart from the program and calls it there",
+            self.tool.evaluator()
+        )
+    }
+
+    fn identity(&self) -> [Value; 2] {
+        [json!([self.tool.scorer(), self.problem.hash(), self.metric]), Value::Null]
+    }
+
+    fn traits(&self) -> ScorerTraits {
+        ScorerTraits { uses_seed_answers: true, ..ScorerTraits::default() }
     }
 }

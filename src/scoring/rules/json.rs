@@ -2,9 +2,11 @@
 
 use serde_json::{Deserializer, Map, Value};
 
+use super::Rule;
 use super::number::Number;
-use super::{Grade, Rule, alternatives};
+use crate::scoring::expected::alternatives;
 use crate::text;
+use crate::types::Grade;
 
 /// An object, or the first one in a text, as a model or a spreadsheet would hold it.
 pub fn object(value: &Value) -> Option<Map<String, Value>> {
@@ -45,8 +47,8 @@ pub fn objection(expected: &Value, fields: &[String]) -> Option<&'static str> {
 
 /// A misspelt field would go unchecked on every task.
 pub fn unknown_field(expected: &[&Value], fields: &[String]) -> Option<(usize, String)> {
-    let objects = || expected.iter().flat_map(|it| alternatives(it)).filter_map(object);
-    let name = fields.iter().find(|name| !objects().any(|it| it.contains_key(*name)))?;
+    let objects = || expected.iter().flat_map(|expected| alternatives(expected)).filter_map(object);
+    let name = fields.iter().find(|name| !objects().any(|row| row.contains_key(*name)))?;
     Some((0, format!("has no `{name}`, nor has any other row; mend evaluator.fields")))
 }
 
@@ -59,11 +61,16 @@ pub fn grade(rule: &Rule, answer: &Value, expected: &Value) -> Grade {
         let given = answer.as_ref().map(|answer| answer.get(name).unwrap_or(&Value::Null));
         given.is_some_and(|given| agrees(rule, given, wanted))
     };
-    let marks: Vec<_> = expected.iter().map(|(name, it)| (name, is_right(name, it))).collect();
-    let wrong: Vec<_> = marks.iter().filter(|(_, right)| !right).map(|it| it.0.as_str()).collect();
+    let marks: Vec<_> =
+        expected.iter().map(|(name, field)| (name, is_right(name, field))).collect();
+    let wrong: Vec<_> =
+        marks.iter().filter(|(_, right)| !right).map(|mark| mark.0.as_str()).collect();
     Grade {
         score: crate::stats::mean(marks.iter().map(|&(_, right)| right.into())).unwrap_or(0.0),
-        metrics: marks.iter().map(|&(name, it)| (format!("field.{name}"), it.into())).collect(),
+        metrics: marks
+            .iter()
+            .map(|&(name, right)| (format!("field.{name}"), right.into()))
+            .collect(),
         feedback: match answer {
             None => Some("The answer holds no JSON object.".to_owned()),
             Some(_) => (!wrong.is_empty()).then(|| format!("Wrong: {}.", wrong.join(", "))),
@@ -75,7 +82,7 @@ pub fn grade(rule: &Rule, answer: &Value, expected: &Value) -> Grade {
 /// For `exact`: whether the two are the same JSON, however it is spaced and its keys ordered.
 pub fn is_equal(rule: &Rule, answer: &Value, expected: &Value) -> bool {
     // The text "1.10" is no number.
-    let is_json = |it: &Value| it.is_object() || it.is_array() || !expected.is_string();
+    let is_json = |value: &Value| value.is_object() || value.is_array() || !expected.is_string();
     let pair = parsed(expected).filter(is_json).zip(parsed(answer));
     pair.is_some_and(|(wanted, given)| is_same(rule, &given, &wanted))
 }
@@ -87,7 +94,8 @@ fn is_same(rule: &Rule, given: &Value, wanted: &Value) -> bool {
                 && given.iter().zip(wanted).all(|(a, b)| is_same(rule, a, b))
         }
         (Value::Object(given), Value::Object(wanted)) => {
-            let has = |(name, it)| given.get::<String>(name).is_some_and(|a| is_same(rule, a, it));
+            let has =
+                |(name, field)| given.get::<String>(name).is_some_and(|a| is_same(rule, a, field));
             given.len() == wanted.len() && wanted.iter().all(has)
         }
         (Value::String(given), Value::String(wanted)) => rule.is_same(given, wanted),
@@ -105,7 +113,7 @@ fn agrees(rule: &Rule, given: &Value, wanted: &Value) -> bool {
         (Value::Object(given), Value::Object(wanted)) if wanted.is_empty() => given.is_empty(),
         (Value::Object(given), Value::Object(wanted)) => wanted
             .iter()
-            .all(|(name, it)| agrees(rule, given.get(name).unwrap_or(&Value::Null), it)),
+            .all(|(name, field)| agrees(rule, given.get(name).unwrap_or(&Value::Null), field)),
         (Value::String(text), Value::Null) | (Value::Null, Value::String(text)) => {
             text.trim().is_empty()
         }
@@ -125,5 +133,7 @@ fn agrees(rule: &Rule, given: &Value, wanted: &Value) -> bool {
 
 fn is_same_number(rule: &Rule, given: &Value, wanted: &Value) -> bool {
     let number = |value: &Value| Number::whole(&text::of_value(value), rule.mark_in(value));
-    number(given).zip(number(wanted)).is_some_and(|(it, wanted)| it.is(&wanted, &rule.tolerance))
+    number(given)
+        .zip(number(wanted))
+        .is_some_and(|(number, wanted)| number.is(&wanted, &rule.tolerance))
 }

@@ -10,31 +10,21 @@ mod set;
 mod tests;
 mod words;
 
+use async_trait::async_trait;
 use regex::Regex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::json::object;
-pub use self::number::DecimalMark;
 use self::number::{Number, Tolerance};
 pub use self::set::labels_in;
-use super::Grade;
+use super::expected::alternatives;
+use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
+use crate::config::{DecimalMark, DomainFile, RuleKind};
+use crate::dataset::{Columns, Expectations};
 use crate::error::{Context, Result};
+use crate::stats::interval::ROUNDING;
 use crate::text;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Comparison {
-    Exact,
-    Contains,
-    F1,
-    Label,
-    Set,
-    Number,
-    Regex,
-    Json,
-}
+use crate::types::{Grade, Graded, TaskResult};
 
 /// The keys of `[evaluator]` that a rule reads.
 #[derive(Debug, Clone, Default)]
@@ -49,9 +39,25 @@ pub struct RuleOptions {
     pub is_from_cells: bool,
 }
 
-/// A comparison, with its settings.
+impl RuleOptions {
+    pub(super) fn of(file: &DomainFile) -> Self {
+        let (config, expected) =
+            (&file.evaluator, file.tasks.as_ref().map(|tasks| &tasks.expected));
+        Self {
+            pattern: config.pattern.clone(),
+            tolerance: config.tolerance,
+            relative_tolerance: config.relative_tolerance,
+            fields: config.fields.clone(),
+            case_sensitive: config.case_sensitive,
+            decimal_mark: config.decimal_mark,
+            is_from_cells: matches!(expected, Some(Some(Columns::Several(_)))),
+        }
+    }
+}
+
+/// A kind of kind, with its settings.
 pub struct Rule {
-    comparison: Comparison,
+    kind: RuleKind,
     options: RuleOptions,
     /// Picks the part of an answer that is compared.
     pattern: Option<Regex>,
@@ -59,10 +65,10 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub fn new(comparison: Comparison, options: RuleOptions) -> Result<Self> {
+    pub fn new(kind: RuleKind, options: RuleOptions) -> Result<Self> {
         let pattern = options.pattern.as_deref().map(Regex::new).transpose();
         Ok(Self {
-            comparison,
+            kind,
             pattern: pattern.or_input("evaluator.pattern is not a regular expression")?,
             tolerance: Tolerance::new(options.tolerance, options.relative_tolerance),
             options,
@@ -70,131 +76,34 @@ impl Rule {
     }
 
     /// Runs store its hash, so an option is listed only where it is set.
-    pub fn identity(&self) -> Value {
-        let it = &self.options;
-        let always =
-            json!([self.comparison, it.pattern, it.tolerance, it.relative_tolerance, it.fields]);
-        match it.case_sensitive || it.decimal_mark.is_some() {
-            true => json!([always, it.case_sensitive, it.decimal_mark]),
+    pub(super) fn options_identity(&self) -> Value {
+        let options = &self.options;
+        let always = json!([
+            self.kind,
+            options.pattern,
+            options.tolerance,
+            options.relative_tolerance,
+            options.fields
+        ]);
+        match options.case_sensitive || options.decimal_mark.is_some() {
+            true => json!([always, options.case_sensitive, options.decimal_mark]),
             false => always,
         }
     }
 
-    /// For the agents.
-    pub fn describe(&self) -> String {
-        let rule = match self.comparison {
-            Comparison::Regex if self.pattern.is_none() => {
-                "1 if the expected regular expression matches somewhere in the answer, else 0"
-            }
-            Comparison::Exact | Comparison::Regex if self.options.case_sensitive => {
-                "1 if the answer equals the expected one, white space aside, else 0"
-            }
-            Comparison::Exact | Comparison::Regex => {
-                "1 if the answer equals the expected one, letter case and white space aside, else 0"
-            }
-            Comparison::Contains => {
-                "1 if the expected text stands in the answer as whole words, else 0"
-            }
-            Comparison::F1 => {
-                "word-overlap F1 with the expected answer, ignoring case, punctuation and articles"
-            }
-            Comparison::Label => {
-                "1 if the answer is the expected label and no more, letter case and separators aside, else 0"
-            }
-            Comparison::Set => {
-                "F1 between the expected labels and the answer's, given as a list or parted by commas, in any order"
-            }
-            Comparison::Number => {
-                "1 if the last number in the answer is the last in the expected text, else 0"
-            }
-            Comparison::Json => {
-                "the share of the expected JSON object's fields that the answer has right"
-            }
-        };
-        match &self.pattern {
-            Some(pattern) => {
-                format!("{rule}; only what the last match of `{pattern}` captures counts")
-            }
-            None => rule.to_owned(),
-        }
-    }
-
-    /// Why no answer could be scored against `expected`, if that is so.
-    pub fn objection(&self, expected: &Value) -> Option<&'static str> {
-        let objection = |expected: &Value| {
-            let text = text::of_value(expected);
-            match self.comparison {
-                _ if expected.is_null() || text::fold(&text).is_empty() => Some(NOTHING_TO_CHECK),
-                Comparison::Number => number::objection(&text, self.mark_in(expected)),
-                Comparison::Regex if self.pattern.is_none() => match Regex::new(&text) {
-                    Ok(wanted) if wanted.is_match("") && wanted.is_match("\0") => {
-                        Some("matches any answer, so there is nothing to check")
-                    }
-                    Ok(_) => None,
-                    Err(_) => Some("is not a regular expression"),
-                },
-                Comparison::Json => json::objection(expected, &self.options.fields),
-                _ => None,
-            }
-        };
-        match self.acceptable(expected) {
-            [] => Some(NOTHING_TO_CHECK),
-            acceptable => acceptable.iter().find_map(objection),
-        }
-    }
-
-    /// What only a whole file's expected values show to be wrong: the place of one, and why.
-    pub fn objection_among(&self, expected: &[&Value]) -> Option<(usize, String)> {
-        match self.comparison {
-            Comparison::Number if self.options.decimal_mark.is_none() => number::in_doubt(expected),
-            Comparison::Json => json::unknown_field(expected, &self.options.fields),
-            Comparison::Label
-                if expected.len() > 1 && expected.iter().all(|it| text::of_value(it) == "-1") =>
-            {
-                Some((
-                    0,
-                    "stands in every row, as where labels are withheld; leave this file out"
-                        .to_owned(),
-                ))
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the expected value, given as the answer, should score in full.
-    pub fn expects_itself(&self) -> bool {
-        self.pattern.is_none() && self.comparison != Comparison::Regex
-    }
-
-    /// Whether an empty cell is an answer: that no label applies.
-    pub fn takes_empty_expected(&self) -> bool {
-        self.comparison == Comparison::Set
-    }
-
-    /// The labels that `expected` names; none unless this rule scores labels.
-    pub fn labels(&self, expected: &Value) -> Vec<String> {
-        match self.comparison {
-            Comparison::Set => labels_in(expected).iter().map(|it| text::label(it)).collect(),
-            Comparison::Label => {
-                let first = alternatives(expected).first();
-                first.map(|it| text::label(&text::of_value(it))).into_iter().collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    pub fn grade(&self, answer: &Value, expected: &Value) -> Grade {
+    pub fn score(&self, answer: &Value, expected: &Value) -> Grade {
         let Some(answer) = self.pick(answer) else {
             let feedback = Some("The pattern matches nothing in the answer.".to_owned());
             return Grade { feedback, ..Grade::default() };
         };
-        let grades = self.acceptable(expected).iter().map(|it| self.compare(&answer, it));
+        let grades =
+            self.acceptable(expected).iter().map(|accepted| self.compare(&answer, accepted));
         grades.max_by(|one, other| one.score.total_cmp(&other.score)).unwrap_or_default()
     }
 
     fn acceptable<'a>(&self, expected: &'a Value) -> &'a [Value] {
-        match self.comparison {
-            Comparison::Exact | Comparison::Set => std::slice::from_ref(expected),
+        match self.kind {
+            RuleKind::Exact | RuleKind::Set => std::slice::from_ref(expected),
             _ => alternatives(expected),
         }
     }
@@ -208,22 +117,25 @@ impl Rule {
 
     fn compare(&self, answer: &Value, expected: &Value) -> Grade {
         let (given, wanted) = (text::of_value(answer), text::of_value(expected));
-        let score = match self.comparison {
-            Comparison::Regex if self.pattern.is_none() => {
+        let score = match self.kind {
+            RuleKind::Regex if self.pattern.is_none() => {
                 let wanted = Regex::new(&text::compose(&wanted));
                 wanted.is_ok_and(|wanted| wanted.is_match(&text::compose(&given))).into()
             }
-            Comparison::Exact | Comparison::Regex => {
+            RuleKind::Exact | RuleKind::Regex => {
                 (self.is_same(&given, &wanted) || json::is_equal(self, answer, expected)).into()
             }
-            Comparison::Contains => words::contains(&self.fold(&given), &self.fold(&wanted)).into(),
-            Comparison::F1 => words::f1(&given, &wanted),
-            Comparison::Number => {
+            RuleKind::Contains => words::contains(&self.fold(&given), &self.fold(&wanted)).into(),
+            RuleKind::F1 => words::f1(&given, &wanted),
+            RuleKind::Number => {
                 let [given, wanted] = [answer, expected]
-                    .map(|it| Number::last(&text::of_value(it), self.mark_in(it)));
-                given.zip(wanted).is_some_and(|(it, wanted)| it.is(&wanted, &self.tolerance)).into()
+                    .map(|value| Number::last(&text::of_value(value), self.mark_in(value)));
+                given
+                    .zip(wanted)
+                    .is_some_and(|(number, wanted)| number.is(&wanted, &self.tolerance))
+                    .into()
             }
-            Comparison::Label => {
+            RuleKind::Label => {
                 let label = text::label(&given);
                 return Grade {
                     score: (label == text::label(&wanted)).into(),
@@ -231,8 +143,8 @@ impl Rule {
                     ..Grade::default()
                 };
             }
-            Comparison::Set => return set::grade(answer, expected),
-            Comparison::Json => return json::grade(self, answer, expected),
+            RuleKind::Set => return set::grade(answer, expected),
+            RuleKind::Json => return json::grade(self, answer, expected),
         };
         Grade { score, ..Grade::default() }
     }
@@ -251,14 +163,139 @@ impl Rule {
     }
 }
 
+#[async_trait(?Send)]
+impl Scorer for Rule {
+    async fn grade(&self, case: ScoringCase<'_>, _: &ScoringServices<'_>) -> Result<Graded> {
+        Ok(Ok(self.score(case.answer, &case.task.expected)))
+    }
+
+    fn describe(&self) -> String {
+        let rule = match self.kind {
+            RuleKind::Regex if self.pattern.is_none() => {
+                "1 if the expected regular expression matches somewhere in the answer, else 0"
+            }
+            RuleKind::Exact | RuleKind::Regex if self.options.case_sensitive => {
+                "1 if the answer equals the expected one, white space aside, else 0"
+            }
+            RuleKind::Exact | RuleKind::Regex => {
+                "1 if the answer equals the expected one, letter case and white space aside, else 0"
+            }
+            RuleKind::Contains => {
+                "1 if the expected text stands in the answer as whole words, else 0"
+            }
+            RuleKind::F1 => {
+                "word-overlap F1 with the expected answer, ignoring case, punctuation and articles"
+            }
+            RuleKind::Label => {
+                "1 if the answer is the expected label and no more, letter case and separators aside, else 0"
+            }
+            RuleKind::Set => {
+                "F1 between the expected labels and the answer's, given as a list or parted by commas, in any order"
+            }
+            RuleKind::Number => {
+                "1 if the last number in the answer is the last in the expected text, else 0"
+            }
+            RuleKind::Json => {
+                "the share of the expected JSON object's fields that the answer has right"
+            }
+        };
+        match &self.pattern {
+            Some(pattern) => {
+                format!("{rule}; only what the last match of `{pattern}` captures counts")
+            }
+            None => rule.to_owned(),
+        }
+    }
+
+    fn identity(&self) -> [Value; 2] {
+        [json!("rule"), self.options_identity()]
+    }
+
+    fn expectations(&self) -> &dyn Expectations {
+        self
+    }
+
+    fn traits(&self) -> ScorerTraits {
+        ScorerTraits {
+            is_bounded: true,
+            takes_text: true,
+            expects_itself: self.pattern.is_none() && self.kind != RuleKind::Regex,
+            ..ScorerTraits::default()
+        }
+    }
+
+    fn change_since_revision_0(&self, result: &TaskResult) -> Option<&'static str> {
+        let differs =
+            (self.score(&result.answer, &result.expected).score - result.score).abs() > ROUNDING;
+        differs.then_some("its scorer now scores some of its answers otherwise")
+    }
+}
+
+impl Expectations for Rule {
+    fn are_required(&self) -> bool {
+        true
+    }
+
+    /// That no label applies.
+    fn if_empty(&self) -> Option<Value> {
+        (self.kind == RuleKind::Set).then(|| json!([]))
+    }
+
+    fn objection(&self, expected: &Value) -> Option<&'static str> {
+        let objection = |expected: &Value| {
+            let text = text::of_value(expected);
+            match self.kind {
+                _ if expected.is_null() || text::fold(&text).is_empty() => Some(NOTHING_TO_CHECK),
+                RuleKind::Number => number::objection(&text, self.mark_in(expected)),
+                RuleKind::Regex if self.pattern.is_none() => match Regex::new(&text) {
+                    Ok(wanted) if wanted.is_match("") && wanted.is_match("\0") => {
+                        Some("matches any answer, so there is nothing to check")
+                    }
+                    Ok(_) => None,
+                    Err(_) => Some("is not a regular expression"),
+                },
+                RuleKind::Json => json::objection(expected, &self.options.fields),
+                _ => None,
+            }
+        };
+        match self.acceptable(expected) {
+            [] => Some(NOTHING_TO_CHECK),
+            acceptable => acceptable.iter().find_map(objection),
+        }
+    }
+
+    fn objection_among(&self, expected: &[&Value]) -> Option<(usize, String)> {
+        match self.kind {
+            RuleKind::Number if self.options.decimal_mark.is_none() => number::in_doubt(expected),
+            RuleKind::Json => json::unknown_field(expected, &self.options.fields),
+            RuleKind::Label
+                if expected.len() > 1
+                    && expected.iter().all(|value| text::of_value(value) == "-1") =>
+            {
+                Some((
+                    0,
+                    "stands in every row, as where labels are withheld; leave this file out"
+                        .to_owned(),
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    fn labels(&self, expected: &Value) -> Vec<String> {
+        match self.kind {
+            RuleKind::Set => labels_in(expected).iter().map(|label| text::label(label)).collect(),
+            RuleKind::Label => {
+                let first = alternatives(expected).first();
+                first.map(|label| text::label(&text::of_value(label))).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 const NOTHING_TO_CHECK: &str =
     "is empty, so there is nothing to check; fill it in, or remove the row";
-
-/// A list gives answers that are all acceptable. So do SQuAD's spans, as Hugging Face stores them.
-pub fn alternatives(expected: &Value) -> &[Value] {
-    let expected = expected.get("answer_start").and(expected.get("text")).unwrap_or(expected);
-    expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice)
-}
 
 /// Whether `number` could score against this text.
 pub fn holds_number(text: &str) -> bool {

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Grade, json};
+use super::json::{self};
 use crate::text::{self, regex};
+use crate::types::Grade;
 
 const SEPARATORS: [char; 8] = [',', ';', '|', '\n', '，', '、', '；', '،'];
 
 /// The items of a list. Text may hold it as JSON, as Python prints it, or parted by separators.
 pub fn labels_in(value: &Value) -> Vec<String> {
     let items: Vec<String> = match json::parsed(value) {
-        Some(Value::Array(items)) => items.iter().map(|it| text::of_value(it).into()).collect(),
+        Some(Value::Array(items)) => items.iter().map(|item| text::of_value(item).into()).collect(),
         Some(Value::Null) => Vec::new(),
         _ => items_in(&text::of_value(value)),
     };
@@ -22,15 +23,15 @@ pub fn labels_in(value: &Value) -> Vec<String> {
 fn items_in(text: &str) -> Vec<String> {
     let text = regex!(r"^```\w*\n|```$").replace_all(text.trim(), "");
     let bracketed = regex!(r"(?s)^(?:\[(.*)\]|\{(.*)\}|\(([^()]*)\))$").captures(text.trim());
-    let inner = bracketed.as_ref().and_then(|it| it.iter().skip(1).flatten().next());
+    let inner = bracketed.as_ref().and_then(|found| found.iter().skip(1).flatten().next());
     let bare = |item: &str| {
         let item = regex!(r"^(?:[-*•]|\d+[.)]) ").replace(item.trim(), "");
         item.trim_matches(['\'', '"']).to_owned()
     };
-    match inner.map(|it| it.as_str().trim()) {
+    match inner.map(|part| part.as_str().trim()) {
         // NumPy prints no commas, and a quoted label may hold one.
         Some(list) if list.starts_with(['\'', '"']) => {
-            regex!(r#"'[^']*'|"[^"]*""#).find_iter(list).map(|it| bare(it.as_str())).collect()
+            regex!(r#"'[^']*'|"[^"]*""#).find_iter(list).map(|part| bare(part.as_str())).collect()
         }
         Some(list) if regex!(r"^[\d\s]+$").is_match(list) => {
             list.split_whitespace().map(bare).collect()
@@ -42,7 +43,8 @@ fn items_in(text: &str) -> Vec<String> {
 /// F1 for one task, so that the mean over tasks is what scikit-learn calls the samples average.
 /// Naming no label is right where none is expected.
 pub fn grade(answer: &Value, expected: &Value) -> Grade {
-    let set = |value| labels_in(value).iter().map(|it| text::label(it)).collect::<BTreeSet<_>>();
+    let set =
+        |value| labels_in(value).iter().map(|label| text::label(label)).collect::<BTreeSet<_>>();
     let (given, wanted) = (set(answer), set(expected));
     let (shared, is_equal) = (given.intersection(&wanted).count(), given == wanted);
     let share = |some: usize, all: usize| match all {

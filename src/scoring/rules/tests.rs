@@ -3,20 +3,22 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
-use super::Comparison::{self, *};
-use super::{DecimalMark, Rule, RuleOptions};
+use super::{Rule, RuleOptions};
+use crate::config::DecimalMark;
+use crate::config::RuleKind::{self, *};
+use crate::dataset::Expectations;
 
-fn rule(comparison: Comparison) -> Rule {
+fn rule(comparison: RuleKind) -> Rule {
     Rule::new(comparison, RuleOptions::default()).unwrap()
 }
 
-fn score(comparison: Comparison, answer: impl Into<Value>, expected: impl Into<Value>) -> f64 {
-    rule(comparison).grade(&answer.into(), &expected.into()).score
+fn score(comparison: RuleKind, answer: impl Into<Value>, expected: impl Into<Value>) -> f64 {
+    rule(comparison).score(&answer.into(), &expected.into()).score
 }
 
 /// Each case is an answer, the expected text and the right score.
 #[track_caller]
-fn assert_scores(comparison: Comparison, cases: &[(&str, &str, f64)]) {
+fn assert_scores(comparison: RuleKind, cases: &[(&str, &str, f64)]) {
     let wrong = cases.iter().filter_map(|&(answer, expected, right)| {
         let (got, objection) =
             (score(comparison, answer, expected), rule(comparison).objection(&expected.into()));
@@ -185,7 +187,7 @@ fn json_keeps_text_as_text() {
     );
     let cells = Rule::new(Json, RuleOptions { is_from_cells: true, ..Default::default() }).unwrap();
     let expected = json!({"total": "12.50", "zip": "00501"});
-    assert_eq!(cells.grade(&json!({"total": 12.5, "zip": 501}), &expected).score, 0.5);
+    assert_eq!(cells.score(&json!({"total": 12.5, "zip": 501}), &expected).score, 0.5);
 }
 
 #[test]
@@ -230,7 +232,7 @@ fn what_cannot_be_checked_or_has_two_readings_is_refused() {
 #[test]
 fn options() {
     let score = |comparison, options, answer: Value, expected: Value| {
-        Rule::new(comparison, options).unwrap().grade(&answer, &expected).score
+        Rule::new(comparison, options).unwrap().score(&answer, &expected).score
     };
     let usual = RuleOptions::default;
     assert_eq!(
@@ -290,7 +292,7 @@ proptest! {
     #[test]
     fn overlap_is_symmetric(one in "([b-e北京] ){1,6}", other in "([b-e北京] ){1,6}") {
         prop_assert_eq!(score(F1, &*one, &*other), score(F1, &*other, &*one));
-        let [one, other] = [one, other].map(|it| it.replace(' ', ","));
+        let [one, other] = [one, other].map(|labels| labels.replace(' ', ","));
         prop_assert_eq!(score(Set, &*one, &*other), score(Set, other, one));
     }
 }

@@ -1,63 +1,115 @@
 //! The proposer that is our own agent.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
 use serde_json::json;
 
-use super::Desk;
-use super::tries::Try;
-use crate::agent::{Agent, Extras, GaveUp, Lent, Toolbox, Transcript, Visit, WebTools};
-use crate::error::Result;
-use crate::history::queries::Question;
-use crate::model::Model;
+use super::proposer::{ProposalContext, Proposer};
+use super::tries::{Tries, TryRequest};
+use crate::agent::{
+    AddressGuard, Agent, CustomTool, GaveUp, OptionalTools, Reach, Toolbox, Transcript, Visit, Web,
+    WebTools,
+};
+use crate::config::Settings;
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+use crate::history::HistoryQuery;
+use crate::model::{Connection, Model};
+use crate::runtime::Env;
 use crate::sandbox::Jail;
-use crate::store::{Sight, Stage};
+use crate::search::draft::Draft;
+use crate::search::runner::Runner;
+use crate::types::{Exposure, HistoryAccess, Stage};
 
 const MAX_TURNS: usize = 40;
 
-/// The agent's last words, or how it broke down.
-pub(super) async fn propose(
-    desk: &Desk<'_>,
-    jail: &Jail,
-    model: &Model,
-) -> Result<Result<String, String>> {
-    let &Desk { search, slot, candidate, .. } = desk;
-    let history = search.run.history_path();
-    let ask = move |question: Question| Ok(question.answer(&history)?.to_string());
-    let witness = |visit: Visit<'_>| {
-        if let Visit::Asking { tool, target } = visit {
-            search.run.record_visit(
-                &json!({"candidate": candidate.candidate_id, "tool": tool, "target": target}),
-            )?;
-        }
-        Ok(())
-    };
-    let lent = [
-        (search.manifest.settings.history == Sight::Full)
-            .then(|| Lent::blocking("history", Question::ABOUT, ask)),
-        (slot.tries > 0).then(|| Lent::new("try", Try::ABOUT, |asked| desk.try_draft(asked))),
-    ];
-    let web = search.web.as_ref().map(|web| WebTools { web, witness: &witness });
-    let toolbox =
-        Toolbox::full(&desk.workspace, jail).with_extras(Extras { web, ..Extras::default() });
-    let agent = Agent {
-        model,
-        stage: Stage::Propose,
-        subject: candidate.candidate_id.to_string(),
-        system: include_str!("../prompts/proposer.md").to_owned(),
-        toolbox: lent.into_iter().flatten().fold(toolbox, Toolbox::with),
-        max_turns: search.bench.domain.config.proposer.max_turns.map_or(MAX_TURNS, usize::from),
-        notes: &|heard| {
-            let note = search.operator.notes()?.into_iter().nth(heard);
-            Ok(note.map(|note| format!("A note from the operator of this search: {note}")))
-        },
-    };
-    let prompt =
-        desk.describe_return()?.map_or_else(|| search.describe_task(slot, candidate, &[]), Ok)?;
-    let mut transcript =
-        Transcript::open(&search.run.transcript_path(candidate, "proposer.jsonl"))?;
-    Ok(match agent.respond(&mut transcript, candidate.returns.len(), &prompt).await? {
-        Ok(said) => Ok(said),
-        // Each of its edits is whole, and the checks will tell whether they add up.
-        Err(GaveUp::OutOfTurns) => Ok("The proposer ran out of turns.".to_owned()),
-        Err(gave_up) => Err(format!("the proposer {gave_up}")),
-    })
+pub struct AgentProposer {
+    model: Arc<Connection>,
+    jail: Jail,
+    /// `None` under `--no-web`.
+    web: Option<Web>,
+}
+
+impl AgentProposer {
+    pub fn new(
+        model: Option<Arc<Connection>>,
+        jail: Jail,
+        settings: &Settings,
+        env: &Env,
+    ) -> Result<Self> {
+        let model = model.ok_or_else(|| {
+            Error::Input(
+                "a proposer of kind \"agent\" needs a model; pass --model, set proposer.model in the \
+                 domain file, or set OPENROUTER_MODEL"
+                    .into(),
+            )
+        })?;
+        let open_web = || Web::new(AddressGuard::new(Reach::Public, Vec::new(), env)?, env);
+        Ok(Self { model, jail, web: (!settings.options.no_web).then(open_web).transpose()? })
+    }
+}
+
+#[async_trait(?Send)]
+impl Proposer for AgentProposer {
+    async fn propose(&self, context: &ProposalContext<'_>) -> Result<Draft> {
+        let &ProposalContext {
+            runner: Runner { record, evaluator },
+            operator,
+            spec,
+            candidate,
+            ..
+        } = context;
+        let (workspace, history) = (&context.open_workspace()?, record.run.history_path());
+        let model = Model::new(Arc::clone(&self.model), &record.meter);
+        let ask = move |question: HistoryQuery| Ok(question.answer(&history)?.to_string());
+        let on_visit = |visit: Visit<'_>| {
+            if let Visit::Asking { tool, target } = visit {
+                record.run.record_visit(
+                    &json!({"candidate": candidate.candidate_id, "tool": tool, "target": target}),
+                )?;
+            }
+            Ok(())
+        };
+        let custom = [
+            (record.manifest.settings.history == HistoryAccess::Full)
+                .then(|| CustomTool::blocking("history", HistoryQuery::ABOUT, ask)),
+            (spec.tries > 0).then(|| {
+                CustomTool::new("try", TryRequest::ABOUT, |asked| {
+                    Tries { context, workspace }.run(asked)
+                })
+            }),
+        ];
+        let web = self.web.as_ref().map(|web| WebTools { web, on_visit: &on_visit });
+        let toolbox = Toolbox::full(workspace, &self.jail)
+            .with_optional(OptionalTools { web, ..OptionalTools::default() });
+        let agent = Agent {
+            model: &model,
+            stage: Stage::Propose,
+            subject: candidate.candidate_id.to_string(),
+            system: include_str!("../prompts/proposer.md").to_owned(),
+            toolbox: custom.into_iter().flatten().fold(toolbox, Toolbox::with),
+            max_turns: evaluator.domain.config.proposer.max_turns.map_or(MAX_TURNS, usize::from),
+            notes: &|heard| {
+                let note = operator.notes()?.into_iter().nth(heard);
+                Ok(note.map(|note| format!("A note from the operator of this search: {note}")))
+            },
+        };
+        let prompt = context.describe_return()?.map_or_else(|| context.task(&[]), Ok)?;
+        let mut transcript =
+            Transcript::open(&record.run.transcript_path(candidate, "proposer.jsonl"))?;
+        let said = match agent.respond(&mut transcript, candidate.returns.len(), &prompt).await? {
+            Ok(said) => Ok(said),
+            // Each of its edits is whole, and the checks will tell whether they add up.
+            Err(GaveUp::OutOfTurns) => Ok("The proposer ran out of turns.".to_owned()),
+            Err(gave_up) => Err(format!("the proposer {gave_up}")),
+        };
+        Ok(context.take_draft(workspace, said))
+    }
+
+    fn exposures(&self, domain: &Domain) -> Vec<Exposure> {
+        Vec::from_iter(
+            domain.tasks.are_within(&self.jail.readable()).then_some(Exposure::TasksInSystemFolder),
+        )
+    }
 }

@@ -1,19 +1,23 @@
 //! The proposer that is another program, run in the jail.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use super::Desk;
-use super::assistant::{Account, Assistant};
+use super::coding_cli::{CodingCli, TurnReport};
+use super::proposer::{ProposalContext, Proposer};
+use super::tries::Tries;
 use crate::agent::Workspace;
+use crate::config::Settings;
 use crate::domain::Domain;
 use crate::error::{Context, Error, Result};
-use crate::runtime::redact;
-use crate::sandbox::{Finished, Jail, Job};
-use crate::store::{Candidate, ProposerKind, Run, Stage, files};
+use crate::runtime::{AppContext, Project, redact};
+use crate::sandbox::{Jail, JailJob, JailOutput};
+use crate::search::draft::Draft;
+use crate::store::files;
 use crate::text;
+use crate::types::{Exposure, Stage};
 
 /// An assistant's output is its whole transcript.
 const KEPT_OUTPUT: usize = 8 << 20;
@@ -22,36 +26,52 @@ const QUOTED_OUTPUT: usize = 1_000;
 /// These name folders that the jail replaces with its own.
 const NOT_INHERITED: [&str; 4] = ["HOME", "TMPDIR", "PWD", "OLDPWD"];
 
-pub struct Command {
+pub struct CommandProposer {
     /// With the user's files by their absolute paths.
     words: Vec<String>,
     readable: Vec<PathBuf>,
     /// The secrets within those folders.
     hidden: Vec<PathBuf>,
-    assistant: Option<Assistant>,
+    cli: Option<CodingCli>,
+    jail: Jail,
+    /// The shell's, which the user's program may need, but not those of `.env`.
+    variables: Vec<(String, String)>,
 }
 
 /// `transcripts/command-N.json`. Once it exists, that turn is not run again.
 #[derive(Serialize, Deserialize)]
-struct Turn {
+struct CommandRecord {
     /// `None` if it timed out.
     status: Option<i32>,
     output: String,
 }
 
-impl Command {
-    pub fn new(kind: ProposerKind, domain: &Domain) -> Result<Self> {
+impl CommandProposer {
+    pub fn new(
+        cli: Option<CodingCli>,
+        jail: Jail,
+        domain: &Domain,
+        settings: &Settings,
+        context: &AppContext,
+    ) -> Result<Self> {
         let config = &domain.config.proposer;
         let (mut words, mut readable) = (config.command.clone(), Vec::new());
-        let assistant = Assistant::of(kind);
+        let is_unpriced = matches!(cli, Some(CodingCli::Codex)) && config.price.is_none();
+        if is_unpriced && settings.budget.is_some() {
+            return Err(Error::Input(
+                "codex reports tokens but no cost, so no budget could be kept; set proposer.price = \
+                 { input = .., output = .. } in dollars per million tokens, or pass `--budget none`"
+                    .into(),
+            ));
+        }
         if words.is_empty() {
             let missing =
                 || Error::Input("this proposer needs proposer.command = [\"PROGRAM\", ...]".into());
-            words.push(assistant.ok_or_else(missing)?.name().to_owned());
+            words.push(cli.ok_or_else(missing)?.name().to_owned());
         }
         for (place, word) in words.iter_mut().enumerate() {
             let beside = Some(domain.folder.join(&*word)).filter(|path| path.is_file());
-            let found = beside.or_else(|| on_path(word).filter(|_| place == 0));
+            let found = beside.or_else(|| context.env.find_program(word).filter(|_| place == 0));
             if let Some(path) = found {
                 let path = path.canonicalize().or_cannot("find", &path)?;
                 *word = path.to_string_lossy().into_owned();
@@ -66,42 +86,29 @@ impl Command {
             let failed = format!("proposer.allow names {}", path.display());
             readable.push(domain.folder.join(path).canonicalize().or_input(failed)?);
         }
-        refuse_secrets(&readable, domain)?;
+        refuse_secrets(&readable, domain, &context.project)?;
         // A secret that the user names by itself, such as the program's own login, is meant.
         let folders = readable.iter().filter(|path| path.is_dir());
-        let hidden = folders.flat_map(|folder| Workspace::of_user(folder.clone()).secret_files());
+        let hidden = folders
+            .flat_map(|folder| Workspace::of_user(folder.clone(), &context.project).secret_files());
         let hidden = hidden.filter(|path| !readable.contains(path)).collect();
-        readable.push(env::current_exe().or_fault("cannot find this program's own file")?);
-        Ok(Self { words, readable, hidden, assistant })
+        readable.push(context.binary.clone());
+        let mut variables = context.env.all_from_shell().clone();
+        variables.retain(|name, _| !NOT_INHERITED.contains(&name.as_str()));
+        variables
+            .insert("METAHARNESS_BIN".to_owned(), context.binary.to_string_lossy().into_owned());
+        Ok(Self { words, readable, hidden, cli, jail, variables: variables.into_iter().collect() })
     }
 
-    /// Its last words, or how it broke down.
-    pub(super) async fn propose(
+    async fn run(
         &self,
-        desk: &Desk<'_>,
-        jail: &Jail,
-    ) -> Result<Result<String, String>> {
-        let name = format!("command-{}.json", desk.candidate.returns.len() + 1);
-        let record = desk.search.run.transcript_path(desk.candidate, &name);
-        let Turn { status, output } = match (files::read_json(&record)?, self.assistant) {
-            (Some(turn), _) => turn,
-            (None, Some(assistant)) => self.run_billed(assistant, desk, jail, &record).await?,
-            (None, None) => self.run(desk, jail, Vec::new()).await?,
-        };
-        files::write_json(&record, &Turn { status, output: output.clone() })?;
-        let output = text::shorten(output.trim(), QUOTED_OUTPUT);
-        Ok(match status {
-            Some(0) if self.assistant.is_some() => Ok(output.into_owned()),
-            Some(0) => Ok(String::new()),
-            Some(status) => {
-                Err(format!("the proposer's command exited with status {status}: {output}"))
-            }
-            None => Err(format!("the proposer's command ran past proposer.timeout: {output}")),
-        })
-    }
-
-    async fn run(&self, desk: &Desk<'_>, jail: &Jail, flags: Vec<String>) -> Result<Turn> {
-        let bench = &desk.search.bench;
+        context: &ProposalContext<'_>,
+        workspace: &Workspace,
+        flags: Vec<String>,
+    ) -> Result<CommandRecord> {
+        let (evaluator, jail) = (context.runner.evaluator, &self.jail);
+        let number =
+            ("METAHARNESS_CANDIDATE".to_owned(), context.candidate.candidate_id.0.to_string());
         if let Some(secret) = self.hidden.first().filter(|_| jail.is_enforced() && !jail.can_hide())
         {
             return Err(Error::Input(format!(
@@ -109,45 +116,45 @@ impl Command {
                 secret.display()
             )));
         }
-        desk.workspace.begin_step(desk.candidate.returns.len())?;
-        let job = Job {
+        workspace.begin_step(context.candidate.returns.len())?;
+        let job = JailJob {
             readable: self.readable.clone(),
             hidden: self.hidden.clone(),
             network: true,
-            env: environment(desk.candidate),
-            stdin: desk.restate_task()?,
-            timeout: bench.domain.config.proposer.timeout,
+            env: self.variables.iter().cloned().chain([number]).collect(),
+            stdin: context.restate_task(workspace)?,
+            timeout: evaluator.domain.config.proposer.timeout,
             output_cap: KEPT_OUTPUT,
-            ..desk.workspace.job([self.words.clone(), flags].concat())
+            ..workspace.job([self.words.clone(), flags].concat())
         };
         tokio::select! {
-            finished = jail.run(job) => finished.map(|Finished { status, output }| Turn { status, output: redact::all(&output).into_owned() }),
-            reason = bench.meter.brake.stopped() => Err(reason),
-            Err(fault) = desk.serve_tries() => Err(fault),
+            finished = jail.run(job) => finished.map(|JailOutput { status, output }| CommandRecord { status, output: redact::all(&output).into_owned() }),
+            reason = evaluator.meter.control.stopped() => Err(reason),
+            Err(fault) = Tries { context, workspace }.serve() => Err(fault),
         }
     }
 
     /// Books an assistant's turn in the ledger, and keeps its events beside `record`.
     async fn run_billed(
         &self,
-        assistant: Assistant,
-        desk: &Desk<'_>,
-        jail: &Jail,
+        cli: CodingCli,
+        context: &ProposalContext<'_>,
+        workspace: &Workspace,
         record: &Path,
-    ) -> Result<Turn> {
-        let (bench, settings) = (&desk.search.bench, &desk.search.manifest.settings);
-        let (config, ledger) = (&bench.domain.config.proposer, &bench.meter.ledger);
+    ) -> Result<CommandRecord> {
+        let (evaluator, settings) =
+            (context.runner.evaluator, &context.runner.record.manifest.settings);
+        let (config, ledger) = (&evaluator.domain.config.proposer, &evaluator.meter.ledger);
         // Half of what is left stays for scoring what the proposers write.
         let share =
             ledger.left().map_or(f64::INFINITY, |left| left / 2.0 / settings.candidates as f64);
         let most = config.budget.min(share).max(0.01);
-        let reserved = ledger.reserve(assistant.name(), Stage::Propose, Some(most)).await?;
+        let reserved = ledger.reserve(cli.name(), Stage::Propose, Some(most)).await?;
         // A command line of the user's own replaces ours.
-        let ours =
-            assistant.flags(most, settings.no_web).into_iter().filter(|_| self.words.len() == 1);
-        let Turn { status, output } =
-            self.run(desk, jail, ours.chain(config.args.clone()).collect()).await?;
-        let Account { ending, tokens, dollars } = assistant.read(&output, config.price);
+        let ours = cli.flags(most, settings.no_web).into_iter().filter(|_| self.words.len() == 1);
+        let CommandRecord { status, output } =
+            self.run(context, workspace, ours.chain(config.args.clone()).collect()).await?;
+        let TurnReport { ending, tokens, dollars } = cli.read(&output, config.price);
         // With no bill, all that was reserved is booked.
         tokens
             .into_iter()
@@ -155,41 +162,55 @@ impl Command {
             .for_each(|(tokens, reserved)| reserved.settle(dollars, tokens));
         files::write(&record.with_extension("jsonl"), &output)?;
         match (ending, status) {
-            (Ok(said), _) => Ok(Turn { status: Some(0), output: said }),
-            (Err(said), None) => Ok(Turn { status, output: said }),
+            (Ok(said), _) => Ok(CommandRecord { status: Some(0), output: said }),
+            (Err(said), None) => Ok(CommandRecord { status, output: said }),
             (Err(said), _) => Err(Error::Fault(format!(
                 "{} could not work: {said}. In the jail it has your shell's variables but not your home folder, \
                  so give it a key there, and name its own files in proposer.allow",
-                assistant.name()
+                cli.name()
             ))),
         }
     }
 }
 
-/// The shell's variables, which the user's program may need, but not those of `.env`.
-fn environment(candidate: &Candidate) -> Vec<(String, String)> {
-    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        name.into_string().ok().zip(value.into_string().ok())
-    };
-    let inherited =
-        env::vars_os().filter_map(text).filter(|(name, _)| !NOT_INHERITED.contains(&name.as_str()));
-    let binary = env::current_exe().ok().and_then(|it| text(("METAHARNESS_BIN".into(), it.into())));
-    inherited
-        .chain([("METAHARNESS_CANDIDATE".to_owned(), candidate.candidate_id.0.to_string())])
-        .chain(binary)
-        .collect()
-}
+#[async_trait(?Send)]
+impl Proposer for CommandProposer {
+    async fn propose(&self, context: &ProposalContext<'_>) -> Result<Draft> {
+        let workspace = &context.open_workspace()?;
+        let name = format!("command-{}.json", context.candidate.returns.len() + 1);
+        let record = context.runner.record.run.transcript_path(context.candidate, &name);
+        let CommandRecord { status, output } = match (files::read_json(&record)?, self.cli) {
+            (Some(turn), _) => turn,
+            (None, Some(cli)) => self.run_billed(cli, context, workspace, &record).await?,
+            (None, None) => self.run(context, workspace, Vec::new()).await?,
+        };
+        files::write_json(&record, &CommandRecord { status, output: output.clone() })?;
+        let output = text::shorten(output.trim(), QUOTED_OUTPUT);
+        let said = match status {
+            Some(0) if self.cli.is_some() => Ok(output.into_owned()),
+            Some(0) => Ok(String::new()),
+            Some(status) => {
+                Err(format!("the proposer's command exited with status {status}: {output}"))
+            }
+            None => Err(format!("the proposer's command ran past proposer.timeout: {output}")),
+        };
+        Ok(context.take_draft(workspace, said))
+    }
 
-fn on_path(program: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?)
-        .map(|folder| folder.join(program))
-        .find(|it| it.is_file())
+    fn exposures(&self, domain: &Domain) -> Vec<Exposure> {
+        let exposures = [
+            (domain.tasks.are_within(&self.jail.readable()), Exposure::TasksInSystemFolder),
+            (!self.jail.is_enforced(), Exposure::NoJail),
+            (domain.is_bundled(), Exposure::ProposerReadsBinary),
+        ];
+        exposures.into_iter().filter_map(|(applies, by)| applies.then_some(by)).collect()
+    }
 }
 
 /// The runs hold sealed results, and the cache holds calls on held-out tasks.
-fn refuse_secrets(readable: &[PathBuf], domain: &Domain) -> Result<()> {
-    let here = Path::new(".").canonicalize().or_fault("cannot find the current folder")?;
-    let ours = [Run::FOLDER, files::PROJECT_FOLDER].map(|name| here.join(name));
+fn refuse_secrets(readable: &[PathBuf], domain: &Domain, project: &Project) -> Result<()> {
+    let here = project.absolute()?;
+    let ours = [Project::RUNS, Project::STATE].map(|name| here.join(name));
     let ours = ours.map(|folder| folder.canonicalize().unwrap_or(folder));
     for path in readable {
         let mut secrets = domain.tasks.secret_files().iter().chain(&ours);

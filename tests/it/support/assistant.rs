@@ -20,7 +20,7 @@ pub fn asking(model: &Mock, web: &Mock) -> Project {
 }
 
 impl Project {
-    pub fn ask(&self, flags: &str, stdin: &str) -> super::project::Ran {
+    pub fn ask(&self, flags: &str, stdin: &str) -> super::project::Finished {
         self.pipe(
             env!("CARGO_BIN_EXE_metaharness"),
             &format!("answer --model openai:m {flags}"),

@@ -100,7 +100,7 @@ impl Reply {
 }
 
 #[derive(Default)]
-struct Books {
+struct Received {
     calls: Vec<Call>,
     /// Dollars per million tokens, in and out.
     price: (f64, f64),
@@ -109,15 +109,15 @@ struct Books {
 
 pub struct Mock {
     pub url: String,
-    books: Arc<Mutex<Books>>,
+    received: Arc<Mutex<Received>>,
     runtime: Option<Runtime>,
 }
 
 impl Mock {
     /// `script` runs on a thread of its own for each call, so it may block.
     pub fn start(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
-        let (books, script) = (Arc::<Mutex<Books>>::default(), Arc::new(script));
-        let shared = Arc::clone(&books);
+        let (received, script) = (Arc::<Mutex<Received>>::default(), Arc::new(script));
+        let shared = Arc::clone(&received);
         let serve = move |uri: Uri, headers: HeaderMap, body: Bytes| async move {
             let call = {
                 let calls = &mut shared.lock().calls;
@@ -132,19 +132,19 @@ impl Mock {
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
         runtime.spawn(axum::serve(listener, axum::Router::new().fallback(serve)).into_future());
-        Self { url, books, runtime: Some(runtime) }
+        Self { url, received, runtime: Some(runtime) }
     }
 
     pub fn charge(&self, input: f64, output: f64) {
-        self.books.lock().price = (input, output);
+        self.received.lock().price = (input, output);
     }
 
     pub fn bill(&self) -> f64 {
-        self.books.lock().bill
+        self.received.lock().bill
     }
 
     pub fn calls(&self) -> Vec<Call> {
-        self.books.lock().calls.clone()
+        self.received.lock().calls.clone()
     }
 
     pub fn calls_from(&self, agent: &str) -> Vec<Call> {
@@ -152,7 +152,7 @@ impl Mock {
     }
 
     pub fn count(&self) -> usize {
-        self.books.lock().calls.len()
+        self.received.lock().calls.len()
     }
 }
 
@@ -163,7 +163,7 @@ impl Drop for Mock {
     }
 }
 
-fn respond(reply: Reply, call: &Call, books: &Mutex<Books>) -> Response<String> {
+fn respond(reply: Reply, call: &Call, received: &Mutex<Received>) -> Response<String> {
     let (message, finish) = match reply {
         Reply::Said(message, finish) => (message, finish),
         Reply::Raw { status, headers, body } => {
@@ -177,8 +177,8 @@ fn respond(reply: Reply, call: &Call, books: &Mutex<Books>) -> Response<String> 
     let output = (message.to_string().len() / 4)
         .min(call.body["max_tokens"].as_u64().unwrap_or(u64::MAX) as usize);
     {
-        let books = &mut *books.lock();
-        books.bill += (input as f64 * books.price.0 + output as f64 * books.price.1) / 1e6;
+        let received = &mut *received.lock();
+        received.bill += (input as f64 * received.price.0 + output as f64 * received.price.1) / 1e6;
     }
     let usage = json!({"prompt_tokens": input, "completion_tokens": output});
     let reply = match call.body["stream"] == true {
@@ -192,7 +192,7 @@ fn respond(reply: Reply, call: &Call, books: &Mutex<Books>) -> Response<String> 
             json!({"choices": [{"message": message, "finish_reason": finish}], "usage": usage}),
         ),
     };
-    respond(reply, call, books)
+    respond(reply, call, received)
 }
 
 /// Holds a script's call, so that a test can act at a known point of a run.

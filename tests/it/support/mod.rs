@@ -80,7 +80,7 @@ pub fn assert_has(text: &str, part: &str) {
 }
 
 /// A summary without what may differ between two runs of one search: time and spending.
-pub fn essentials(summary: &serde_json::Value) -> serde_json::Value {
+pub fn without_time_and_spending(summary: &serde_json::Value) -> serde_json::Value {
     let mut summary = summary.clone();
     summary["spent"].take();
     for candidate in summary["candidates"].as_array_mut().unwrap() {

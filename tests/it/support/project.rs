@@ -24,7 +24,7 @@ pub struct Running {
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct Finished {
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -128,7 +128,7 @@ impl Project {
     }
 
     /// Runs another program here, with `input` as all of its stdin.
-    pub fn pipe(&self, program: &str, line: &str, input: &str) -> Ran {
+    pub fn pipe(&self, program: &str, line: &str, input: &str) -> Finished {
         let mut running = self.start(program, line);
         running.child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         running.finish()
@@ -153,7 +153,7 @@ impl Project {
         Running { child, logs }
     }
 
-    pub fn run(&self, line: &str) -> Ran {
+    pub fn run(&self, line: &str) -> Finished {
         self.spawn(line).finish()
     }
 
@@ -190,15 +190,15 @@ impl Running {
         wait_until(&format!("it says `{text}`"), || self.log("stderr").contains(text));
     }
 
-    pub fn kill(mut self) -> Ran {
+    pub fn kill(mut self) -> Finished {
         self.child.kill().unwrap();
         self.finish()
     }
 
-    pub fn finish(mut self) -> Ran {
+    pub fn finish(mut self) -> Finished {
         wait_until("the command ends", || self.has_ended());
         let status = self.child.wait().unwrap().code();
-        Ran { status, stdout: self.log("stdout"), stderr: self.log("stderr") }
+        Finished { status, stdout: self.log("stdout"), stderr: self.log("stderr") }
     }
 
     fn log(&self, name: &str) -> String {
@@ -213,7 +213,7 @@ impl Drop for Running {
     }
 }
 
-impl Ran {
+impl Finished {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, Some(status), "{}\n{}", self.stderr, self.stdout);

@@ -9,8 +9,8 @@ use scraper::Html;
 use url::Url;
 
 use super::ends_in;
-use crate::browser::Site;
-use crate::web::select;
+use crate::agent::browser::Site;
+use crate::agent::web::select;
 
 /// A comment, or else a link in one of its three spellings.
 static STYLE_LINK: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -10,21 +10,21 @@ use schemars::JsonSchema;
 use scraper::Html;
 use serde::Deserialize;
 
-use super::ToolError;
-use super::browser::site;
-use super::place::Place;
-use crate::agent::Workspace;
-use crate::browser::{Browser, Site, Trouble, Viewport};
-use crate::error::Context;
+use super::path::WorkspacePath;
+use super::site::workspace_site;
+use super::tool::ToolError;
+use crate::agent::browser::{Browser, BrowserError, Site, Viewport};
+use crate::agent::workspace::Workspace;
+use crate::error::{Context, Result};
 use crate::text;
 
 pub const NAME: &str = "evaluate_app";
 pub const DESCRIPTION: &str = "Check a static site: that its files exist, its HTML's structure, its \
     local links, its JavaScript's syntax, and each page's console errors and fit on a phone of 375 pixels.";
 
-const MOST_FILES: usize = 200;
-const MOST_PAGES_OPENED: usize = 12;
-const LARGEST_FILE: u64 = 4 << 20;
+const MAX_FILES: usize = 200;
+const MAX_PAGES_OPENED: usize = 12;
+const MAX_FILE_SIZE: u64 = 4 << 20;
 const PHONE: Viewport = Viewport { width: 375, height: 740 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,7 +44,7 @@ struct Findings {
 }
 
 /// The site's pages, styles and scripts, by their paths within it.
-struct Sources(BTreeMap<String, String>);
+struct AppSources(BTreeMap<String, String>);
 
 impl EvaluateApp {
     pub async fn run(
@@ -53,18 +53,18 @@ impl EvaluateApp {
         browser: &Browser,
         room: usize,
     ) -> Result<String, ToolError> {
-        let folder = Place::find(workspace, self.path.as_deref().unwrap_or_default())?;
+        let folder = WorkspacePath::find(workspace, self.path.as_deref().unwrap_or_default())?;
         if !folder.is_folder() {
             return Err(ToolError::new(format!(
                 "{} is not a folder. Give the site's folder.",
                 folder.shown
             )));
         }
-        let (site, workspace) = (site(workspace, &folder.shown), workspace.clone());
+        let (site, workspace) = (workspace_site(workspace, &folder.shown), workspace.clone());
         let served = site.clone();
         let read = tokio::task::spawn_blocking(move || {
             let mut findings = Findings::default();
-            let sources = Sources::read(&workspace, &folder.shown, &mut findings)?;
+            let sources = AppSources::read(&workspace, &folder.shown, &mut findings)?;
             self.check_files(&sources, &served, &mut findings);
             Ok::<_, ToolError>((sources, findings))
         });
@@ -76,7 +76,7 @@ impl EvaluateApp {
         Ok(text::shorten(&findings.report(&sources), room).into_owned())
     }
 
-    fn check_files(self, sources: &Sources, site: &Site, findings: &mut Findings) {
+    fn check_files(self, sources: &AppSources, site: &Site, findings: &mut Findings) {
         for name in self.expected_files.unwrap_or(vec!["index.html".to_owned()]) {
             match site.get(&name) {
                 None => findings.errors.push(format!("{name} is missing")),
@@ -101,25 +101,29 @@ impl EvaluateApp {
 }
 
 async fn check_in_browser(
-    sources: &Sources,
+    sources: &AppSources,
     site: &Site,
     browser: &Browser,
     findings: &mut Findings,
-) -> Result<(), Trouble> {
+) -> Result<(), BrowserError> {
     let (names, scripts): (Vec<_>, Vec<_>) = sources.scripts().unzip();
     for (name, error) in names.iter().zip(browser.syntax_errors(&scripts).await?) {
-        findings.errors.extend(error.map(|it| format!("{name}:{}: {}", it.line, it.message)));
+        findings
+            .errors
+            .extend(error.map(|error| format!("{name}:{}: {}", error.line, error.message)));
     }
     for (place, (name, _)) in sources.pages().enumerate() {
-        if place == MOST_PAGES_OPENED {
+        if place == MAX_PAGES_OPENED {
             findings.unchecked.push(format!("console errors of {name} and the pages after it"));
             break;
         }
         match browser.open(&Site::address(name), Some(site.clone()), PHONE).await {
             Ok(view) => {
-                findings
-                    .errors
-                    .extend(view.problems.iter().map(|it| format!("{name}, in the console: {it}")));
+                findings.errors.extend(
+                    view.problems
+                        .iter()
+                        .map(|problem| format!("{name}, in the console: {problem}")),
+                );
                 if view.overflow > 0 {
                     findings
                         .warnings
@@ -132,19 +136,19 @@ async fn check_in_browser(
     Ok(())
 }
 
-impl Sources {
+impl AppSources {
     fn read(workspace: &Workspace, root: &str, findings: &mut Findings) -> Result<Self, ToolError> {
         let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
         while let Some(folder) = folders.pop() {
-            for child in Place::find(workspace, &folder)?.children(workspace)? {
+            for child in WorkspacePath::find(workspace, &folder)?.children(workspace)? {
                 let name = child.shown[root.len()..].trim_start_matches('/').to_owned();
                 if child.size.is_none() {
                     folders.push(child.shown);
-                } else if files.len() == MOST_FILES {
-                    findings.unchecked.push(format!("all but the first {MOST_FILES} files"));
+                } else if files.len() == MAX_FILES {
+                    findings.unchecked.push(format!("all but the first {MAX_FILES} files"));
                     return Ok(Self(files));
                 } else if ends_in(&name, &["html", "htm", "css", "js", "mjs"]) {
-                    match Place::find(workspace, &child.shown)?.bytes(LARGEST_FILE) {
+                    match WorkspacePath::find(workspace, &child.shown)?.bytes(MAX_FILE_SIZE) {
                         Ok(bytes) => _ = files.insert(name, String::from_utf8_lossy(&bytes).into()),
                         Err(_) => {
                             findings.unchecked.push(format!("{name}, which is too large or closed"))
@@ -173,11 +177,11 @@ impl Sources {
 fn ends_in(name: &str, endings: &[&str]) -> bool {
     Path::new(name)
         .extension()
-        .is_some_and(|it| endings.iter().any(|end| it.eq_ignore_ascii_case(end)))
+        .is_some_and(|extension| endings.iter().any(|end| extension.eq_ignore_ascii_case(end)))
 }
 
 impl Findings {
-    fn report(&self, sources: &Sources) -> String {
+    fn report(&self, sources: &AppSources) -> String {
         let verdict = match (self.errors.len(), self.unchecked.len()) {
             (0, 0) => "PASSED",
             (0, _) => "INCOMPLETE",
@@ -194,7 +198,9 @@ impl Findings {
         for (kind, findings) in
             [("error", &self.errors), ("warning", &self.warnings), ("not checked", &self.unchecked)]
         {
-            lines.extend(findings.iter().map(|it| format!("{kind}: {}", text::headline(it, 500))));
+            lines.extend(
+                findings.iter().map(|finding| format!("{kind}: {}", text::headline(finding, 500))),
+            );
         }
         lines.join("\n")
     }

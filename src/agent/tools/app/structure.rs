@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use scraper::Html;
 
+use crate::agent::web::select;
 use crate::text;
-use crate::web::select;
 
 /// Elements whose end tag may not be left out.
 const PAIRED: &str = "a article aside b blockquote button code details dialog div dl em fieldset \
@@ -30,7 +30,7 @@ pub fn errors(source: &str, page: &Html) -> Vec<String> {
         errors.push("it has no <title>".to_owned());
     }
     let mut ids = BTreeMap::<_, usize>::new();
-    for id in select(page.root_element(), "[id]").iter().filter_map(|it| it.attr("id")) {
+    for id in select(page.root_element(), "[id]").iter().filter_map(|element| element.attr("id")) {
         *ids.entry(id).or_default() += 1;
     }
     let repeated = ids.iter().filter(|&(_, &uses)| uses > 1);
@@ -63,7 +63,7 @@ fn unbalanced(source: &str) -> Vec<String> {
         }
     }
     tallies.retain(|name, [opened, closed]| {
-        opened != closed && PAIRED.split(' ').any(|it| it == name)
+        opened != closed && PAIRED.split(' ').any(|paired| paired == name)
     });
     let describe = |(name, [opened, closed]): (String, [usize; 2])| {
         format!(

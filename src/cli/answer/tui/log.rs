@@ -6,14 +6,14 @@ use similar::{ChangeTag, TextDiff};
 
 use super::markdown;
 use super::wrap::wrap;
-use crate::agent::Entry;
+use crate::agent::TranscriptEntry;
 use crate::assistant::Update;
 use crate::cli::answer::prose::{self, STOPPED_EARLY};
-use crate::cli::output::tame;
+use crate::cli::output::escape_control;
 use crate::cli::progress;
 use crate::model::{Message, ToolCall};
-use crate::store::Event;
 use crate::text;
+use crate::types::Event;
 
 /// How much of a diff shows while tool calls are folded.
 const FOLDED_DIFF: usize = 8;
@@ -37,9 +37,9 @@ pub struct Log {
 }
 
 /// What the user said, if this entry is that.
-pub fn typed(entry: &Entry) -> Option<&str> {
+pub fn typed(entry: &TranscriptEntry) -> Option<&str> {
     match entry {
-        Entry::Prompt { content } | Entry::Note { content } => Some(content),
+        TranscriptEntry::Prompt { content } | TranscriptEntry::Note { content } => Some(content),
         _ => None,
     }
 }
@@ -52,7 +52,7 @@ impl Log {
                 self.push(Item::Said(so_far + &more));
                 self.is_arriving = true;
             }
-            Update::Entry(Entry::Reply { reply, .. }) => {
+            Update::Entry(TranscriptEntry::Reply { reply, .. }) => {
                 self.take_arriving();
                 self.push(Item::Said(reply.turn.content));
                 reply
@@ -61,7 +61,7 @@ impl Log {
                     .into_iter()
                     .for_each(|call| self.push(Item::Tool { call, result: None }));
             }
-            Update::Entry(Entry::Results { results }) => {
+            Update::Entry(TranscriptEntry::Results { results }) => {
                 results.into_iter().for_each(|result| self.attach(result))
             }
             Update::Entry(entry) => {
@@ -77,8 +77,10 @@ impl Log {
             }
             Update::Idle { answer, .. } => {
                 self.has_question = false;
-                let early =
-                    answer.as_ref().filter(|it| it.stopped_early).map(|_| STOPPED_EARLY.to_owned());
+                let early = answer
+                    .as_ref()
+                    .filter(|answer| answer.stopped_early)
+                    .map(|_| STOPPED_EARLY.to_owned());
                 answer
                     .iter()
                     .map(prose::sources)
@@ -139,7 +141,7 @@ impl Item {
             Self::Typed(text) => {
                 spaced(plain(&text::shorten(text, 4_000), "> ", Style::new().bold().cyan()))
             }
-            Self::Said(text) => spaced(markdown::lines(&tame(text))),
+            Self::Said(text) => spaced(markdown::lines(&escape_control(text))),
             Self::Notice(text) => spaced(plain(text.trim(), "", Style::new().yellow())),
             Self::Tool { call, result } => tool_lines(call, result.as_ref(), is_unfolded),
         }
@@ -147,7 +149,10 @@ impl Item {
 }
 
 fn plain(text: &str, margin: &str, style: Style) -> Vec<Line<'static>> {
-    tame(text).lines().map(|line| Line::styled(format!("{margin}{line}"), style)).collect()
+    escape_control(text)
+        .lines()
+        .map(|line| Line::styled(format!("{margin}{line}"), style))
+        .collect()
 }
 
 fn tool_lines(
@@ -160,7 +165,7 @@ fn tool_lines(
         Some((_, true)) => "✗ ".red(),
         Some(_) => "✓ ".green(),
     };
-    let mut lines = vec![Line::from(vec![mark, tame(&prose::call_line(call)).dim()])];
+    let mut lines = vec![Line::from(vec![mark, escape_control(&prose::call_line(call)).dim()])];
     let mut changes = diff(call);
     if !is_unfolded && changes.len() > FOLDED_DIFF {
         let hidden = changes.split_off(FOLDED_DIFF).len();

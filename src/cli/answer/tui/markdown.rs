@@ -4,10 +4,10 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::cli::output::tame;
+use crate::cli::output::escape_control;
 
 #[derive(Default)]
-struct Writer {
+struct MarkdownWriter {
     lines: Vec<Line<'static>>,
     line: Vec<Span<'static>>,
     /// One for each tag that is open.
@@ -18,7 +18,7 @@ struct Writer {
 }
 
 pub fn lines(source: &str) -> Vec<Line<'static>> {
-    let mut writer = Writer::default();
+    let mut writer = MarkdownWriter::default();
     for event in Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
         match event {
             Event::Start(tag) => writer.open(tag),
@@ -37,7 +37,7 @@ pub fn lines(source: &str) -> Vec<Line<'static>> {
     writer.lines
 }
 
-impl Writer {
+impl MarkdownWriter {
     fn open(&mut self, tag: Tag<'_>) {
         let plain = Style::new();
         let style = match &tag {
@@ -94,9 +94,9 @@ impl Writer {
         self.styles.last().copied().unwrap_or_default()
     }
 
-    /// Tamed again, as `&#27;` has become an escape by now.
+    /// Escaped again, as `&#27;` has become an escape by now.
     fn write(&mut self, text: &str, style: Style) {
-        for part in tame(text).split_inclusive('\n') {
+        for part in escape_control(text).split_inclusive('\n') {
             self.line.push(Span::styled(
                 part.trim_end_matches('\n').to_owned(),
                 self.style().patch(style),

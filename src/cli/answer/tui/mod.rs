@@ -14,24 +14,24 @@ use ratatui::crossterm::execute;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use self::screen::Screen;
-use crate::assistant::{Assistant, Input, Update, converse};
-use crate::cli::Exit;
+use crate::assistant::{Assistant, Update, UserInput, converse};
+use crate::cli::exit::Exit;
 use crate::error::{Context, Result};
 
 /// However fast text arrives, the screen is drawn no more often.
 const FRAME: Duration = Duration::from_millis(30);
 
 /// Leaves the terminal as it was, on every way out. ratatui's hook does so on a panic.
-struct Taken(DefaultTerminal);
+struct TerminalGuard(DefaultTerminal);
 
-impl Taken {
+impl TerminalGuard {
     fn new() -> io::Result<Self> {
         let taken = Self(ratatui::try_init()?);
         execute!(io::stdout(), EnableBracketedPaste).map(|()| taken)
     }
 }
 
-impl Drop for Taken {
+impl Drop for TerminalGuard {
     fn drop(&mut self) {
         let _ = execute!(io::stdout(), DisableBracketedPaste);
         let _ = ratatui::try_restore();
@@ -43,10 +43,10 @@ pub async fn run(
     mut updates: UnboundedReceiver<Update>,
     first: Option<String>,
 ) -> Result<Exit> {
-    let mut terminal = Taken::new().or_fault("cannot take over the terminal")?;
+    let mut terminal = TerminalGuard::new().or_fault("cannot take over the terminal")?;
     let ((typed, inputs), (pressed, mut keys)) =
         (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-    first.into_iter().for_each(|line| drop(typed.send(Input::FollowUp(line))));
+    first.into_iter().for_each(|line| drop(typed.send(UserInput::FollowUp(line))));
     std::thread::spawn(
         move || while event::read().is_ok_and(|event| pressed.send(event).is_ok()) {},
     );
@@ -59,7 +59,7 @@ pub async fn run(
             ended = &mut conversation => return ended.map(|()| Exit::Done),
             Some(update) = updates.recv() => screen.hear(update),
             key = keys.recv() => {
-                let input = key.map_or(Some(Input::Quit), |key| screen.press(key));
+                let input = key.map_or(Some(UserInput::Quit), |key| screen.press(key));
                 input.into_iter().for_each(|input| drop(typed.send(input)));
             }
             _ = frames.tick(), if is_stale => {

@@ -9,10 +9,11 @@ use ratatui::widgets::{Block, Borders, Paragraph};
 use ratatui_textarea::TextArea;
 
 use super::log::Log;
-use crate::assistant::{Input, Update};
-use crate::cli::output::{dollars, tame};
+use crate::assistant::{Update, UserInput};
+use crate::cli::output::escape_control;
+use crate::text::dollars;
 
-const TALLEST_EDITOR: usize = 8;
+const MAX_EDITOR_HEIGHT: usize = 8;
 const WHEN_IDLE: &str = "Enter sends · Alt-Enter new line · /help";
 const WHEN_BUSY: &str = "working · Enter steers · Tab queues · Esc interrupts";
 
@@ -50,23 +51,26 @@ impl Screen {
         self.log.hear(update);
     }
 
-    pub fn press(&mut self, event: Event) -> Option<Input> {
+    pub fn press(&mut self, event: Event) -> Option<UserInput> {
         let key @ KeyEvent { code, modifiers, .. } = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => key,
             Event::Paste(text) => {
-                self.editor.insert_str(tame(&text.replace("\r\n", "\n").replace('\r', "\n")));
+                self.editor
+                    .insert_str(escape_control(&text.replace("\r\n", "\n").replace('\r', "\n")));
                 return None;
             }
             _ => return None,
         };
         match (code, modifiers == KeyModifiers::CONTROL) {
-            (KeyCode::Enter, _) if modifiers.is_empty() => return self.send(Input::typed),
-            (KeyCode::Tab, _) => return self.send(|line| Input::FollowUp(line.to_owned())),
+            (KeyCode::Enter, _) if modifiers.is_empty() => return self.send(UserInput::typed),
+            (KeyCode::Tab, _) => return self.send(|line| UserInput::FollowUp(line.to_owned())),
             (KeyCode::Esc, _) | (KeyCode::Char('c'), true) if self.is_busy => {
                 self.waiting.clear();
-                return Some(Input::Interrupt);
+                return Some(UserInput::Interrupt);
             }
-            (KeyCode::Char('c' | 'd'), true) if self.editor.is_empty() => return Some(Input::Quit),
+            (KeyCode::Char('c' | 'd'), true) if self.editor.is_empty() => {
+                return Some(UserInput::Quit);
+            }
             (KeyCode::Char('c'), true) => self.editor = TextArea::default(),
             (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => self.editor.insert_newline(),
             (KeyCode::Char('o'), true) => self.log.toggle_folds(),
@@ -81,7 +85,7 @@ impl Screen {
         None
     }
 
-    fn send(&mut self, wrap: impl Fn(&str) -> Input) -> Option<Input> {
+    fn send(&mut self, wrap: impl Fn(&str) -> UserInput) -> Option<UserInput> {
         let text = std::mem::take(&mut self.editor).lines().join("\n").trim().to_owned();
         let input = Some(wrap(&text)).filter(|_| !text.is_empty())?;
         self.top = None;
@@ -92,7 +96,7 @@ impl Screen {
 
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         let heights =
-            [self.waiting.len().min(3), self.editor.lines().len().min(TALLEST_EDITOR) + 1, 1];
+            [self.waiting.len().min(3), self.editor.lines().len().min(MAX_EDITOR_HEIGHT) + 1, 1];
         let [waiting, editor, status] = heights.map(|height| Constraint::Length(height as u16));
         let [log, waiting, editor, status] =
             Layout::vertical([Constraint::Fill(1), waiting, editor, status]).areas(frame.area());
@@ -118,6 +122,9 @@ impl Screen {
         self.editor.set_cursor_line_style(Style::new());
         frame.render_widget(&self.editor, editor);
         let hint = if self.is_busy { WHEN_BUSY } else { WHEN_IDLE };
-        frame.render_widget(Line::from(tame(&format!("{} · {hint}", self.status))).dim(), status);
+        frame.render_widget(
+            Line::from(escape_control(&format!("{} · {hint}", self.status))).dim(),
+            status,
+        );
     }
 }

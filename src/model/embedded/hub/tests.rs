@@ -49,14 +49,14 @@ fn digest() -> String {
     hex::encode(Sha256::digest(WEIGHTS))
 }
 
-fn repository(name: &str, hub: &str, home: &TempDir) -> Repository {
+fn repository(name: &str, hub: &str, home: &TempDir) -> HubRepository {
     let environment = |variable: &str| match variable {
         "HF_ENDPOINT" => Some(hub.into()),
         "HF_HOME" => Some(home.path().display().to_string()),
         "HF_TOKEN" => Some("secret".into()),
         _ => None,
     };
-    Repository::new(name, environment).unwrap()
+    HubRepository::new(name, environment).unwrap()
 }
 
 #[tokio::test]
@@ -112,7 +112,7 @@ async fn a_wrong_name_is_the_users_to_mend_and_an_outage_is_not() {
 #[test]
 fn a_missing_folder_is_not_taken_for_a_repository() {
     for name in ["", "./model", "../model", "/models/tiny", "a/b/c", "a b"] {
-        let outcome = Repository::new(name, |_| None);
+        let outcome = HubRepository::new(name, |_| None);
         assert!(matches!(outcome, Err(Error::Input(_))), "{name}");
     }
 }

@@ -1,11 +1,12 @@
 //! The model against the same architecture in plain candle operations, which
 //! share none of our kernels, paging or batching.
 
+use candle_core::{DType, Device, Tensor};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
 use candle_nn::rotary_emb::rope;
 
-use super::super::fixture::{ALPHABET, TinyModel};
 use super::*;
+use crate::model::embedded::fixture::{ALPHABET, TinyModel};
 
 /// The logits after every token.
 fn reference(model: &TinyModel, tokens: &[u32]) -> candle_core::Result<Vec<Vec<f32>>> {
@@ -52,7 +53,7 @@ fn chunks_across_pages_match_plain_candle() {
     let expected = reference(&model, &tokens).unwrap();
 
     let llama = model.llama();
-    let mut cache = Cache::new(llama.config());
+    let mut cache = KvCache::new(llama.config());
     for end in [1, 63, 64, 65, 140] {
         let states = llama
             .read(&mut [Chunk { tokens: &tokens[cache.tokens().len()..end], cache: &mut cache }]);

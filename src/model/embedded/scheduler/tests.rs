@@ -1,14 +1,14 @@
 //! The scheduler stepped by hand, so that what shares a pass is never a matter
 //! of timing.
 
-use super::super::fixture::{TinyModel, letters, prompt};
 use super::*;
+use crate::model::embedded::fixture::{TinyModel, letters, prompt};
 
-type Pending = oneshot::Receiver<Result<Completion, Refusal>>;
+type Pending = oneshot::Receiver<Result<Completion, GenerateError>>;
 
 fn submit(scheduler: &mut Scheduler, prompt: Prompt) -> Pending {
     let (caller, pending) = oneshot::channel();
-    scheduler.accept(Job { prompt, caller });
+    scheduler.accept(GenerationJob { prompt, caller });
     pending
 }
 

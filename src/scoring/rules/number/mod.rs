@@ -5,11 +5,10 @@ mod notation;
 use num_rational::BigRational;
 use num_traits::{CheckedDiv, Signed, Zero};
 use regex::Captures;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::alternatives;
+use crate::config::DecimalMark;
+use crate::scoring::expected::alternatives;
 use crate::text::{self, regex};
 
 /// Bounds on the work that an answer such as `9^99999999` can cause.
@@ -18,15 +17,6 @@ const MAX_EXPONENT: u32 = 400;
 
 /// Up to this many words, a text with several numbers is a range or a list, and no worked solution.
 const MAX_BARE_WORDS: usize = 4;
-
-/// How to read `1,234` and `1.234`. Other forms, such as `1,5` and `1.234,56`, show their mark.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum DecimalMark {
-    #[serde(rename = ".")]
-    Point,
-    #[serde(rename = ",")]
-    Comma,
-}
 
 impl DecimalMark {
     fn char(self) -> char {
@@ -75,15 +65,15 @@ impl Number {
     pub fn whole(text: &str, mark: DecimalMark) -> Option<Self> {
         let text = notation::plain(text);
         let text = text.trim().trim_start_matches(['$', '€', '£']);
-        let only = mentions(text).pop().filter(|it| it[0].len() == text.len())?;
+        let only = mentions(text).pop().filter(|found| found[0].len() == text.len())?;
         Self::of(&only, mark).filter(|_| !regex!(r"^0\d").is_match(&only["digits"]))
     }
 
     /// 15% is both 0.15 and 15, since a question often asks "how many percent".
     pub fn is(&self, wanted: &Self, tolerance: &Tolerance) -> bool {
-        let share = |it: &Self| match it.is_percent {
-            true => &it.value * power_of_ten(-2),
-            false => it.value.clone(),
+        let share = |number: &Self| match number.is_percent {
+            true => &number.value * power_of_ten(-2),
+            false => number.value.clone(),
         };
         tolerance.allows(&self.value, &wanted.value)
             || self.is_percent != wanted.is_percent
@@ -95,8 +85,9 @@ impl Number {
         if part("root").or(part("factor")).is_some() {
             return None;
         }
-        let exponent =
-            |text: &str| text.parse().ok().filter(|it: &i32| it.unsigned_abs() <= MAX_EXPONENT);
+        let exponent = |text: &str| {
+            text.parse().ok().filter(|power: &i32| power.unsigned_abs() <= MAX_EXPONENT)
+        };
         let mut value = decimal(&found["digits"], mark)?;
         if let Some(under) = part("under") {
             value = value.checked_div(&decimal(under, mark)?)?;
@@ -152,8 +143,8 @@ fn mentions(text: &str) -> Vec<Captures<'_>> {
         (?<factor>\.?\\overline\{?\d+|\s*(?:\\pi|π|(?:\\sqrt|√)\s*[{(]?\d*))?"
     );
     let mut all: Vec<_> = pattern.captures_iter(text).collect();
-    if all.iter().any(|it| it.name("word").is_none()) {
-        all.retain(|it| it.name("word").is_none());
+    if all.iter().any(|found| found.name("word").is_none()) {
+        all.retain(|found| found.name("word").is_none());
     }
     all
 }
@@ -214,9 +205,9 @@ pub fn in_doubt(expected: &[&Value]) -> Option<(usize, String)> {
         let text = notation::plain(alternatives(value).first()?.as_str()?);
         mentions(&text).last().map(|found| found["digits"].to_owned())
     };
-    let all: Vec<_> = expected.iter().map(|it| digits(it).unwrap_or_default()).collect();
-    let comma = all.iter().find(|it| shown_mark(it) == Some(DecimalMark::Comma))?;
-    let place = all.iter().position(|it| has_two_readings(it))?;
+    let all: Vec<_> = expected.iter().map(|value| digits(value).unwrap_or_default()).collect();
+    let comma = all.iter().find(|number| shown_mark(number) == Some(DecimalMark::Comma))?;
+    let place = all.iter().position(|number| has_two_readings(number))?;
     let problem = format!(
         "can be read in two ways, as another row has `{}`; set evaluator.decimal_mark to \",\" or \".\"",
         text::headline(comma, 40)

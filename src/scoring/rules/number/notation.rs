@@ -80,7 +80,9 @@ fn ascii(c: char) -> char {
         _ if is_digit(c) => {
             // Unicode keeps each script's digits in a run from zero to nine.
             let below = (0..u32::from(c)).rev().map_while(char::from_u32);
-            char::from(b'0' + (below.take_while(|&it| is_digit(it)).count() % 10) as u8)
+            char::from(
+                b'0' + (below.take_while(|&character| is_digit(character)).count() % 10) as u8,
+            )
         }
         _ => c,
     }

@@ -1,0 +1,168 @@
+//! `metaharness.toml`, key for key.
+
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::agents::{AgentConfig, ProposerConfig, ReviewerConfig};
+use super::environment::EnvironmentConfig;
+use super::evaluator::{EvaluatorConfig, ScorerKind};
+use super::sandbox::{SandboxConfig, TaskLimits};
+use crate::dataset::TasksConfig;
+use crate::error::{Context, Error, Result};
+use crate::model::ModelConfig;
+use crate::text;
+use crate::types::{Constraint, Direction, Objectives, ProposerKind};
+
+pub const DOMAIN_FILE: &str = "metaharness.toml";
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DomainFile {
+    pub brief: Option<PathBuf>,
+    #[serde(default)]
+    pub seeds: Vec<PathBuf>,
+    #[serde(default)]
+    pub resources: Vec<PathBuf>,
+    #[serde(default)]
+    pub frozen: Vec<String>,
+    /// Bounds that the winner must keep, such as `tokens <= 500`.
+    #[serde(default)]
+    pub constraints: Vec<Constraint>,
+    /// Lets seeds and resources hold held-out tasks beside their answers, as a corpus may.
+    #[serde(default)]
+    pub allow_answers_in_files: bool,
+    /// `None` for a single problem.
+    pub tasks: Option<TasksConfig>,
+    #[serde(default)]
+    pub evaluator: EvaluatorConfig,
+    /// For tasks that are folders.
+    #[serde(default)]
+    pub environment: EnvironmentConfig,
+    #[serde(default)]
+    pub model: ModelConfig,
+    #[serde(default)]
+    pub proposer: ProposerConfig,
+    #[serde(default)]
+    pub reviewer: ReviewerConfig,
+    #[serde(default)]
+    pub adjudicator: AgentConfig,
+    #[serde(default)]
+    pub objectives: Objectives,
+    #[serde(default)]
+    pub select: SelectConfig,
+    #[serde(default)]
+    pub sandbox: SandboxConfig,
+    #[serde(default)]
+    pub limits: TaskLimits,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SelectConfig {
+    pub margin: f64,
+}
+
+impl DomainFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let source = text::read(path).or_input(format_args!("cannot read {}", path.display()))?;
+        Self::parse(&source, path)
+    }
+
+    pub fn parse(source: &str, path: &Path) -> Result<Self> {
+        let mut config: Self = toml::from_str(source).map_err(|cause| {
+            let start = cause.span().map_or(0, |span| span.start);
+            let line = source.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+            let quoted = source.lines().nth(line - 1).unwrap_or_default();
+            Error::Input(format!(
+                "{}:{line}: {}; mend this line:\n    {quoted}",
+                path.display(),
+                cause.message()
+            ))
+        })?;
+        if config.objectives.is_empty() {
+            config.objectives.insert("tokens".to_owned(), Direction::Min);
+        }
+        config.objectives.entry("score".to_owned()).or_insert(Direction::Max);
+        match config.problem() {
+            Some(problem) => Err(Error::Input(format!("{}: {problem}", path.display()))),
+            None => Ok(config),
+        }
+    }
+
+    /// What is wrong between keys, or with a value that its type allows.
+    fn problem(&self) -> Option<&'static str> {
+        let Self { evaluator, proposer, sandbox, .. } = self;
+        let has_command = !proposer.command.is_empty();
+        let rules = [
+            (
+                self.seeds.is_empty(),
+                "there is no seed; add seeds = [\"FOLDER\"] above the first [table]",
+            ),
+            (
+                evaluator.scorer.is_some() != evaluator.command.is_empty(),
+                "[evaluator] needs either a `scorer`, such as \"exact\", or a `command`",
+            ),
+            (
+                (evaluator.scorer == Some(ScorerKind::Judge)) != evaluator.judge.is_some(),
+                "scorer = \"judge\" and an [evaluator.judge] table go together",
+            ),
+            (
+                ![evaluator.tolerance, evaluator.relative_tolerance]
+                    .iter()
+                    .all(|tolerance| (0.0..f64::INFINITY).contains(tolerance)),
+                "a tolerance must be zero or more",
+            ),
+            (
+                self.tasks.is_none()
+                    && matches!(evaluator.scorer, Some(ScorerKind::Rule(_) | ScorerKind::Tests)),
+                "a `scorer` needs expected answers; add a [tasks] table with a `file`",
+            ),
+            (
+                self.tasks.is_none() && evaluator.scorer == Some(ScorerKind::HiddenTests),
+                "hidden tests need tasks; add a [tasks] table with a `folder`",
+            ),
+            (
+                self.limits.dollars_per_task.is_some_and(|cap| cap.is_nan() || cap <= 0.0),
+                "limits.dollars_per_task must be more than zero",
+            ),
+            (
+                evaluator.failure_score.is_some_and(|score| !score.is_finite()),
+                "evaluator.failure_score must be a finite number",
+            ),
+            (
+                self.objectives.get("score") == Some(&Direction::Min),
+                "a higher score is always better; have the evaluator negate it, and set score = \"max\"",
+            ),
+            (
+                !(0.0..f64::INFINITY).contains(&self.select.margin),
+                "select.margin must be zero or more",
+            ),
+            (
+                proposer.kind == Some(ProposerKind::Command) && !has_command,
+                "a proposer of kind \"command\" needs command = [\"PROGRAM\", ...]",
+            ),
+            (
+                proposer.kind == Some(ProposerKind::Calibration),
+                "proposer.kind cannot be \"calibration\"; run `metaharness calibrate`",
+            ),
+            (
+                !(0.01..f64::INFINITY).contains(&proposer.budget),
+                "proposer.budget must be 0.01 or more",
+            ),
+            (
+                proposer.price.is_some_and(|price| !price.is_valid()),
+                "proposer.price must be zero or more",
+            ),
+            (sandbox.task_timeout.is_zero(), "sandbox.task_timeout must be more than zero"),
+            (!(0.01..f64::INFINITY).contains(&sandbox.cpus), "sandbox.cpus must be 0.01 or more"),
+            (sandbox.processes < 2, "sandbox.processes must be 2 or more"),
+            (sandbox.memory < ByteSize::mib(32), "sandbox.memory must be \"32 MiB\" or more"),
+            (sandbox.temp < ByteSize::mib(1), "sandbox.temp must be \"1 MiB\" or more"),
+        ];
+        let problem = rules.into_iter().find_map(|(broken, problem)| broken.then_some(problem));
+        problem.or_else(|| evaluator.judge.as_ref()?.problem())
+    }
+}

@@ -1,0 +1,129 @@
+//! `doctor`: tries everything that a search needs, and says how to mend what fails.
+
+use serde::Serialize;
+
+use super::names::locate_domain;
+use super::session::EvalOptions;
+use crate::config::{ModelRoles, SandboxConfig, dollar_cap};
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+use crate::model::{Caps, Connection, Ledger, Meter, Model, ModelSpec, catalog};
+use crate::runtime::AppContext;
+use crate::sandbox::{Jail, Sandbox};
+use crate::text;
+use crate::types::{Budget, SandboxInfo, SandboxKind, Split, Stage};
+
+#[derive(Serialize, Default)]
+pub struct Diagnosis {
+    pub ok: bool,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub ok: bool,
+    pub detail: String,
+}
+
+impl Diagnosis {
+    fn add(&mut self, name: &'static str, result: Result<String>) {
+        let ok = result.is_ok();
+        self.checks.push(Check {
+            name,
+            ok,
+            detail: result.unwrap_or_else(|error| error.to_string()),
+        });
+        self.ok = self.checks.iter().all(|check| check.ok);
+    }
+}
+
+pub async fn doctor(context: &AppContext, options: &EvalOptions) -> Result<Diagnosis> {
+    let mut report = Diagnosis::default();
+    let domain =
+        Domain::load(&context.project, &locate_domain(context, options.domain.as_deref())?);
+    report.add("domain", domain.as_ref().map_err(Error::clone).and_then(describe));
+
+    let default = SandboxConfig::default();
+    let config = domain.as_ref().map_or(&default, |domain| &domain.config.sandbox);
+    let settings = config.settings(options.no_docker, &context.env);
+    let owner = format!("doctor-{}", std::process::id());
+    let sandbox = Sandbox::open(&settings, &owner, &|text| context.events.notice(text)).await;
+    let sandbox = sandbox.map(|sandbox| sandbox.description().clone());
+    report.add("sandbox", sandbox.clone().map(|info| format!("{}: {}", info.kind, info.isolation)));
+    if let Some(pods) = sandbox.ok().filter(|info| info.kind == SandboxKind::Kubernetes) {
+        report.add("network", judge_policy(&pods));
+    }
+    report.add(
+        "jail",
+        match Jail::open(&settings, &owner).await.is_enforced() {
+            true => Ok("the agents' commands are confined to their own folder".to_owned()),
+            false => Err(Error::Fault(
+                "nothing can confine the agents' commands; start Docker on this machine".into(),
+            )),
+        },
+    );
+
+    if let Ok(Domain { config, .. }) = &domain {
+        let choice = &options.models;
+        let fixed = ModelRoles::fixed(config, choice, &context.env).await;
+        report.add("fixed model", try_model(fixed, "none", options.budget, context).await);
+        let mut tried = Vec::new();
+        let agents = ["proposer", "reviewer", "adjudicator"].into_iter().zip(ModelRoles::agents(
+            config,
+            choice,
+            &context.env,
+        ));
+        for (name, model) in agents {
+            if !tried.contains(&model) {
+                tried.push(model.clone());
+                let spec = ModelRoles::agent(model, choice, &context.env).await;
+                report.add(
+                    name,
+                    try_model(spec, "no model; name one with --model", options.budget, context)
+                        .await,
+                );
+            }
+        }
+    }
+    Ok(report)
+}
+
+fn describe(domain: &Domain) -> Result<String> {
+    let tasks = Split::ALL.iter().map(|&split| domain.tasks.of(split).len()).sum();
+    Ok(format!("{}, {}", text::count(domain.seeds()?.len(), "seed"), text::count(tasks, "task")))
+}
+
+fn judge_policy(pods: &SandboxInfo) -> Result<String> {
+    match pods.has_network {
+        false => Ok("the NetworkPolicy is enforced: a sandbox could not reach another Pod".into()),
+        true => Err(Error::Fault(
+            "no NetworkPolicy is enforced: a sandbox reached another Pod. Apply deploy/kubernetes.yaml, \
+             on a cluster whose network plugin enforces policies"
+                .into(),
+        )),
+    }
+}
+
+/// Makes one call of a few tokens.
+async fn try_model(
+    spec: Result<Option<ModelSpec>>,
+    absent: &str,
+    budget: Budget,
+    context: &AppContext,
+) -> Result<String> {
+    let Some(spec) = spec? else { return Ok(absent.to_owned()) };
+    let meter = Meter::new(Ledger::in_memory(Caps::default()), context);
+    let connection = Connection::open(spec.clone().impatient(), context).await?;
+    let reply = Model::new(connection, &meter).ping(Stage::Check).await?;
+    dollar_cap(budget, [&spec])?;
+    let price =
+        spec.price.map_or("its price is unknown".to_owned(), |price| match price.is_free() {
+            true => "it is free".to_owned(),
+            false => format!("${} in and ${} out per million tokens", price.input, price.output),
+        });
+    let credit = catalog::credit_left(&spec.endpoint).await;
+    let credit =
+        credit.map_or(String::new(), |left| format!("; the key has {} left", text::dollars(left)));
+    Ok(format!("{} answered in {:.1} s; {price}{credit}", spec.name, reply.seconds))
+}

@@ -1,0 +1,40 @@
+//! `failures`: where a candidate still goes wrong.
+
+use crate::error::{Error, Result};
+use crate::history::{Miss, misses};
+use crate::ops::names::{CandidateName, open_candidate};
+use crate::runtime::Project;
+use crate::types::{CandidateId, Results};
+
+pub struct CandidateFailures {
+    pub run: String,
+    pub candidate: CandidateId,
+    results: Results,
+}
+
+impl CandidateFailures {
+    pub fn tasks(&self) -> usize {
+        self.results.tasks().len()
+    }
+
+    /// The tasks that it crashed on, or scored under `below` on: by default, full marks.
+    pub fn misses(&self, below: Option<f64>) -> Vec<Miss<'_>> {
+        misses(&self.results, below)
+    }
+}
+
+pub fn failures(
+    project: &Project,
+    run: Option<&str>,
+    name: CandidateName,
+) -> Result<CandidateFailures> {
+    let (run, archive, candidate) = open_candidate(project, run, name)?;
+    let (run, results) = (run.name().to_owned(), archive.results(&candidate)?);
+    let candidate = candidate.candidate_id;
+    if results.tasks().is_empty() {
+        return Err(Error::Input(format!(
+            "{candidate} has been scored on no task; `metaharness show {candidate} --run {run}` says why"
+        )));
+    }
+    Ok(CandidateFailures { run, candidate, results })
+}

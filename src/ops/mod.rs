@@ -1,0 +1,50 @@
+//! One function for each command.
+//!
+//! An operation takes an [`AppContext`](crate::runtime::AppContext), which holds the project's root,
+//! and its own settings. It returns a value, and tells of its progress only through events. It never
+//! prints, and never reads the current folder or the environment, so any front end can call it.
+
+mod answer;
+mod calibrate;
+mod check;
+mod compare;
+mod doctor;
+mod eval;
+mod export;
+mod init;
+mod inspect;
+mod models;
+mod names;
+mod optimize;
+mod oracle;
+mod report;
+mod session;
+mod steer;
+mod test;
+mod try_draft;
+
+pub use self::answer::{HarnessAnswers, Inputs, answer_with};
+pub use self::calibrate::calibrate;
+pub use self::check::{CheckReport, SearchEstimate, preflight};
+pub use self::compare::{COST_NAMES, ComparedHarness, Comparison, PairedResult, Scores, compare};
+pub use self::doctor::{Check, Diagnosis, doctor};
+pub use self::eval::{EvalReport, evaluate};
+pub use self::export::{Export, ExportedFolder};
+pub use self::init::{
+    AnswerKind, ColumnFlags, ColumnQuestion, CommitOptions, ExampleChoices, ExampleFiles,
+    ProblemChoices, RepositoryChoices, WrittenDomain, init_from_examples, init_from_git,
+    init_from_problem, tool_of,
+};
+pub use self::inspect::{
+    CandidateDiff, CandidateView, Frontier, FrontierMember, RunListing, TaskTrace, diff, failures,
+    frontier, list_runs, query_history, show_candidate, show_task, status,
+};
+pub use self::models::{NamedModel, list_models};
+pub use self::names::CandidateName;
+pub use self::optimize::{RunTarget, SearchRequest, optimize};
+pub use self::oracle::OracleCheck;
+pub use self::report::{WrittenReport, write_report};
+pub use self::session::EvalOptions;
+pub use self::steer::{GivenOrder, steer};
+pub use self::test::test;
+pub use self::try_draft::try_draft;

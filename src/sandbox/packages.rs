@@ -1,0 +1,107 @@
+//! A harness's `requirements.txt`, installed once on the host and carried into its sandboxes.
+//!
+//! Only wheels are taken, so nothing of a package runs outside the sandbox.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use tokio::io::AsyncReadExt;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::harness::Sandbox;
+use crate::error::{Context, Error, Result};
+use crate::runtime::{AppContext, Events, Project};
+use crate::store::{FileTree, files};
+use crate::{hash, text};
+
+const VERSION: &str = "v1";
+
+/// Prints pip's flags for the sandbox's own Python, which may not be the host's.
+pub const TARGET: &str = include_str!("../../docker/target.py");
+
+pub struct Packages {
+    /// They go into the sandbox's temporary space.
+    limit: ByteSize,
+    project: Project,
+    events: Events,
+    /// By the hash of the requirements and pip's flags.
+    loaded: Mutex<HashMap<String, Arc<FileTree>>>,
+    sandbox_target: OnceCell<String>,
+}
+
+impl Packages {
+    pub fn new(temp: ByteSize, context: &AppContext) -> Self {
+        Self {
+            limit: ByteSize(temp.as_u64() / 2),
+            project: context.project.clone(),
+            events: context.events.clone(),
+            loaded: Mutex::default(),
+            sandbox_target: OnceCell::new(),
+        }
+    }
+
+    /// The files that `harness` needs.
+    pub async fn of(&self, harness: &FileTree, sandbox: &Sandbox) -> Result<Arc<FileTree>> {
+        let Some(wanted) = harness.get(FileTree::REQUIREMENTS) else { return Ok(Arc::default()) };
+        self.fitting(wanted, self.sandbox_target.get_or_try_init(|| target(sandbox)).await?).await
+    }
+
+    /// For the Python that printed `target`. They are installed if no earlier call or run did so.
+    pub async fn fitting(&self, wanted: &[u8], target: &str) -> Result<Arc<FileTree>> {
+        let name = hash::of_bytes([wanted, target.as_bytes()].concat());
+        let mut loaded = self.loaded.lock().await;
+        if let Some(packages) = loaded.get(&name) {
+            return Ok(Arc::clone(packages));
+        }
+        let folder = files::state_folder(&self.project)?.join("packages").join(VERSION).join(&name);
+        if !folder.exists() {
+            self.events.notice(format!("Installing {}, once.", FileTree::REQUIREMENTS));
+            install(wanted, target, &folder).await?;
+        }
+        let packages = FileTree::read(&folder, self.limit).or_input(format_args!(
+            "raise sandbox.temp, of which {} may take half",
+            FileTree::REQUIREMENTS
+        ))?;
+        Ok(Arc::clone(loaded.entry(name).or_insert(Arc::new(packages))))
+    }
+}
+
+async fn target(sandbox: &Sandbox) -> Result<String> {
+    let mut process = sandbox.start(&["python3", "-c", TARGET].map(String::from)).await?;
+    let mut flags = String::new();
+    let read = process.stdout.read_to_string(&mut flags).await;
+    process.handle.finish().await;
+    read.map(|_| flags).or_fault("cannot ask the sandbox which Python it has")
+}
+
+async fn install(requirements: &[u8], target: &str, folder: &Path) -> Result<()> {
+    let parent = folder.parent().unwrap_or(folder);
+    std::fs::create_dir_all(parent).or_cannot("create", parent)?;
+    let draft = tempfile::tempdir_in(parent).or_cannot("write to", parent)?;
+    files::write(&draft.path().join(FileTree::REQUIREMENTS), requirements)?;
+    std::fs::create_dir(draft.path().join("site")).or_cannot("write to", parent)?;
+    let pip = tokio::process::Command::new("python3")
+        .args(["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"])
+        .args(["--disable-pip-version-check", "--target=site", "-r", FileTree::REQUIREMENTS])
+        .args(target.split_whitespace())
+        .current_dir(draft.path())
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output();
+    let pip = pip.await.or_input("cannot run pip, which installs a harness's requirements.txt")?;
+    if !pip.status.success() {
+        return Err(Error::Input(format!(
+            "pip cannot install the harness's requirements.txt from wheels; mend it, or put the \
+             packages in sandbox.image:\n{}",
+            text::shorten(String::from_utf8_lossy(&pip.stderr).trim(), 2_000)
+        )));
+    }
+    match std::fs::rename(draft.path().join("site"), folder) {
+        // Another process has just installed the same.
+        Err(_) if folder.exists() => Ok(()),
+        other => other.or_cannot("create", folder),
+    }
+}

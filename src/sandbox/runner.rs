@@ -1,0 +1,55 @@
+//! The Python that runs inside a sandbox, from `docker/runner/`, and how files are sent to it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use include_dir::{Dir, include_dir};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::store::FileTree;
+
+const FILE_CHUNK: usize = 1 << 20;
+
+static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docker/runner");
+
+/// The command that starts a module of the runner, with the whole source in an argument.
+pub fn python_command(module: &str) -> Vec<String> {
+    let modules = RUNNER
+        .files()
+        .filter_map(|file| Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.into())));
+    let modules = Value::Object(modules.collect::<Map<_, _>>()).to_string();
+    [
+        "python3",
+        "-s",
+        "-B",
+        "-u",
+        "-X",
+        "utf8",
+        "-c",
+        include_str!("../../docker/runner/boot.py"),
+        module,
+        &modules,
+    ]
+    .map(String::from)
+    .into()
+}
+
+/// A part of one file, as the protocol sends it.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "file")]
+pub struct FileMessage {
+    path: String,
+    data: String,
+    executable: bool,
+}
+
+/// The messages that put `files` in a folder of the sandbox.
+pub fn file_messages(folder: &str, files: &FileTree) -> impl Iterator<Item = FileMessage> {
+    files.files().flat_map(move |(name, file)| {
+        let empty = file.bytes.is_empty().then_some(&[][..]);
+        file.bytes.chunks(FILE_CHUNK).chain(empty).map(move |chunk| FileMessage {
+            path: format!("{folder}/{name}"),
+            data: BASE64_STANDARD.encode(chunk),
+            executable: file.executable,
+        })
+    })
+}

@@ -1,0 +1,98 @@
+//! What can be found wrong with a candidate without asking a model's opinion.
+//!
+//! [`check`] looks at a draft before review: for a duplicate, a change to what is `frozen`, `leakage`
+//! of the tasks into its files, and whether it runs at all. `memorization` and `probes` need its
+//! results, so gate 1 runs those.
+
+pub mod frozen;
+mod leakage;
+pub mod memorization;
+pub mod probes;
+mod rejection;
+
+pub use self::rejection::Rejection;
+use super::draft::Draft;
+use super::runner::Runner;
+use crate::error::Result;
+use crate::evaluate::EvalJob;
+use crate::history::History;
+use crate::store::{FileTree, ResultsFolder};
+use crate::types::{Candidate, Outcome, Split, Stage};
+
+pub async fn check(
+    runner: Runner<'_>,
+    candidate: &Candidate,
+    draft: &Draft,
+    parent: &FileTree,
+) -> Result<Option<Rejection>> {
+    let seeds = runner.record.seed_code()?;
+    let leak = draft
+        .code
+        .as_ref()
+        .ok()
+        .and_then(|code| leakage::find(code, &runner.evaluator.domain, &seeds));
+    let holds_answers = leak.is_some();
+    let frozen = &runner.evaluator.domain.config.frozen;
+    let rejection = match inspect(&runner.record.history(), candidate, draft) {
+        Err(rejection) => Some(rejection),
+        Ok(code) if let Some(breach) = frozen::breach(code, parent, &seeds, frozen) => {
+            Some(invalid(breach))
+        }
+        Ok(_) if let Some(reason) = leak => Some(Rejection::new(Outcome::Blocked, reason)),
+        Ok(code) => try_out(runner, candidate, code).await?.map(invalid),
+    };
+    Ok(rejection.map(|rejection| Rejection { holds_answers, ..rejection }))
+}
+
+fn invalid(reason: impl Into<String>) -> Rejection {
+    Rejection::new(Outcome::Invalid, reason)
+}
+
+/// The draft's files, if it has any that are new.
+fn inspect<'a>(
+    history: &History,
+    candidate: &Candidate,
+    draft: &'a Draft,
+) -> Result<&'a FileTree, Rejection> {
+    let hash = draft.hash();
+    if let Some(returned) = candidate.returns.iter().find(|returned| returned.hash == hash) {
+        return Err(Rejection::new(returned.outcome, &returned.reason).for_good());
+    }
+    if let Some(failure) = &draft.failure {
+        return Err(invalid(failure).for_good());
+    }
+    let code = draft.code.as_ref().map_err(invalid)?;
+    let mut earlier = history.all().iter().filter(|other| other.iteration < candidate.iteration);
+    earlier
+        .find(|other| other.hash.as_ref() == Some(&hash))
+        .map_or(Ok(code), |twin| Err(Rejection::duplicate(twin)))
+}
+
+/// Loads the harness and runs it on one train example. `None` if that works.
+async fn try_out(
+    runner: Runner<'_>,
+    candidate: &Candidate,
+    code: &FileTree,
+) -> Result<Option<String>> {
+    if let Err(problem) = code.command() {
+        return Ok(Some(format!("it {problem}")));
+    }
+    let name = format!("{}-{}", candidate.candidate_id, code.hash());
+    let folder = ResultsFolder::new(runner.record.run.work_path().join("checks").join(name));
+    let train = runner.evaluator.domain.tasks.of(Split::Train);
+    let job = EvalJob {
+        subject: candidate.candidate_id.to_string(),
+        code,
+        stage: Stage::Check,
+        split: Split::Train,
+        tasks: &train[..train.len().min(1)],
+        folder: folder.clone(),
+        scoring: None,
+    };
+    let results = runner.evaluator.evaluate(job).await?;
+    if let Some(failure) = folder.setup()?.failure {
+        return Ok(Some(format!("it does not load:\n{failure}")));
+    }
+    let failure = results.tasks().iter().find_map(|task| task.failure.as_ref());
+    Ok(failure.map(|failure| format!("it fails on the first train example:\n{failure}")))
+}

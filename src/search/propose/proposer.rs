@@ -1,0 +1,96 @@
+//! The interface of every proposer, and what a proposer is given.
+
+use async_trait::async_trait;
+use bytesize::ByteSize;
+use serde_json::json;
+
+use super::view::visible_history;
+use crate::agent::Workspace;
+use crate::domain::Domain;
+use crate::error::Result;
+use crate::runtime::redact;
+use crate::search::briefing::Briefing;
+use crate::search::draft::Draft;
+use crate::search::operator::Operator;
+use crate::search::runner::Runner;
+use crate::store::{FileTree, files};
+use crate::types::{Candidate, Exposure, ProposalSpec};
+use crate::{template, text};
+
+#[async_trait(?Send)]
+pub trait Proposer {
+    /// It is called again for a draft that was sent back, and after a resume.
+    async fn propose(&self, context: &ProposalContext<'_>) -> Result<Draft>;
+
+    /// The ways in which it could reach the held-out tasks.
+    fn exposures(&self, _domain: &Domain) -> Vec<Exposure> {
+        Vec::new()
+    }
+}
+
+/// One proposer's work on one candidate.
+pub struct ProposalContext<'a> {
+    pub runner: Runner<'a>,
+    pub operator: &'a Operator,
+    pub briefing: &'a Briefing,
+    pub spec: &'a ProposalSpec,
+    pub candidate: &'a Candidate,
+    /// The files that it starts from.
+    pub parent: &'a FileTree,
+}
+
+const MAX_PROPOSAL_LEN: usize = 8_000;
+
+impl ProposalContext<'_> {
+    /// A folder that holds `candidate/`, `TASK.md` and a link to the history.
+    pub(super) fn open_workspace(&self) -> Result<Workspace> {
+        let mut contents = self.parent.clone().within("candidate");
+        contents.insert("TASK.md", self.task(&[])?);
+        let folder = self.runner.record.agent_folder(self.candidate, "proposer");
+        Workspace::open(&folder, &contents, &[(&visible_history(self.runner)?, "history")])
+    }
+
+    /// What is in the workspace now. `said` is the proposer's last words, or how it broke down.
+    pub(super) fn take_draft(&self, workspace: &Workspace, said: Result<String, String>) -> Draft {
+        let proposal = read_proposal(workspace).or(said.clone().ok()).unwrap_or_default();
+        Draft {
+            code: self.read_code(workspace),
+            proposal: text::shorten(&redact::all(proposal.trim()), MAX_PROPOSAL_LEN).into_owned(),
+            failure: said.err(),
+        }
+    }
+
+    pub(super) fn read_code(&self, workspace: &Workspace) -> Result<FileTree, String> {
+        let limit = self.runner.evaluator.domain.config.limits.harness_size;
+        let code = FileTree::read(&workspace.folder().join("candidate"), limit);
+        code.map(FileTree::without_secrets)
+            .map_err(|problem| format!("candidate/ cannot be taken: {problem}"))
+    }
+
+    pub(super) fn task(&self, notes: &[String]) -> Result<String> {
+        self.briefing.task(self.runner, self.spec, self.candidate, notes)
+    }
+
+    /// What the proposer is told when its draft comes back.
+    pub(super) fn describe_return(&self) -> Result<Option<String>> {
+        let render =
+            |returned| template::render(include_str!("../prompts/returned.md"), &json!(returned));
+        self.candidate.returns.last().map(render).transpose()
+    }
+
+    /// Brings `TASK.md` up to date, for a proposer that keeps no conversation with us.
+    pub(super) fn restate_task(&self, workspace: &Workspace) -> Result<String> {
+        let mut task = self.task(&self.operator.notes()?)?;
+        task.extend(self.describe_return()?.map(|returned| format!("\n\n{returned}")));
+        files::write(&workspace.folder().join("TASK.md"), &task).map(|()| task)
+    }
+}
+
+/// Only a regular file: a link could point at the answers.
+fn read_proposal(workspace: &Workspace) -> Option<String> {
+    let path = workspace.folder().join("proposal.md");
+    path.symlink_metadata()
+        .ok()
+        .filter(|metadata| metadata.is_file() && metadata.len() <= ByteSize::mib(1).as_u64())?;
+    text::read(&path).ok().filter(|text| !text.trim().is_empty())
+}

@@ -1,0 +1,87 @@
+//! Scores a run's candidates, and keeps their results in the run.
+
+use super::record::RunRecord;
+use crate::error::Result;
+use crate::evaluate::{EvalJob, Evaluator, TaskQuota};
+use crate::scoring::SeedEvidence;
+use crate::store::ResultsFolder;
+use crate::types::{Candidate, Event, Outcome, Results, Split, Stage};
+
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    pub record: &'a RunRecord,
+    pub evaluator: &'a Evaluator,
+}
+
+impl Runner<'_> {
+    /// On all the tasks of gate 1, gate 2 or the test. Those that are done are not run again.
+    pub async fn score(self, candidate: &Candidate, stage: Stage) -> Result<Results> {
+        let folder =
+            self.record.run.results_folder(candidate, stage.split().unwrap_or(Split::Search));
+        self.score_some(candidate, stage, &folder, &|| Ok(usize::MAX)).await
+    }
+
+    pub async fn score_some(
+        self,
+        candidate: &Candidate,
+        stage: Stage,
+        folder: &ResultsFolder,
+        quota: TaskQuota<'_>,
+    ) -> Result<Results> {
+        let (subject, split) =
+            (candidate.candidate_id.to_string(), stage.split().unwrap_or(Split::Search));
+        let tasks = &self.evaluator.domain.tasks.shuffled(split);
+        let is_news = folder.results()?.tasks().len() < tasks.len();
+        if is_news {
+            self.record.meter.events.stage(&subject, stage);
+        }
+        let job = EvalJob {
+            subject: subject.clone(),
+            code: &self.record.run.code(candidate)?,
+            stage,
+            split,
+            tasks,
+            folder: folder.clone(),
+            scoring: Some(self.seed_evidence(split)?),
+        };
+        let results = self.evaluator.evaluate_paced(job, quota).await?;
+        if let Some(metrics) = results.metrics().filter(|_| is_news) {
+            self.record.emit(Event::Evaluated { subject, stage, metrics });
+        }
+        Ok(results)
+    }
+
+    /// For scoring on `split`.
+    pub fn seed_evidence(self, split: Split) -> Result<SeedEvidence> {
+        let (history, domain) = (self.record.history(), &self.evaluator.domain);
+        let on = |split| -> Result<Vec<_>> {
+            history.seeds().map(|seed| self.record.results(seed, split)).collect()
+        };
+        let evidence = SeedEvidence::from_seeds(&domain.config.evaluator, &on(Split::Search)?);
+        Ok(if domain.scorer.traits().uses_seed_answers {
+            evidence.knowing(&on(split)?)
+        } else {
+            evidence
+        })
+    }
+
+    /// Runs again the tasks whose scores a damaged file has lost.
+    pub async fn restore_scores(self) -> Result<()> {
+        for candidate in self.record.history().all() {
+            let was_validated =
+                candidate.is(Outcome::Verified) || candidate.is(Outcome::Unconfirmed);
+            let stages = [
+                (Stage::Gate1, Split::Search, candidate.search.is_some()),
+                (Stage::Gate2, Split::Validation, was_validated),
+            ];
+            for (stage, split, _) in stages.into_iter().filter(|&(.., was_scored)| was_scored) {
+                if self.record.results(candidate, split)?.tasks().len()
+                    < self.record.manifest.size(split)
+                {
+                    self.score(candidate, stage).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+//! Which candidate goes to gate 2 at the end, and what its results there mean.
+
+use crate::history::History;
+use crate::stats::confirm;
+use crate::types::{CandidateId, Objectives, Outcome, Results, TaskResult};
+
+pub struct GateResults {
+    pub search: Results,
+    pub validation: Results,
+}
+
+/// The best on the frontier that gate 2 has not seen.
+pub fn next_to_verify(
+    history: &History,
+    objectives: &Objectives,
+    tried: &[CandidateId],
+) -> Option<CandidateId> {
+    let waiting =
+        history.frontier(objectives).into_iter().filter(|candidate| candidate.is(Outcome::Scored));
+    waiting.map(|candidate| candidate.candidate_id).find(|id| !tried.contains(id))
+}
+
+/// Why a candidate's search result is not to be believed, if it is not.
+pub fn doubt(ours: &GateResults, first_seed: &GateResults) -> Option<&'static str> {
+    let score = |task: &TaskResult| Some(task.score);
+    let failed = |task: &TaskResult| Some(f64::from(task.failure.is_some()));
+    let before = ours.search.paired_diff(&first_seed.search, score);
+    let after = ours.validation.paired_diff(&first_seed.validation, score);
+    if before.zip(after).is_some_and(|(before, after)| confirm::lead_fell(before, after)) {
+        return Some("its lead over the first seed fell on validation by more than noise explains");
+    }
+    let more_failures = ours.validation.paired_diff(&first_seed.validation, failed);
+    more_failures
+        .is_some_and(confirm::clearly_more)
+        .then_some("it failed on clearly more validation tasks than the first seed")
+}

@@ -1,0 +1,238 @@
+//! What weakens a result, and the sentence that says so.
+//!
+//! To add one, add a variant and its sentence here. Then raise it where it is known: in
+//! `search/caveats.rs` if it comes of how a run is set up, or in `results/caveats.rs` if it comes of
+//! how the run went.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::candidate::CandidateId;
+use super::constraint::Constraint;
+use super::operator::OperatorAction;
+use super::results::Incident;
+use super::split::Split;
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Caveat {
+    Exposed {
+        by: Exposure,
+    },
+    SelfReportedScore,
+    SharedInputs {
+        split: Split,
+        inputs: usize,
+    },
+    SeedEdited,
+    /// `--from` a run that searched on tasks which are now held out.
+    InheritedHeldOut {
+        run: String,
+    },
+    /// `harness` is `None` for the resources. `tasks` is `None` if the file could not be searched.
+    AnswersInFile {
+        harness: Option<String>,
+        file: String,
+        tasks: Option<usize>,
+    },
+    ConstraintsBroken {
+        constraints: Vec<Constraint>,
+    },
+    Incidents {
+        incident: Incident,
+        task_runs: usize,
+    },
+    WebUsed {
+        times: usize,
+    },
+    TestReused {
+        looks: usize,
+    },
+    SmallTest {
+        tasks: usize,
+        groups: usize,
+    },
+    SmallValidation {
+        tasks: usize,
+    },
+    TunerOnly,
+    OutsideProposer,
+    Unreviewed,
+    Overridden {
+        candidate: CandidateId,
+    },
+    Steered {
+        times: usize,
+    },
+    /// A sentence of format 1 that no other variant stands for.
+    Text {
+        text: String,
+    },
+}
+
+/// A way by which code that a model wrote could have reached the held-out tasks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exposure {
+    NoSandbox,
+    NoNetworkPolicy,
+    TasksInSystemFolder,
+    NoJail,
+    ManualProposer,
+    ProposerReadsBinary,
+    BinaryInSystemFolder,
+    ContainerNetwork,
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |number: &usize, noun| text::count(*number, noun);
+        match self {
+            Self::Exposed { by } => write!(f, "The held-out set was not protected: {}.", by.describe()),
+            Self::SelfReportedScore => f.write_str(
+                "The score was not protected: the harness reports it, and a candidate could tamper \
+                 with that. Read the winner's diff before you trust it.",
+            ),
+            Self::SharedInputs { split, inputs } => write!(
+                f,
+                "The {split} split shares {} with an earlier split, so its scores may be too high.",
+                count(inputs, "input")
+            ),
+            Self::SeedEdited => f.write_str(
+                "A seed has changed since this run began. The run goes on from its own copy, and \
+                 measures its gain against that; start a new run to use the edit.",
+            ),
+            Self::InheritedHeldOut { run } => write!(
+                f,
+                "Run {run} searched or trained on tasks that are held out here. Its history is \
+                 withheld from the agents, but its frontier may fit those tasks."
+            ),
+            Self::AnswersInFile { harness, file, tasks } => {
+                match harness {
+                    Some(name) => write!(f, "The harness {name} holds ")?,
+                    None => f.write_str("The resources hold ")?,
+                }
+                match tasks {
+                    Some(tasks) => write!(
+                        f,
+                        "{} and the answers, in {file}, so held-out scores may be too high.",
+                        count(tasks, "held-out task")
+                    ),
+                    None => write!(f, "{file}, which could not be searched for held-out answers."),
+                }
+            }
+            Self::ConstraintsBroken { constraints } => write!(
+                f,
+                "No verified candidate keeps the constraints ({}), so the winner breaks them.",
+                Vec::from_iter(constraints.iter().map(ToString::to_string)).join(", ")
+            ),
+            Self::Incidents { incident, task_runs } => {
+                write!(f, "In {} {}", count(task_runs, "task run"), incident.describe())
+            }
+            Self::WebUsed { times } => write!(
+                f,
+                "The proposers used the web {}, where a public benchmark's answers may be; \
+                 web.jsonl lists each use.",
+                count(times, "time")
+            ),
+            Self::TestReused { looks } => write!(
+                f,
+                "This test set has been looked at {}. Choosing among looks inflates a gain.",
+                count(looks, "time")
+            ),
+            Self::SmallTest { tasks, groups } => {
+                write!(f, "The test has only {}", count(tasks, "task"))?;
+                if groups < tasks {
+                    write!(f, " in {}", count(groups, "group"))?;
+                }
+                f.write_str(", so it can show only a large gain.")
+            }
+            Self::SmallValidation { tasks } => write!(
+                f,
+                "The winner is chosen on only {}, so luck has a part in it.",
+                count(tasks, "validation task")
+            ),
+            Self::TunerOnly => f.write_str(
+                "No agents took part: a tuner tried the seeds' settings, and wrote no new code.",
+            ),
+            Self::OutsideProposer => f.write_str(
+                "The candidates were written outside this tool, with the web in reach, where public \
+                 tasks and their answers can be found.",
+            ),
+            Self::Unreviewed => {
+                f.write_str("No reviewer read the code: only the checks stood against a cheat.")
+            }
+            &Self::Overridden { candidate } => {
+                write!(f, "The operator {}.", OperatorAction::Override { candidate })
+            }
+            Self::Steered { times } => write!(
+                f,
+                "The operator, who can see held-out results, steered the search {}.",
+                count(times, "time")
+            ),
+            Self::Text { text } => f.write_str(text),
+        }
+    }
+}
+
+impl Exposure {
+    pub const ALL: [Self; 8] = [
+        Self::NoSandbox,
+        Self::NoNetworkPolicy,
+        Self::TasksInSystemFolder,
+        Self::NoJail,
+        Self::ManualProposer,
+        Self::ProposerReadsBinary,
+        Self::BinaryInSystemFolder,
+        Self::ContainerNetwork,
+    ];
+
+    fn describe(self) -> &'static str {
+        match self {
+            Self::NoSandbox => "harnesses ran with no sandbox",
+            Self::NoNetworkPolicy => "the cluster enforces no NetworkPolicy on the harnesses' Pods",
+            Self::TasksInSystemFolder => {
+                "the task files are in a system folder, which sandboxed code can read"
+            }
+            Self::NoJail => "no jail could be set up here for the proposer's command",
+            Self::ManualProposer => "a manual proposer can read any file",
+            Self::ProposerReadsBinary => {
+                "the proposer's command can read this binary's bundled tasks"
+            }
+            Self::BinaryInSystemFolder => {
+                "this binary and its bundled tasks are in a system folder, which sandboxed code can read"
+            }
+            Self::ContainerNetwork => {
+                "code in the tasks' containers had the network, where public solutions can be found"
+            }
+        }
+    }
+}
+
+impl Incident {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::TruncatedPrompt => {
+                "the server counted far fewer tokens than the prompt has, so it probably truncated it. \
+                 Raise its context window (for Ollama, OLLAMA_CONTEXT_LENGTH), and pass --no-cache."
+            }
+            Self::RefusedRequest => {
+                "the provider refused a request, as too long, malformed or against its policy. The \
+                 traces quote it."
+            }
+            Self::EmptyReply => {
+                "a reply was empty, or held only thinking. A model that thinks needs a higher max_tokens."
+            }
+            Self::Unmarked => {
+                "a judge gave no usable marks, though it marks other answers. They count as 0."
+            }
+        }
+    }
+}
+
+/// As the output of commands has them.
+pub fn sentences(caveats: impl IntoIterator<Item = Caveat>) -> Vec<String> {
+    caveats.into_iter().map(|caveat| caveat.to_string()).collect()
+}

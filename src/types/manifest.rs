@@ -1,0 +1,134 @@
+//! `run.json`: what a run was asked to do, and on what.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::caveat::Caveat;
+use super::constraint::Constraint;
+use super::objective::Objectives;
+use super::options::RunOptions;
+use super::price::Price;
+use super::proposer::ProposerKind;
+use super::sandbox::SandboxInfo;
+use super::split::Split;
+
+/// The version of everything in a run's folder.
+pub const FORMAT_VERSION: u32 = 2;
+
+/// Raised when a release would split the same files otherwise. A run keeps the splits it began with.
+pub const SPLIT_REVISION: u32 = 1;
+
+/// Raised when a release would score some answer otherwise. A run then goes on only if its own
+/// scores are not among those.
+pub const SCORING_REVISION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    #[serde(default)]
+    pub split_revision: u32,
+    #[serde(default)]
+    pub scoring_revision: u32,
+    /// Random. It labels the run's containers, as names repeat across folders.
+    pub id: String,
+    pub created: Timestamp,
+    pub domain: DomainSource,
+    pub settings: RunOptions,
+    /// Everything that a score depends on, by the name that a refusal uses. A
+    /// run goes on only while all of it is unchanged.
+    pub hashes: BTreeMap<String, String>,
+    /// The hash of each seed. Seeds are copied in, so a later edit is not used.
+    pub seeds: Vec<String>,
+    /// The number of tasks in each split.
+    pub tasks: BTreeMap<Split, usize>,
+    pub objectives: Objectives,
+    #[serde(default)]
+    pub constraints: Vec<Constraint>,
+    /// The most tokens that a harness gets in one reply.
+    #[serde(default)]
+    pub longest_reply: Option<u32>,
+    /// `select.margin`.
+    pub margin: f64,
+    /// `None` where harnesses call no model.
+    pub model: Option<FixedModel>,
+    /// Of the fixed model, at the last start.
+    #[serde(default)]
+    pub price: Option<Price>,
+    /// At the last start.
+    pub agents: Agents,
+    pub sandbox: SandboxInfo,
+    /// The cap in force, in dollars.
+    pub budget: Option<f64>,
+    /// Those that come of how the run is set up.
+    pub caveats: Vec<Caveat>,
+}
+
+/// The model that harnesses call, and its sampling.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FixedModel {
+    pub name: String,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub reasoning_effort: Option<String>,
+    /// OpenRouter's `provider` object.
+    pub routing: Option<Value>,
+    /// `None` for an embedded model.
+    pub address: Option<String>,
+    /// The variable that holds its key.
+    pub key_variable: Option<String>,
+}
+
+/// The kind of proposer, and the name of each agent's model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Agents {
+    pub kind: ProposerKind,
+    pub proposer: Option<String>,
+    pub reviewer: Option<String>,
+    pub adjudicator: Option<String>,
+}
+
+impl Manifest {
+    /// These settings, for the run that `earlier` began.
+    pub fn continuing(self, earlier: Self) -> Self {
+        let Self { created, seeds, caveats, split_revision, .. } = earlier;
+        Self { created, seeds, caveats, split_revision, ..self }
+    }
+
+    /// A caveat stays for the life of the run, since its scores do.
+    pub fn add_caveats(&mut self, caveats: impl IntoIterator<Item = Caveat>) {
+        for caveat in caveats {
+            if !self.caveats.contains(&caveat) {
+                self.caveats.push(caveat);
+            }
+        }
+    }
+
+    pub fn model_name(&self) -> Option<&str> {
+        self.model.as_ref().map(|model| model.name.as_str())
+    }
+
+    pub fn size(&self, split: Split) -> usize {
+        self.tasks.get(&split).copied().unwrap_or(0)
+    }
+
+    /// Whether an objective or a constraint is about this figure.
+    pub fn weighs(&self, figure: &str) -> bool {
+        self.objectives.contains_key(figure)
+            || self.constraints.iter().any(|constraint| constraint.figure == figure)
+    }
+
+    pub fn test_hash(&self) -> &str {
+        self.hashes.get("test tasks").map_or("", String::as_str)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DomainSource {
+    Bundled(String),
+    File(PathBuf),
+}

@@ -1,0 +1,53 @@
+//! The vocabulary that all other modules share. Nothing here reads or writes.
+//!
+//! A *harness* is the code around the fixed model. A *run* is one search, and a [`Candidate`] is one
+//! harness within it; those that the user gave are *seeds*. A *task* is an input with its expected
+//! answer, and belongs to a [`Split`]. A [`TaskResult`] is one harness's result on one task, and
+//! [`Metrics`] are the means of many.
+//!
+//! Most of these types are stored in runs. A field may be added, with a default; any other change
+//! needs a new [`FORMAT_VERSION`] and a step in `store/migrate.rs`.
+
+mod candidate;
+mod caveat;
+mod constraint;
+mod event;
+mod grade;
+mod iteration;
+mod manifest;
+mod measures;
+mod objective;
+mod operator;
+mod options;
+mod price;
+mod proposer;
+mod results;
+mod sandbox;
+mod split;
+mod summary;
+
+pub use self::candidate::{
+    Blocker, Candidate, CandidateId, CandidateState, Crash, Outcome, ReturnedDraft, Review,
+};
+pub use self::caveat::{Caveat, Exposure, sentences};
+pub use self::constraint::Constraint;
+pub use self::event::{Event, LoggedEvent, Milestone, Stage};
+pub use self::grade::{Grade, Graded};
+pub use self::iteration::{Adjudication, Decider, Iteration, ProposalSpec};
+pub use self::manifest::{
+    Agents, DomainSource, FORMAT_VERSION, FixedModel, Manifest, SCORING_REVISION, SPLIT_REVISION,
+};
+pub use self::measures::{FALSE_DONE, JUDGE_DOLLARS, MACRO_F1, Measurement, ROUNDS};
+pub use self::objective::{Direction, Objectives};
+pub use self::operator::{OperatorAction, OperatorOrder};
+pub use self::options::{Budget, HistoryAccess, ModelChoice, RunOptions};
+pub use self::price::Price;
+pub use self::proposer::ProposerKind;
+pub use self::results::{
+    Failure, FailureKind, Incident, Knob, Metrics, Results, Setup, TaskResult, Usage,
+};
+pub use self::sandbox::{SandboxInfo, SandboxKind};
+pub use self::split::Split;
+pub use self::summary::{
+    Difference, Gain, SUMMARY_VERSION, Spent, Standing, StopReason, Summary, Totals,
+};

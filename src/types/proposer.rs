@@ -1,0 +1,68 @@
+//! The kinds of proposer, and all that code outside `search/propose/` needs to know of each.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum ProposerKind {
+    Agent,
+    Tuner,
+    Command,
+    Claude,
+    Codex,
+    Manual,
+    /// The known changes of `calibrate`.
+    #[value(skip)]
+    #[schemars(skip)]
+    Calibration,
+}
+
+pub struct ProposerTraits {
+    /// For messages.
+    pub description: &'static str,
+    /// It is our own agent, and so needs a model and has our tools.
+    pub is_our_agent: bool,
+    /// It reads instructions and writes code. One that does not cannot be steered, or mend a draft.
+    pub writes_code: bool,
+    /// It bills the user through an account of its own.
+    pub is_paid: bool,
+    /// `--no-web` decides whether it has the web.
+    pub has_web_switch: bool,
+}
+
+impl ProposerKind {
+    pub fn traits(self) -> ProposerTraits {
+        let outside = |description| ProposerTraits {
+            description,
+            is_our_agent: false,
+            writes_code: true,
+            is_paid: false,
+            has_web_switch: false,
+        };
+        let scripted = |description| ProposerTraits { writes_code: false, ..outside(description) };
+        match self {
+            Self::Agent => {
+                ProposerTraits { is_our_agent: true, has_web_switch: true, ..outside("an agent") }
+            }
+            Self::Tuner => scripted("the tuner, which only varies the seeds' knobs"),
+            Self::Command => outside("your command"),
+            Self::Claude => {
+                ProposerTraits { is_paid: true, has_web_switch: true, ..outside("Claude Code") }
+            }
+            Self::Codex => ProposerTraits { is_paid: true, ..outside("Codex") },
+            Self::Manual => outside("you"),
+            Self::Calibration => scripted("known changes to the first seed"),
+        }
+    }
+}
+
+impl fmt::Display for ProposerKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
