@@ -23,7 +23,7 @@ pub enum Error {
     Fault(String),
     /// Going on would pass a cap that the user set.
     #[error("the {0} is used up")]
-    Spent(Cap),
+    Spent(SpendingCap),
     /// The operator ended the search. It still finishes with a tested winner.
     #[error("stopped by the operator")]
     Halted,
@@ -35,7 +35,7 @@ pub enum Error {
 /// The things that a user can cap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
-pub enum Cap {
+pub enum SpendingCap {
     #[error("budget (--budget)")]
     Dollars,
     #[error("allowance of task runs (--max-task-runs)")]
@@ -45,7 +45,7 @@ pub enum Cap {
 }
 
 /// Turns another library's error into ours, saying what was being done.
-pub trait Context<T> {
+pub trait ErrorContext<T> {
     /// The failure is the user's to mend: `{what}: {cause}`.
     fn or_input(self, what: impl Display) -> Result<T>;
     /// The failure is a fault: `{what}: {cause}`.
@@ -54,7 +54,7 @@ pub trait Context<T> {
     fn or_cannot(self, verb: &str, path: &Path) -> Result<T>;
 }
 
-impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+impl<T, E: std::error::Error> ErrorContext<T> for Result<T, E> {
     fn or_input(self, what: impl Display) -> Result<T> {
         self.map_err(|cause| Error::Input(format!("{what}: {}", with_causes(&cause))))
     }

@@ -6,7 +6,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::Value;
 
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 /// Strict: a misspelt variable is an error, not a hole in a paid prompt.
 pub fn render(source: &str, values: &Value) -> Result<String> {

@@ -14,12 +14,13 @@ mod workspace;
 
 pub use self::browser::Browser;
 pub use self::tools::{
-    CustomTool, OptionalTools, Shell, Toolbox, UnknownAddresses, Visit, WebSource, WebTools,
+    CustomTool, OptionalTools, ShellOptions, Toolbox, UnknownAddresses, WebSource, WebTools,
+    WebVisit,
 };
 pub use self::transcript::{Transcript, TranscriptEntry};
-pub use self::web::{AddressGuard, AllowedHost, Reach, Web};
+pub use self::web::{AddressGuard, AllowedHost, WebAccess, WebClient};
 pub use self::workspace::Workspace;
-use crate::error::{Cap, Error, Result};
+use crate::error::{Error, Result, SpendingCap};
 use crate::model::{
     CallError, FinishReason, Message, Model, Reply, Request, ToolCall, without_thinking,
 };
@@ -180,7 +181,7 @@ impl Agent<'_> {
     async fn call(&self, mut request: Request) -> Result<Reply, CallError> {
         loop {
             match self.model.call(&request, self.stage).await {
-                Err(CallError::Stop(Error::Spent(Cap::Dollars)))
+                Err(CallError::Stop(Error::Spent(SpendingCap::Dollars)))
                     if request.max_tokens / 2 >= MIN_REPLY_TOKENS =>
                 {
                     request.max_tokens /= 2;

@@ -20,9 +20,9 @@ pub fn is_secret(path: &Path, is_folder: bool) -> bool {
 
 /// The `.env` files in use, by device and inode: a link gives a file a second name.
 #[derive(Debug, Clone, Default)]
-pub struct Secrets(Vec<(u64, u64)>);
+pub struct SecretFiles(Vec<(u64, u64)>);
 
-impl Secrets {
+impl SecretFiles {
     pub fn of(folder: &Path, project: &Project) -> Self {
         let files = [project.path(".env"), folder.join(".env")].map(fs::metadata);
         let files = files.iter().flatten().filter(|file| file.is_file());
@@ -86,7 +86,7 @@ mod tests {
         fs::hard_link(folder.join("keys.txt"), folder.join("twin")).unwrap();
         let expected = ["keys.txt", "node_modules/app/.env.local", "twin"];
         assert_eq!(
-            Secrets::of(&folder, &Project::new("")).find(&folder),
+            SecretFiles::of(&folder, &Project::new("")).find(&folder),
             expected.map(|name| folder.join(name))
         );
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{GaveUp, is_usable};
 use crate::error::Result;
-use crate::model::{Measured, Message, Reply, ToolCall, Turn};
+use crate::model::{AssistantTurn, MeasuredPrompt, Message, Reply, ToolCall};
 use crate::store::Journal;
 
 const CUT_SHORT: &str = "Error: interrupted before its result came. It may have had none, some or \
@@ -177,14 +177,18 @@ impl Transcript {
     }
 
     /// What `model` is sent, and how much of it a provider has already counted.
-    pub(super) fn messages(&self, model: &str) -> (Vec<Message>, Measured) {
+    pub(super) fn messages(&self, model: &str) -> (Vec<Message>, MeasuredPrompt) {
         self.messages_before(self.entries.len(), model)
     }
 
-    pub(super) fn messages_before(&self, end: usize, model: &str) -> (Vec<Message>, Measured) {
+    pub(super) fn messages_before(
+        &self,
+        end: usize,
+        model: &str,
+    ) -> (Vec<Message>, MeasuredPrompt) {
         let (compacted_at, summary, keep_from) = self.compaction().unwrap_or_default();
         let rules = self.system().map(|content| Message::System { content: content.to_owned() });
-        let (mut messages, mut measured) = (Vec::from_iter(rules), Measured::default());
+        let (mut messages, mut measured) = (Vec::from_iter(rules), MeasuredPrompt::default());
         for (index, entry) in self.entries[..end].iter().enumerate() {
             if index == keep_from && index > 0 {
                 messages.push(Message::user(format!(
@@ -201,11 +205,14 @@ impl Transcript {
                 TranscriptEntry::Reply { model: author, reply } if is_usable(reply) => {
                     if author == model && index > compacted_at {
                         measured =
-                            Measured { messages: messages.len(), tokens: reply.tokens.input };
+                            MeasuredPrompt { messages: messages.len(), tokens: reply.tokens.input };
                     }
                     let reasoning =
                         if author == model { reply.turn.reasoning.clone() } else { Vec::new() };
-                    messages.push(Message::Assistant(Turn { reasoning, ..reply.turn.clone() }));
+                    messages.push(Message::Assistant(AssistantTurn {
+                        reasoning,
+                        ..reply.turn.clone()
+                    }));
                 }
                 TranscriptEntry::Results { results } => messages.extend_from_slice(results),
                 TranscriptEntry::Session { .. }

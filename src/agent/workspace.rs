@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 
-use super::secrets::Secrets;
-use crate::error::{Context, Result};
+use super::secrets::SecretFiles;
+use crate::error::{ErrorContext, Result};
 use crate::runtime::Project;
 use crate::sandbox::JailJob;
 use crate::store::FileTree;
@@ -21,14 +21,19 @@ pub struct Workspace {
     pub(super) folder: PathBuf,
     /// Each read-only folder, with its name inside `folder`.
     pub(super) mounts: Vec<(PathBuf, String)>,
-    pub(super) secrets: Secrets,
+    pub(super) secrets: SecretFiles,
     /// `None` for a folder of the user's, which is never rolled back.
     snapshots: Option<PathBuf>,
 }
 
 impl Workspace {
     pub fn of_user(folder: PathBuf, project: &Project) -> Self {
-        Self { secrets: Secrets::of(&folder, project), folder, mounts: Vec::new(), snapshots: None }
+        Self {
+            secrets: SecretFiles::of(&folder, project),
+            folder,
+            mounts: Vec::new(),
+            snapshots: None,
+        }
     }
 
     /// Makes `folder`, holding `contents`, unless an earlier start did.
@@ -40,7 +45,7 @@ impl Workspace {
         let mounts = mounts.iter().map(|&(path, name)| Ok((absolute(path)?, name.to_owned())));
         let folder = absolute(folder)?;
         let workspace = Self {
-            secrets: Secrets::default(),
+            secrets: SecretFiles::default(),
             snapshots: Some(Self::snapshots_of(&folder)),
             mounts: mounts.collect::<Result<_>>()?,
             folder,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::{Assistant, AssistantAnswer, Update};
+use super::{Assistant, AssistantAnswer, AssistantUpdate};
 use crate::error::{Error, Result};
 
 const HELP: &str = "Type while it works to steer it, and Esc to interrupt. /next TEXT waits for the turn's end. \
@@ -52,7 +52,7 @@ pub async fn converse(
     );
     let (mut waiting, mut answer, mut outcome) = (VecDeque::new(), None, Ok(()));
     loop {
-        let _ = updates.send(Update::Idle {
+        let _ = updates.send(AssistantUpdate::Idle {
             answer: answer.take(),
             model: assistant.model().to_owned(),
             spent: assistant.spent(),
@@ -72,7 +72,7 @@ pub async fn converse(
                 },
             }
         };
-        let _ = updates.send(Update::Busy);
+        let _ = updates.send(AssistantUpdate::Busy);
         let listen = async {
             while let Some(input) = inputs.recv().await {
                 match input {

@@ -1,6 +1,6 @@
 //! The everyday assistant: the proposer's tool loop, on a folder of the user's.
 //!
-//! It prints nothing. Whoever shows it reads its [`Update`]s.
+//! It prints nothing. Whoever shows it reads its [`AssistantUpdate`]s.
 
 mod conversation;
 mod session;
@@ -18,18 +18,20 @@ use tokio::sync::{mpsc, oneshot};
 pub use self::conversation::{UserInput, converse};
 pub use self::session::Session;
 use crate::agent::{
-    AddressGuard, Agent, AllowedHost, Browser, GaveUp, OptionalTools, Reach, Shell, Toolbox,
-    Transcript, TranscriptEntry, UnknownAddresses, Visit, Web, WebSource, WebTools, Workspace,
+    AddressGuard, Agent, AllowedHost, Browser, GaveUp, OptionalTools, ShellOptions, Toolbox,
+    Transcript, TranscriptEntry, UnknownAddresses, WebAccess, WebClient, WebSource, WebTools,
+    WebVisit, Workspace,
 };
 use crate::config::{DEFAULT_BUDGET, ModelRoles, SandboxConfig, dollar_cap};
 use crate::error::{Error, Result};
 use crate::model::{
-    Caps, Connection, Delta, KEYLESS_MODEL, Ledger, Meter, Model, ModelConfig, ModelSpec, Provider,
+    CostMeter, KEYLESS_MODEL, Ledger, Model, ModelConfig, ModelConnection, ModelSpec, Provider,
+    SpendingCaps, StreamDelta,
 };
-use crate::runtime::{AppContext, Events};
+use crate::runtime::{AppContext, EventSink};
 use crate::sandbox::Jail;
 use crate::template;
-use crate::types::{Budget, Event, ModelChoice, Price, Spent, Stage};
+use crate::types::{Budget, Event, ModelChoice, Price, Spending, Stage};
 
 const FREE_ROUTER: &str = "openrouter/free";
 
@@ -37,14 +39,14 @@ pub struct AssistantOptions {
     pub models: ModelChoice,
     pub budget: Budget,
     pub max_turns: usize,
-    pub reach: Reach,
+    pub reach: WebAccess,
     pub allowed: Vec<AllowedHost>,
     pub allow_net: bool,
-    /// Whether someone is there to answer an [`Update::PendingQuestion`].
+    /// Whether someone is there to answer an [`AssistantUpdate::PendingQuestion`].
     pub can_ask: bool,
 }
 
-pub enum Update {
+pub enum AssistantUpdate {
     /// More of the reply that is arriving.
     Text(String),
     /// The transcript has grown. A reply here replaces the text that arrived.
@@ -58,7 +60,7 @@ pub enum Update {
     Idle {
         answer: Option<AssistantAnswer>,
         model: String,
-        spent: Spent,
+        spent: Spending,
     },
 }
 
@@ -72,12 +74,12 @@ pub struct AssistantAnswer {
 
 /// What the user says while the assistant works.
 #[derive(Clone, Default)]
-pub struct Inbox(Arc<Mutex<(VecDeque<String>, Option<PendingQuestion>)>>);
+pub struct UserInbox(Arc<Mutex<(VecDeque<String>, Option<PendingQuestion>)>>);
 
 /// One that waits for a yes or a no.
 type PendingQuestion = oneshot::Sender<bool>;
 
-impl Inbox {
+impl UserInbox {
     pub fn hear(&self, line: String) {
         let (notes, question) = &mut *self.0.lock();
         match question.take().filter(|asker| !asker.is_closed()) {
@@ -94,7 +96,7 @@ impl Inbox {
 }
 
 pub struct Assistant<'a> {
-    pub inbox: Inbox,
+    pub inbox: UserInbox,
     pub session: Session,
     parts: AssistantParts<'a>,
 }
@@ -106,9 +108,9 @@ struct AssistantParts<'a> {
     model: Model,
     workspace: Workspace,
     jail: Jail,
-    web: Option<Web>,
+    web: Option<WebClient>,
     browser: Browser,
-    updates: mpsc::UnboundedSender<Update>,
+    updates: mpsc::UnboundedSender<AssistantUpdate>,
 }
 
 impl<'a> Assistant<'a> {
@@ -117,21 +119,22 @@ impl<'a> Assistant<'a> {
         folder: PathBuf,
         session: impl FnOnce() -> Result<Session>,
         context: &'a AppContext,
-    ) -> Result<(Self, mpsc::UnboundedReceiver<Update>)> {
+    ) -> Result<(Self, mpsc::UnboundedReceiver<AssistantUpdate>)> {
         let (updates, heard) = mpsc::unbounded_channel();
         let spec = choose(settings.models.agents.clone(), &settings.models, context).await?;
         // `/model` may name a paid one later, so the default cap stands from the start.
         let dollars = dollar_cap(settings.budget, [&spec])?
             .or((settings.budget == Budget::Default).then_some(DEFAULT_BUDGET));
         let forward = updates.clone();
-        let events = Events::new(move |event| drop(forward.send(Update::Event(event.clone()))));
-        let meter = Meter {
+        let events =
+            EventSink::new(move |event| drop(forward.send(AssistantUpdate::Event(event.clone()))));
+        let meter = CostMeter {
             events,
-            ..Meter::new(Ledger::in_memory(Caps { dollars, task_runs: None }), context)
+            ..CostMeter::new(Ledger::in_memory(SpendingCaps { dollars, task_runs: None }), context)
         };
         let guard = AddressGuard::new(settings.reach, settings.allowed.clone(), &context.env)?;
-        let web = (settings.reach == Reach::Public)
-            .then(|| Web::new(guard.clone(), &context.env))
+        let web = (settings.reach == WebAccess::Public)
+            .then(|| WebClient::new(guard.clone(), &context.env))
             .transpose()?;
         let own_guard = if settings.allow_net { guard.clone() } else { guard.for_own_pages() };
         let mut session = session()?;
@@ -140,8 +143,10 @@ impl<'a> Assistant<'a> {
             .transcript
             .entries()
             .iter()
-            .for_each(|entry| drop(watcher.send(Update::Entry(entry.clone()))));
-        session.transcript.watch(move |entry| drop(watcher.send(Update::Entry(entry.clone()))));
+            .for_each(|entry| drop(watcher.send(AssistantUpdate::Entry(entry.clone()))));
+        session
+            .transcript
+            .watch(move |entry| drop(watcher.send(AssistantUpdate::Entry(entry.clone()))));
         let workspace = Workspace::of_user(folder, &context.project);
         let parts = AssistantParts {
             model: connect(spec, &meter, context, &updates).await?,
@@ -153,14 +158,14 @@ impl<'a> Assistant<'a> {
             web,
             updates,
         };
-        Ok((Self { inbox: Inbox::default(), session, parts }, heard))
+        Ok((Self { inbox: UserInbox::default(), session, parts }, heard))
     }
 
     pub fn model(&self) -> &str {
         &self.parts.model.spec().name
     }
 
-    pub fn spent(&self) -> Spent {
+    pub fn spent(&self) -> Spending {
         self.parts.model.meter().ledger.spent()
     }
 
@@ -171,11 +176,11 @@ impl<'a> Assistant<'a> {
         transcript.abandon_calls()?;
         let round = transcript.rounds().saturating_sub(usize::from(question.is_none()));
         let (listed, read) = (RefCell::new(Vec::new()), RefCell::new(Vec::<WebSource>::new()));
-        let on_visit = |visit: Visit<'_>| {
+        let on_visit = |visit: WebVisit<'_>| {
             match visit {
-                Visit::Listed(source) => listed.borrow_mut().push(source),
-                Visit::Read(source) => read.borrow_mut().push(source),
-                Visit::Asking { .. } => {}
+                WebVisit::Listed(source) => listed.borrow_mut().push(source),
+                WebVisit::Read(source) => read.borrow_mut().push(source),
+                WebVisit::Asking { .. } => {}
             }
             Ok(())
         };
@@ -223,20 +228,21 @@ impl<'a> Assistant<'a> {
 impl AssistantParts<'_> {
     async fn with_agent<T>(
         &self,
-        inbox: &Inbox,
-        on_visit: &dyn Fn(Visit<'_>) -> Result<()>,
+        inbox: &UserInbox,
+        on_visit: &dyn Fn(WebVisit<'_>) -> Result<()>,
         work: impl AsyncFnOnce(&Agent<'_>) -> Result<T>,
     ) -> Result<T> {
         let ask = |question: String| {
             let (asker, reply) = oneshot::channel();
             inbox.0.lock().1 = Some(asker);
-            let _ = self.updates.send(Update::Question(format!("{question}\nType y or n.")));
+            let _ =
+                self.updates.send(AssistantUpdate::Question(format!("{question}\nType y or n.")));
             reply
         };
         let optional = OptionalTools {
             web: self.web.as_ref().map(|web| WebTools { web, on_visit }),
             browser: Some(&self.browser),
-            shell: Some(Shell {
+            shell: Some(ShellOptions {
                 network: self.settings.allow_net,
                 ask: self.settings.can_ask.then_some(&ask),
             }),
@@ -292,14 +298,14 @@ async fn choose(
 
 async fn connect(
     spec: ModelSpec,
-    meter: &Meter,
+    meter: &CostMeter,
     context: &AppContext,
-    updates: &mpsc::UnboundedSender<Update>,
+    updates: &mpsc::UnboundedSender<AssistantUpdate>,
 ) -> Result<Model> {
     let updates = updates.clone();
-    Ok(Model::new(Connection::open(spec, context).await?, meter).heard_by(move |piece| {
-        if let Delta::Text(text) = piece {
-            let _ = updates.send(Update::Text(text.to_owned()));
+    Ok(Model::new(ModelConnection::open(spec, context).await?, meter).heard_by(move |piece| {
+        if let StreamDelta::Text(text) = piece {
+            let _ = updates.send(AssistantUpdate::Text(text.to_owned()));
         }
     }))
 }

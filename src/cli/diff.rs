@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::flags::RunFlag;
 use super::output::{self, Output, escape_control};
 use crate::error::Result;
-use crate::ops::{self, CandidateDiff, CandidateName};
+use crate::ops::{self, CandidateComparison, CandidateName};
 use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub fn run(args: DiffArgs, context: &AppContext, output: Output) -> Result<Exit>
     if output.json {
         return output.print(&change, |_| String::new());
     }
-    let CandidateDiff { from, to, patch, tally, .. } = change;
+    let CandidateComparison { from, to, patch, tally, .. } = change;
     // `git apply` and `patch` pass over a line of prose.
     let heading = match (from, tally) {
         (Some(from), Some(tally)) => format!("Against {from}, {to} {tally}"),

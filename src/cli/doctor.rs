@@ -4,7 +4,7 @@ use super::exit::Exit;
 use super::flags::{BudgetFlags, DomainFlags};
 use super::output::Output;
 use crate::error::Result;
-use crate::ops::{self, Check, Diagnosis};
+use crate::ops::{self, DoctorCheck, DoctorReport};
 use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
@@ -24,8 +24,8 @@ pub async fn run(args: DoctorArgs, context: &AppContext, output: Output) -> Resu
     Ok(if diagnosis.ok { Exit::Done } else { Exit::Fault })
 }
 
-fn render(report: &Diagnosis) -> String {
-    let line = |Check { name, ok, detail }: &Check| {
+fn render(report: &DoctorReport) -> String {
+    let line = |DoctorCheck { name, ok, detail }: &DoctorCheck| {
         format!("{:6} {name:12} {detail}\n", if *ok { "ok" } else { "FAILED" })
     };
     report.checks.iter().map(line).collect()

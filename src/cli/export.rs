@@ -7,7 +7,7 @@ use serde_json::json;
 use super::exit::Exit;
 use super::output::{self, Output};
 use crate::error::{Error, Result};
-use crate::ops::{Export, ExportedFolder};
+use crate::ops::{CandidateExport, ExportedFolder};
 use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct ExportArgs {
 }
 
 pub fn run(args: ExportArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let export = Export::find(context, args.candidate.as_deref(), args.run.as_deref())?;
+    let export = CandidateExport::find(context, args.candidate.as_deref(), args.run.as_deref())?;
     let (run, id) = (&export.run, export.candidate.candidate_id);
     let Some(to) = args.to.map(|to| to.components().collect::<PathBuf>()) else {
         let patch = export.patch()?;

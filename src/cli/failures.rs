@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::exit::Exit;
 use super::flags::{RunFlag, finite};
 use super::output::Output;
-use super::table::{Cell, Format, Table};
+use super::table::{Table, TableCell, TableFormat};
 use crate::error::Result;
-use crate::history::Miss;
+use crate::history::MissedTask;
 use crate::ops::{self, CandidateName};
 use crate::runtime::AppContext;
 use crate::text;
@@ -23,7 +23,7 @@ pub struct FailuresArgs {
     #[arg(long, value_name = "SCORE", value_parser = finite, allow_negative_numbers = true)]
     below: Option<f64>,
     #[command(flatten)]
-    format: Format,
+    format: TableFormat,
 }
 
 pub fn run(args: FailuresArgs, context: &AppContext, output: Output) -> Result<Exit> {
@@ -43,18 +43,18 @@ pub fn run(args: FailuresArgs, context: &AppContext, output: Output) -> Result<E
     })
 }
 
-fn row(miss: &Miss) -> Vec<Cell> {
+fn row(miss: &MissedTask) -> Vec<TableCell> {
     vec![
-        Cell::name(&miss.task.id),
-        Cell::name(miss.kind),
-        Cell::figure("score", Some(miss.task.score)),
-        Cell::Text(text::of_value(&miss.task.input).into_owned()),
-        Cell::Text(miss.said()),
-        Cell::Text(text::of_value(&miss.task.expected).into_owned()),
+        TableCell::name(&miss.task.id),
+        TableCell::name(miss.kind),
+        TableCell::figure("score", Some(miss.task.score)),
+        TableCell::Text(text::of_value(&miss.task.input).into_owned()),
+        TableCell::Text(miss.said()),
+        TableCell::Text(text::of_value(&miss.task.expected).into_owned()),
     ]
 }
 
-fn tally(misses: &[Miss]) -> String {
+fn tally(misses: &[MissedTask]) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     misses.iter().for_each(|miss| *counts.entry(miss.kind).or_default() += 1);
     counts.iter().map(|(kind, count)| format!("{count} {kind}")).collect::<Vec<_>>().join(", ")

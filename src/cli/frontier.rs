@@ -3,8 +3,8 @@
 use super::exit::Exit;
 use super::flags::RunName;
 use super::output::Output;
-use super::plot::{self, Point};
-use super::table::{Cell, Format, Table};
+use super::plot::{self, PlotPoint};
+use super::table::{Table, TableCell, TableFormat};
 use crate::error::{Error, Result};
 use crate::ops::{self, Frontier, FrontierMember};
 use crate::runtime::AppContext;
@@ -18,7 +18,7 @@ pub struct FrontierArgs {
     #[arg(long, value_name = "FIGURE")]
     against: Option<String>,
     #[command(flatten)]
-    format: Format,
+    format: TableFormat,
 }
 
 pub fn run(args: FrontierArgs, context: &AppContext, output: Output) -> Result<Exit> {
@@ -52,25 +52,25 @@ pub fn run(args: FrontierArgs, context: &AppContext, output: Output) -> Result<E
     })
 }
 
-fn row(member: &FrontierMember, costs: &[&str]) -> Vec<Cell> {
+fn row(member: &FrontierMember, costs: &[&str]) -> Vec<TableCell> {
     let standing = &member.standing;
     let roles = [(member.winner, "winner"), (standing.iteration == 0, "seed")];
     let roles: Vec<_> = roles.into_iter().filter_map(|(is, role)| is.then_some(role)).collect();
     let figure = |metrics: &Option<Metrics>, name| {
-        Cell::figure(name, metrics.as_ref().and_then(|metrics| metrics.get(name)))
+        TableCell::figure(name, metrics.as_ref().and_then(|metrics| metrics.get(name)))
     };
-    let mut cells = vec![Cell::name(standing.candidate_id), Cell::name(roles.join(", "))];
+    let mut cells = vec![TableCell::name(standing.candidate_id), TableCell::name(roles.join(", "))];
     cells.extend(
         [&standing.search, &standing.validation, &standing.test]
             .map(|split| figure(split, "score")),
     );
     cells.extend(costs.iter().map(|name| figure(&standing.validation, name)));
-    cells.push(Cell::Text(member.proposal.trim_start_matches(['#', ' ']).to_owned()));
+    cells.push(TableCell::Text(member.proposal.trim_start_matches(['#', ' ']).to_owned()));
     cells
 }
 
 /// The marks that matter most come last, so that they are drawn on top.
-fn points(all: &[Standing], frontier: &[FrontierMember], against: &str) -> Vec<Point> {
+fn points(all: &[Standing], frontier: &[FrontierMember], against: &str) -> Vec<PlotPoint> {
     let point = |standing: &Standing| {
         let metrics =
             standing.validation.as_ref().filter(|_| standing.outcome == Some(Outcome::Verified))?;
@@ -81,7 +81,7 @@ fn points(all: &[Standing], frontier: &[FrontierMember], against: &str) -> Vec<P
                 Some(_) => '*',
                 None => '.',
             };
-        Some(Point { x: metrics.get(against)?, y: metrics.score, mark })
+        Some(PlotPoint { x: metrics.get(against)?, y: metrics.score, mark })
     };
     let mut points: Vec<_> = all.iter().filter_map(point).collect();
     points.sort_by_key(|point| ".*sW".find(point.mark));

@@ -42,9 +42,9 @@ use serde_json::json;
 
 use self::exit::Exit;
 use self::output::Output;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::ops;
-use crate::runtime::{AppContext, Env, Events, Project, RunControl};
+use crate::runtime::{AppContext, Env, EventSink, Project, RunControl};
 use crate::search::TryRequest;
 
 /// Improves the code around a fixed language model, and says how sure you can be of the gain.
@@ -189,7 +189,7 @@ fn context(verbose: u8) -> Result<AppContext> {
     Ok(AppContext {
         project,
         env,
-        events: Events::new(progress::show),
+        events: EventSink::new(progress::show),
         control: RunControl::default(),
         binary: std::env::current_exe().or_fault("cannot find this program's own file")?,
     })

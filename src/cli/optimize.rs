@@ -12,7 +12,7 @@ use super::output::{self, Output, say};
 use super::{report, summary};
 use crate::error::{Error, Result};
 use crate::ops::{self, RunTarget, SearchRequest};
-use crate::results::Status;
+use crate::results::RunStatus;
 use crate::runtime::{AppContext, redact};
 use crate::store::Run;
 use crate::types::{HistoryAccess, OperatorAction, ProposerKind, RunOptions, Summary};
@@ -196,7 +196,7 @@ impl OptimizeArgs {
 /// read only while a candidate waits, so each answer meets its own question.
 fn take_approvals(run: Run) {
     std::thread::spawn(move || {
-        let waiting = || Status::of(&run).ok().filter(Status::is_live)?.awaiting;
+        let waiting = || RunStatus::of(&run).ok().filter(RunStatus::is_live)?.awaiting;
         let mut answered = None;
         loop {
             std::thread::sleep(Duration::from_millis(200));

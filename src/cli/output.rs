@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::exit::Exit;
 use super::progress;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::redact;
 use crate::text::{self, dollars};
-use crate::types::Spent;
+use crate::types::Spending;
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -110,7 +110,7 @@ pub fn table(header: &[&str], words: usize, rows: impl IntoIterator<Item = Vec<S
     table.trim_fmt()
 }
 
-pub fn spending(spent: &Spent) -> String {
+pub fn spending(spent: &Spending) -> String {
     let total = &spent.total;
     let mut line = total.dollars.map_or("an unknown sum".to_owned(), dollars);
     if total.assumed_dollars > 0.0 {

@@ -5,16 +5,16 @@ use super::table::places;
 const COLUMNS: usize = 56;
 const ROWS: usize = 11;
 
-pub struct Point {
+pub struct PlotPoint {
     pub x: f64,
     pub y: f64,
     pub mark: char,
 }
 
 /// Where points share a place, the last is seen.
-pub fn scatter(points: &[Point], x_name: &str, y_name: &str) -> String {
-    let across = Span::of(points.iter().map(|point| point.x));
-    let up = Span::of(points.iter().map(|point| point.y));
+pub fn scatter(points: &[PlotPoint], x_name: &str, y_name: &str) -> String {
+    let across = AxisRange::of(points.iter().map(|point| point.x));
+    let up = AxisRange::of(points.iter().map(|point| point.y));
     let mut rows = [[' '; COLUMNS]; ROWS];
     for point in points {
         rows[up.place(point.y, ROWS)][across.place(point.x, COLUMNS)] = point.mark;
@@ -39,12 +39,12 @@ pub fn scatter(points: &[Point], x_name: &str, y_name: &str) -> String {
     lines.join("\n")
 }
 
-struct Span {
+struct AxisRange {
     low: f64,
     high: f64,
 }
 
-impl Span {
+impl AxisRange {
     fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
         Self { low: values.clone().fold(f64::MAX, f64::min), high: values.fold(f64::MIN, f64::max) }
     }

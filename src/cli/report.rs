@@ -8,9 +8,9 @@ use bytesize::ByteSize;
 use super::exit::Exit;
 use super::flags::RunName;
 use super::output::{Output, say};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::ops::{self, WrittenReport};
-use crate::report::Audience;
+use crate::report::ReportAudience;
 use crate::runtime::AppContext;
 use crate::store::Run;
 
@@ -30,7 +30,7 @@ pub struct ReportArgs {
 }
 
 pub fn run(args: ReportArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let audience = if args.with_held_out { Audience::Owner } else { Audience::Anyone };
+    let audience = if args.with_held_out { ReportAudience::Owner } else { ReportAudience::Anyone };
     let written =
         ops::write_report(&context.project, args.run.get(), audience, args.output.as_deref())?;
     if args.with_held_out {

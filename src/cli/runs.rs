@@ -2,7 +2,7 @@
 
 use super::exit::Exit;
 use super::output::Output;
-use super::table::{Cell, Format, Table};
+use super::table::{Table, TableCell, TableFormat};
 use crate::error::Result;
 use crate::ops::{self, RunListing};
 use crate::runtime::AppContext;
@@ -10,7 +10,7 @@ use crate::runtime::AppContext;
 #[derive(clap::Args)]
 pub struct RunsArgs {
     #[command(flatten)]
-    format: Format,
+    format: TableFormat,
 }
 
 pub fn run(args: RunsArgs, context: &AppContext, output: Output) -> Result<Exit> {
@@ -35,19 +35,19 @@ pub fn run(args: RunsArgs, context: &AppContext, output: Output) -> Result<Exit>
     })
 }
 
-fn row(listing: &RunListing) -> Vec<Cell> {
+fn row(listing: &RunListing) -> Vec<TableCell> {
     let gain = listing.gain.as_ref().map(|gain| gain.score);
     let started = listing.created.to_zoned_datetime(jiff::tz::TimeZone::system());
     vec![
-        Cell::name(&listing.run),
-        Cell::name(started.strftime("%Y-%m-%d %H:%M")),
-        Cell::name(listing.progress.describe()),
-        Cell::count(listing.candidates),
-        Cell::name(listing.winner.map_or(String::new(), String::from)),
-        Cell::figure("score", listing.validation),
-        Cell::figure("score", gain.map(|gain| gain.delta)),
-        Cell::figure("score", gain.and_then(|gain| gain.low)),
-        Cell::figure("score", gain.and_then(|gain| gain.high)),
-        Cell::Number(listing.dollars, 4),
+        TableCell::name(&listing.run),
+        TableCell::name(started.strftime("%Y-%m-%d %H:%M")),
+        TableCell::name(listing.progress.describe()),
+        TableCell::count(listing.candidates),
+        TableCell::name(listing.winner.map_or(String::new(), String::from)),
+        TableCell::figure("score", listing.validation),
+        TableCell::figure("score", gain.map(|gain| gain.delta)),
+        TableCell::figure("score", gain.and_then(|gain| gain.low)),
+        TableCell::figure("score", gain.and_then(|gain| gain.high)),
+        TableCell::Number(listing.dollars, 4),
     ]
 }

@@ -3,7 +3,7 @@
 use super::exit::Exit;
 use super::flags::RunFlag;
 use super::output::Output;
-use super::table::{Cell, Table};
+use super::table::{Table, TableCell};
 use crate::error::Result;
 use crate::history::trace::{self, TraceSection};
 use crate::ops::{self, CandidateName, CandidateView, TaskTrace};
@@ -75,12 +75,16 @@ fn metrics(shown: &CandidateView) -> Option<String> {
     let mut names = vec!["tokens", "dollars", "seconds"];
     names.extend(scored.first()?.1.custom.keys().map(String::as_str));
     let row = |&(split, metrics): &(Split, &Metrics)| {
-        let mut cells =
-            vec![Cell::name(split), Cell::count(metrics.tasks), Cell::count(metrics.failures)];
+        let mut cells = vec![
+            TableCell::name(split),
+            TableCell::count(metrics.tasks),
+            TableCell::count(metrics.failures),
+        ];
         cells.extend(
-            [Some(metrics.score), metrics.score_error].map(|value| Cell::figure("score", value)),
+            [Some(metrics.score), metrics.score_error]
+                .map(|value| TableCell::figure("score", value)),
         );
-        cells.extend(names.iter().map(|name| Cell::figure(name, metrics.get(name))));
+        cells.extend(names.iter().map(|name| TableCell::figure(name, metrics.get(name))));
         cells
     };
     let header = [&["split", "tasks", "failed", "score", "error"], &names[..]].concat();

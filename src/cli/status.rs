@@ -7,12 +7,12 @@ use super::exit::Exit;
 use super::flags::RunName;
 use super::output::{self, Output, escape_control, spending, table};
 use super::summary;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::ops;
-use crate::results::{RunState, Status};
+use crate::results::{RunState, RunStatus};
 use crate::runtime::AppContext;
 use crate::text::dollars;
-use crate::types::{Standing, Totals};
+use crate::types::{SpendingTotals, Standing};
 
 const REFRESH: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
@@ -51,8 +51,8 @@ pub async fn run(args: StatusArgs, context: &AppContext, output: Output) -> Resu
     }
 }
 
-fn render(status: &Status) -> String {
-    let Status { run, iteration, iterations, spent, .. } = status;
+fn render(status: &RunStatus) -> String {
+    let RunStatus { run, iteration, iterations, spent, .. } = status;
     let resume = format!("`metaharness optimize --resume {run}` continues it");
     let state = match (status.state, status.awaiting, &status.reason) {
         (RunState::Waiting, Some(id), _) => format!("waits for `metaharness steer --approve {id}`"),
@@ -89,7 +89,7 @@ fn render(status: &Status) -> String {
         )
     };
     lines.extend([String::new(), summary::standings(status.candidates.iter().map(row))]);
-    let bill = |(name, tally): (String, &Totals)| {
+    let bill = |(name, tally): (String, &SpendingTotals)| {
         let sum = tally.dollars.map_or("?".to_owned(), dollars);
         vec![
             name,

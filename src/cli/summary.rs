@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::output::{spending, table};
 use super::table::places;
-use crate::results::{Claim, Evidence, Significance};
+use crate::results::{Claim, ClaimBasis, Significance};
 use crate::text;
 use crate::types::{Difference, MACRO_F1, Measurement, Metrics, Standing, StopReason, Summary};
 
@@ -86,10 +86,10 @@ fn verdict(summary: &Summary) -> Vec<String> {
     let mut lines = vec![format!("Winner: {winner}, in {}", path.display())];
     lines.extend(measures(&summary.measures).map(|line| format!("        test {line}")));
     match evidence {
-        Evidence::SeedWins => {
+        ClaimBasis::SeedWins => {
             lines.push("Gain:   none; no candidate beat the seed on validation".to_owned())
         }
-        Evidence::Tested(gain, significance) => {
+        ClaimBasis::Tested(gain, significance) => {
             lines.push(format!(
                 "Gain:   {} over {baseline} on {}",
                 difference(&gain.score, 3),
@@ -102,9 +102,9 @@ fn verdict(summary: &Summary) -> Vec<String> {
                 format!("        {name}{unit}: {}", difference(change, places(name)))
             }));
         }
-        Evidence::Untested => lines
+        ClaimBasis::Untested => lines
             .push(format!("Gain:   not tested; `metaharness test {}` measures it", summary.run)),
-        Evidence::SingleProblem => {
+        ClaimBasis::SingleProblem => {
             lines.push("Gain:   a single problem has no test, so no interval applies".to_owned())
         }
     }

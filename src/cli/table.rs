@@ -8,7 +8,7 @@ use terminal_size::terminal_size_of;
 
 use super::exit::Exit;
 use super::output::{self, Output, escape_control};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::text;
 
 /// The width of a table that goes to a pipe or a file.
@@ -18,13 +18,13 @@ const MIN_TEXT_WIDTH: usize = 16;
 const GAP: usize = 2;
 
 #[derive(clap::Args)]
-pub struct Format {
+pub struct TableFormat {
     /// Print the table as CSV, with nothing shortened
     #[arg(long)]
     csv: bool,
 }
 
-pub enum Cell {
+pub enum TableCell {
     /// Ours, or a name that a command takes: never shortened.
     Name(String),
     Text(String),
@@ -34,10 +34,10 @@ pub enum Cell {
 
 pub struct Table {
     pub header: Vec<String>,
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<TableCell>>,
 }
 
-impl Format {
+impl TableFormat {
     /// Prints `value` as JSON, `sheet` as CSV, or what `frame` makes of the aligned sheet.
     pub fn print(
         &self,
@@ -54,7 +54,7 @@ impl Format {
     }
 }
 
-impl Cell {
+impl TableCell {
     pub fn name(name: impl ToString) -> Self {
         Self::Name(name.to_string())
     }
@@ -92,7 +92,7 @@ impl Cell {
 }
 
 impl Table {
-    pub fn new(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+    pub fn new(header: &[&str], rows: impl IntoIterator<Item = Vec<TableCell>>) -> Self {
         let header = header.iter().map(|&name| name.to_owned()).collect();
         Self { header, rows: rows.into_iter().collect() }
     }
@@ -109,7 +109,7 @@ impl Table {
             let widest = cells.clone().map(|cell| cell.shown(width).chars().count()).max();
             (
                 widest.unwrap_or(0).max(name.len()),
-                cells.clone().any(|cell| matches!(cell, Cell::Text(_))),
+                cells.clone().any(|cell| matches!(cell, TableCell::Text(_))),
             )
         };
         let columns: Vec<_> = self.header.iter().enumerate().map(column).collect();
@@ -131,7 +131,7 @@ impl Table {
         table.add_rows(self.rows.iter().map(|row| row.iter().map(|cell| cell.shown(room))));
         for (place, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, GAP as u16));
-            if let Some(Cell::Number(..)) = self.rows.first().and_then(|row| row.get(place)) {
+            if let Some(TableCell::Number(..)) = self.rows.first().and_then(|row| row.get(place)) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
@@ -143,7 +143,7 @@ impl Table {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(self.header.iter().map(|name| inert(name))).or_fault(failed)?;
         for row in &self.rows {
-            writer.write_record(row.iter().map(Cell::exported)).or_fault(failed)?;
+            writer.write_record(row.iter().map(TableCell::exported)).or_fault(failed)?;
         }
         String::from_utf8(writer.into_inner().or_fault(failed)?).or_fault(failed)
     }
@@ -172,15 +172,19 @@ mod tests {
 
     #[test]
     fn long_text_gets_the_width_that_short_text_leaves() {
-        let row =
-            vec![Cell::name("a-name"), Cell::Text("short".into()), Cell::Text("x".repeat(99))];
+        let row = vec![
+            TableCell::name("a-name"),
+            TableCell::Text("short".into()),
+            TableCell::Text("x".repeat(99)),
+        ];
         let table = Table::new(&["id", "a", "b"], [row]).within(40);
         assert_eq!(table, format!("id      a      b\na-name  short  {}...", "x".repeat(22)));
     }
 
     #[test]
     fn formulas_stay_text_and_numbers_stay_numbers() {
-        let row = |text: &str| vec![Cell::Text(text.to_owned()), Cell::Number(Some(-0.25), 1)];
+        let row =
+            |text: &str| vec![TableCell::Text(text.to_owned()), TableCell::Number(Some(-0.25), 1)];
         let sheet = Table::new(&["=a", "b"], ["=1+1", "\t@SUM(A1)", "a,\"b\"\n\x1b"].map(row));
         assert_eq!(
             sheet.csv().unwrap(),

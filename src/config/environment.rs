@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EnvironmentConfig {
-    pub network: Network,
+    pub network: NetworkAccess,
     /// Paths in the container that go to the tests, beside the working folder.
     pub keep: Vec<PathBuf>,
     /// A folder whose files are added to each task's `tests/`.
@@ -22,7 +22,7 @@ pub struct EnvironmentConfig {
     Debug, Default, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
-pub enum Network {
+pub enum NetworkAccess {
     #[default]
     None,
     /// The tests, which often install their own tools, and so the code that they run.

@@ -11,10 +11,10 @@ use super::environment::EnvironmentConfig;
 use super::evaluator::{EvaluatorConfig, ScorerKind};
 use super::sandbox::{SandboxConfig, TaskLimits};
 use crate::dataset::TasksConfig;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::model::ModelConfig;
 use crate::text;
-use crate::types::{Constraint, Direction, Objectives, ProposerKind};
+use crate::types::{Constraint, ObjectiveDirection, Objectives, ProposerKind};
 
 pub const DOMAIN_FILE: &str = "metaharness.toml";
 
@@ -83,9 +83,9 @@ impl DomainFile {
             ))
         })?;
         if config.objectives.is_empty() {
-            config.objectives.insert("tokens".to_owned(), Direction::Min);
+            config.objectives.insert("tokens".to_owned(), ObjectiveDirection::Min);
         }
-        config.objectives.entry("score".to_owned()).or_insert(Direction::Max);
+        config.objectives.entry("score".to_owned()).or_insert(ObjectiveDirection::Max);
         match config.problem() {
             Some(problem) => Err(Error::Input(format!("{}: {problem}", path.display()))),
             None => Ok(config),
@@ -133,7 +133,7 @@ impl DomainFile {
                 "evaluator.failure_score must be a finite number",
             ),
             (
-                self.objectives.get("score") == Some(&Direction::Min),
+                self.objectives.get("score") == Some(&ObjectiveDirection::Min),
                 "a higher score is always better; have the evaluator negate it, and set score = \"max\"",
             ),
             (

@@ -16,7 +16,7 @@ mod settings;
 
 pub use self::agents::{AgentConfig, ReviewerConfig};
 pub use self::budget::{DEFAULT_BUDGET, dollar_cap};
-pub use self::environment::{EnvironmentConfig, Network};
+pub use self::environment::{EnvironmentConfig, NetworkAccess};
 pub use self::evaluator::{DecimalMark, EvaluatorConfig, ImportedTool, RuleKind, ScorerKind};
 pub use self::file::{DOMAIN_FILE, DomainFile};
 pub use self::roles::ModelRoles;

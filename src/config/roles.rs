@@ -4,7 +4,7 @@ use super::file::DomainFile;
 use crate::error::{Error, Result};
 use crate::model::{ModelConfig, ModelSpec, Provider, catalog};
 use crate::runtime::Env;
-use crate::types::{Agents, ModelChoice, ProposerKind, RunOptions};
+use crate::types::{AgentModels, ModelChoice, ProposerKind, RunOptions};
 
 #[derive(Clone)]
 pub struct ModelRoles {
@@ -132,9 +132,9 @@ impl ModelRoles {
     }
 
     /// As a run records them.
-    pub fn agent_names(&self) -> Agents {
+    pub fn agent_names(&self) -> AgentModels {
         let name = |spec: &Option<ModelSpec>| spec.as_ref().map(|spec| spec.name.clone());
-        Agents {
+        AgentModels {
             kind: self.kind,
             proposer: name(&self.proposer),
             reviewer: name(&self.reviewer),

@@ -24,7 +24,7 @@ const WRITE: &str = r#"mkdir -p -- "$(dirname -- "$1")" && head -c "$2" > "$1""#
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
-pub enum Action {
+pub enum ContainerAction {
     Exec {
         command: String,
         /// In seconds.
@@ -44,17 +44,20 @@ pub enum Action {
 
 impl TaskContainer<'_> {
     /// The inner error is for the harness.
-    pub async fn act(&self, action: &Action) -> Result<Result<Value, String>, ContainerLost> {
-        let (Action::Exec { command: word, .. }
-        | Action::Read { path: word }
-        | Action::Write { path: word, .. }) = action;
+    pub async fn act(
+        &self,
+        action: &ContainerAction,
+    ) -> Result<Result<Value, String>, ContainerLost> {
+        let (ContainerAction::Exec { command: word, .. }
+        | ContainerAction::Read { path: word }
+        | ContainerAction::Write { path: word, .. }) = action;
         if word.len() > MAX_ARGUMENT_LEN || word.contains('\0') {
             return Ok(Err(format!(
                 "a command or path may have {MAX_ARGUMENT_LEN} bytes and no NUL; use ctx.write"
             )));
         }
         match action {
-            Action::Exec { command, timeout, unprivileged } => {
+            ContainerAction::Exec { command, timeout, unprivileged } => {
                 let Ok(timeout) = timeout.map_or(Ok(DEFAULT_TIMEOUT), Duration::try_from_secs_f64)
                 else {
                     return Ok(Err("`timeout` must be a number of seconds".into()));
@@ -65,14 +68,14 @@ impl TaskContainer<'_> {
                 let CommandOutput { output, status } = self.environment.run(command).await?;
                 Ok(Ok(json!({"output": output, "status": status, "timed_out": status.is_none()})))
             }
-            Action::Read { path } => {
+            ContainerAction::Read { path } => {
                 let arguments = &[path, &*MAX_READ_SIZE.to_string()];
                 let command =
                     ContainerCommand { arguments, max_output: MAX_READ_SIZE, ..self.command(READ) };
                 let ran = self.environment.run(command).await?;
                 Ok(printed(ran, "read", path).map(|text| json!({"text": text})))
             }
-            Action::Write { path, text } => {
+            ContainerAction::Write { path, text } => {
                 let arguments = &[path, &*text.len().to_string()];
                 let command =
                     ContainerCommand { arguments, input: text.as_bytes(), ..self.command(WRITE) };

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::{TaskContainers, with_unix_lines};
-use crate::config::Network;
+use crate::config::NetworkAccess;
 use crate::dataset::TaskFolder;
-use crate::error::{Context, Result};
-use crate::sandbox::{CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, Environment};
+use crate::error::{ErrorContext, Result};
+use crate::sandbox::{
+    CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, WorkContainer,
+};
 use crate::store::FileTree;
 use crate::types::{Failure, FailureKind};
 use crate::{hash, text};
@@ -29,7 +31,7 @@ const PROGRAMS: [&str; 3] = ["/usr", "/bin", "/lib"];
 pub struct TaskContainer<'a> {
     pub(super) containers: &'a TaskContainers,
     pub(super) task: &'a TaskFolder,
-    pub(super) environment: Environment,
+    pub(super) environment: WorkContainer,
     kept: Vec<PathBuf>,
     before: ContainerFiles,
 }
@@ -44,7 +46,7 @@ pub struct Submission {
 impl TaskContainers {
     pub async fn begin<'a>(&'a self, task: &'a TaskFolder) -> Result<TaskContainer<'a>> {
         let failed = format!("cannot set up {}", task.path.display());
-        let has_network = self.tests.network == Network::All && !task.work.forbids_network;
+        let has_network = self.tests.network == NetworkAccess::All && !task.work.forbids_network;
         let environment = self.start(task, has_network).await?;
         if task.container_spec.context.is_none() {
             let files = task.files("environment", &environment.workdir)?;
@@ -57,7 +59,7 @@ impl TaskContainers {
 
     async fn take(
         &self,
-        environment: &Environment,
+        environment: &WorkContainer,
         paths: &[PathBuf],
     ) -> Result<Result<ContainerFiles, Failure>, ContainerLost> {
         let mut all = ContainerFiles::default();

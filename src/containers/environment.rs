@@ -4,9 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::config::{EnvironmentConfig, Network};
+use crate::config::{EnvironmentConfig, NetworkAccess};
 use crate::dataset::{MAX_TASK_SIZE, Task, TaskFolder};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::ContainerFiles;
 use crate::text;
 
@@ -17,7 +17,7 @@ pub const REWARDS: &str = "/logs/verifier";
 
 #[derive(Clone)]
 pub struct TestEnvironment {
-    pub network: Network,
+    pub network: NetworkAccess,
     pub requirements: Option<String>,
     keep: Vec<PathBuf>,
     shared: ContainerFiles,

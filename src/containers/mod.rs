@@ -1,6 +1,6 @@
 //! The containers of tasks that are folders, as coding tasks are.
 //!
-//! [`TaskContainers`] starts them. A harness works in a [`TaskContainer`] through [`Action`]s, and what
+//! [`TaskContainers`] starts them. A harness works in a [`TaskContainer`] through [`ContainerAction`]s, and what
 //! it leaves in the working folder is its [`Submission`]. That is tested in a second container, so
 //! nothing else that a harness leaves (a process, a reward file, a replaced program) reaches the tests.
 
@@ -15,17 +15,17 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-pub use self::actions::Action;
+pub use self::actions::ContainerAction;
 pub use self::container::{Submission, TaskContainer};
 pub use self::environment::TestEnvironment;
 pub use self::verify::OUT_OF_TIME;
 use crate::config::SandboxConfig;
 use crate::dataset::{TaskFolder, Tasks};
-use crate::error::{Context, Error, Result};
-use crate::runtime::{AppContext, Events};
+use crate::error::{Error, ErrorContext, Result};
+use crate::runtime::{AppContext, EventSink};
 use crate::sandbox::{
-    CommandOutput, ContainerCommand, ContainerFiles, Environment, Environments, Packages,
-    SandboxSettings, TARGET,
+    CommandOutput, ContainerCommand, ContainerFiles, PythonPackages, SandboxSettings, TARGET,
+    WorkContainer, WorkContainerFactory,
 };
 use crate::types::{Failure, Grade, Split};
 
@@ -36,14 +36,14 @@ const ASKING_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TARGET_LEN: usize = 10_000;
 
 pub struct TaskContainers {
-    pub environments: Environments,
+    pub environments: WorkContainerFactory,
     tests: TestEnvironment,
-    packages: Packages,
+    packages: PythonPackages,
     /// The most that a task's kept paths may hold.
     max_submission: ByteSize,
     /// For a task that gives no timeout of its own.
     default_timeout: Duration,
-    events: Events,
+    events: EventSink,
 }
 
 /// What shows that a task is sound: it fails as it stands, and its reference solution passes.
@@ -63,9 +63,9 @@ impl TaskContainers {
         context: &AppContext,
     ) -> Result<Self> {
         let containers = Self {
-            environments: Environments::open(settings, owner).await?,
+            environments: WorkContainerFactory::open(settings, owner).await?,
             tests: tests.clone(),
-            packages: Packages::new(config.temp, context),
+            packages: PythonPackages::new(config.temp, context),
             max_submission: config.temp,
             default_timeout: config.task_timeout,
             events: context.events.clone(),
@@ -107,7 +107,7 @@ impl TaskContainers {
     }
 
     /// A fresh container, with the domain's packages in it.
-    async fn start(&self, task: &TaskFolder, has_network: bool) -> Result<Environment> {
+    async fn start(&self, task: &TaskFolder, has_network: bool) -> Result<WorkContainer> {
         let (mut container_spec, events) = (task.container_spec.clone(), &self.events);
         if self.tests.requirements.is_some() {
             container_spec.variables.entry("PYTHONPATH".into()).or_insert(PACKAGES.into());
@@ -125,7 +125,7 @@ impl TaskContainers {
         &self,
         wanted: &str,
         task: &TaskFolder,
-        environment: &Environment,
+        environment: &WorkContainer,
     ) -> Result<()> {
         let failed = format!("cannot install environment.requirements for {}", task.path.display());
         let asking = ContainerCommand {

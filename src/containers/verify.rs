@@ -9,10 +9,12 @@ use bytesize::ByteSize;
 use super::container::Submission;
 use super::environment::{REWARDS, TEST_SCRIPT};
 use super::{TaskContainers, with_unix_lines};
-use crate::config::Network;
+use crate::config::NetworkAccess;
 use crate::dataset::TaskFolder;
 use crate::error::Result;
-use crate::sandbox::{CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, Environment};
+use crate::sandbox::{
+    CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, WorkContainer,
+};
 use crate::stats::mean;
 use crate::types::{Failure, FailureKind, Grade};
 
@@ -50,7 +52,7 @@ impl TaskContainers {
         let mut tests = self.tests.files(task)?;
         with_unix_lines(&mut tests, TEST_SCRIPT);
         tests.add_folder(REWARDS);
-        let has_network = self.tests.network >= Network::Tests && !task.tests.forbids_network;
+        let has_network = self.tests.network >= NetworkAccess::Tests && !task.tests.forbids_network;
         let environment = self.start(task, has_network).await?;
         let tested = run(&environment, task, work, &tests).await;
         environment.remove().await;
@@ -59,7 +61,7 @@ impl TaskContainers {
 }
 
 async fn run(
-    environment: &Environment,
+    environment: &WorkContainer,
     task: &TaskFolder,
     work: &Submission,
     tests: &ContainerFiles,

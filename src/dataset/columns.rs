@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::config::{Columns, GroupColumn, TasksConfig};
-use super::expectations::Expectations;
+use super::config::{ColumnNames, GroupColumn, TasksConfig};
+use super::expectations::ExpectedValueRules;
 use super::read::Row;
 use super::tasks::{Task, fingerprint};
 use crate::error::Result;
@@ -15,7 +15,7 @@ const ID_DIGITS: usize = 12;
 /// The column that groups tasks when `[tasks]` names none. Its name must be exactly this.
 pub const GROUP: &str = "group";
 
-impl Columns {
+impl ColumnNames {
     fn names(&self) -> &[String] {
         match self {
             Self::One(name) => std::slice::from_ref(name),
@@ -32,17 +32,21 @@ impl Columns {
 }
 
 /// The value of one key of `[tasks]`.
-struct Field {
+struct TaskField {
     key: &'static str,
-    columns: Columns,
+    columns: ColumnNames,
     is_required: bool,
 }
 
-impl Field {
+impl TaskField {
     /// One that the domain file names must be there. One by default may not be.
-    fn new(key: &'static str, named: Option<Columns>, is_required: bool) -> Self {
+    fn new(key: &'static str, named: Option<ColumnNames>, is_required: bool) -> Self {
         let is_required = is_required || named.is_some();
-        Self { key, columns: named.unwrap_or_else(|| Columns::One(key.to_owned())), is_required }
+        Self {
+            key,
+            columns: named.unwrap_or_else(|| ColumnNames::One(key.to_owned())),
+            is_required,
+        }
     }
 
     fn of(&self, row: &Row) -> Result<Option<Value>, String> {
@@ -67,23 +71,27 @@ impl Field {
 
 pub(super) struct ColumnLayout<'a> {
     /// Input, expected, id and group.
-    fields: [Field; 4],
+    fields: [TaskField; 4],
     /// A column called `Group` is more often a team or a class than a grouping.
     needs_exact_group: bool,
-    expectations: &'a dyn Expectations,
+    expectations: &'a dyn ExpectedValueRules,
 }
 
 impl<'a> ColumnLayout<'a> {
-    pub fn new(config: &TasksConfig, expectations: &'a dyn Expectations) -> Self {
-        let input = Field::new("input", config.input.clone(), true);
-        let expected = Field::new("expected", config.expected.clone(), expectations.are_required());
-        let none = |key| Field { key, columns: Columns::Several(Vec::new()), is_required: false };
+    pub fn new(config: &TasksConfig, expectations: &'a dyn ExpectedValueRules) -> Self {
+        let input = TaskField::new("input", config.input.clone(), true);
+        let expected =
+            TaskField::new("expected", config.expected.clone(), expectations.are_required());
+        let none =
+            |key| TaskField { key, columns: ColumnNames::Several(Vec::new()), is_required: false };
         // A column of labels may be called `group`. Splitting by it would hide each label from train.
         let extra = |key, named: Option<&str>| {
             let mut taken = input.columns.names().iter().chain(expected.columns.names());
             match named.is_none() && taken.any(|name| text::loosen(name) == key) {
                 true => none(key),
-                false => Field::new(key, named.map(|name| Columns::One(name.to_owned())), false),
+                false => {
+                    TaskField::new(key, named.map(|name| ColumnNames::One(name.to_owned())), false)
+                }
             }
         };
         let group = match &config.group {

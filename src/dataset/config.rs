@@ -21,8 +21,8 @@ pub struct TasksConfig {
     pub sheet: Option<String>,
     /// Of files that are not UTF-8, such as `windows-1252`.
     pub encoding: Option<String>,
-    pub input: Option<Columns>,
-    pub expected: Option<Columns>,
+    pub input: Option<ColumnNames>,
+    pub expected: Option<ColumnNames>,
     pub id: Option<String>,
     pub group: Option<GroupColumn>,
     pub salt: String,
@@ -72,7 +72,7 @@ impl SplitSizes {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a column's name, or a list of names")]
-pub enum Columns {
+pub enum ColumnNames {
     One(String),
     /// They make an object, by the names as the domain file writes them.
     Several(Vec<String>),

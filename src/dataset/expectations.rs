@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::read::Row;
 
 /// By default a scorer needs none, and takes any.
-pub trait Expectations {
+pub trait ExpectedValueRules {
     /// Whether each row must have one.
     fn are_required(&self) -> bool {
         false
@@ -38,6 +38,6 @@ pub trait Expectations {
 }
 
 /// Of a scorer that is given the expected value as it stands, if there is one.
-pub struct AnyExpected;
+pub struct NoExpectedValueRules;
 
-impl Expectations for AnyExpected {}
+impl ExpectedValueRules for NoExpectedValueRules {}

@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use serde::Deserialize;
 
 use super::tasks::Task;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::{ContainerFiles, ContainerSpec};
 use crate::store::files;
 use crate::text;
@@ -32,13 +32,13 @@ pub struct TaskFolder {
     pub container_spec: ContainerSpec,
     /// What the tests need of the work, beside its working folder.
     pub artifacts: Vec<PathBuf>,
-    pub work: Phase,
-    pub tests: Phase,
+    pub work: TaskPhase,
+    pub tests: TaskPhase,
     pub solution_variables: BTreeMap<String, String>,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Phase {
+pub struct TaskPhase {
     pub timeout: Option<Duration>,
     pub user: Option<String>,
     pub variables: BTreeMap<String, String>,
@@ -50,17 +50,17 @@ pub struct Phase {
 #[serde(default)]
 struct TaskToml {
     metadata: toml::Table,
-    agent: Section,
-    verifier: Section,
-    environment: Section,
-    solution: Section,
+    agent: TaskTomlSection,
+    verifier: TaskTomlSection,
+    environment: TaskTomlSection,
+    solution: TaskTomlSection,
     steps: Vec<toml::Value>,
     artifacts: Vec<toml::Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Section {
+struct TaskTomlSection {
     timeout_sec: Option<f64>,
     build_timeout_sec: Option<f64>,
     user: Option<toml::Value>,
@@ -209,7 +209,7 @@ impl TaskToml {
     }
 }
 
-impl Section {
+impl TaskTomlSection {
     /// Templates spell out defaults, such as `gpus = 0` and `mcp_servers = []`.
     fn sets(&self, key: &str) -> bool {
         self.others.get(key).is_some_and(|value| {
@@ -217,10 +217,10 @@ impl Section {
         })
     }
 
-    fn into_phase(self, environment: &Self) -> Result<Phase> {
+    fn into_phase(self, environment: &Self) -> Result<TaskPhase> {
         let mode = self.network_mode.as_ref().or(environment.network_mode.as_ref());
         let name = |user: toml::Value| user.as_str().map_or(user.to_string(), str::to_owned);
-        Ok(Phase {
+        Ok(TaskPhase {
             forbids_network: mode
                 .map_or(environment.allow_internet == Some(false), |mode| mode == "no-network"),
             timeout: seconds(self.timeout_sec)?,

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::columns::{ColumnLayout, GROUP};
 use super::config::TasksConfig;
-use super::expectations::{AnyExpected, Expectations};
+use super::expectations::{ExpectedValueRules, NoExpectedValueRules};
 use super::harbor;
 use super::read::{DataFile, encoding_named};
 use super::split::{self, Splits};
 use super::tasks::{Task, Tasks, fingerprint};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::text;
 use crate::types::Split;
 
@@ -32,7 +32,8 @@ pub fn load_folders(
     near: &Path,
     check: &dyn Fn(&Task) -> Result<()>,
 ) -> Result<Tasks> {
-    let mut loader = Loader { config, expectations: &AnyExpected, near, tasks: Tasks::default() };
+    let mut loader =
+        TaskLoader { config, expectations: &NoExpectedValueRules, near, tasks: Tasks::default() };
     loader.read_folders(check).map(|()| loader.tasks)
 }
 
@@ -40,9 +41,9 @@ pub fn load_folders(
 pub fn load_rows(
     config: &TasksConfig,
     near: &Path,
-    expectations: &dyn Expectations,
+    expectations: &dyn ExpectedValueRules,
 ) -> Result<Tasks> {
-    let mut loader = Loader { config, expectations, near, tasks: Tasks::default() };
+    let mut loader = TaskLoader { config, expectations, near, tasks: Tasks::default() };
     let own_files: Vec<_> = config.split_paths().collect();
     match &config.file {
         _ if config.folder.is_some() => {
@@ -63,9 +64,9 @@ pub fn load_rows(
     Ok(loader.tasks)
 }
 
-struct Loader<'a> {
+struct TaskLoader<'a> {
     config: &'a TasksConfig,
-    expectations: &'a dyn Expectations,
+    expectations: &'a dyn ExpectedValueRules,
     near: &'a Path,
     tasks: Tasks,
 }
@@ -79,7 +80,7 @@ struct TaskFile {
     is_grouped_unasked: bool,
 }
 
-impl Loader<'_> {
+impl TaskLoader<'_> {
     fn read_one_file(&mut self, name: &Path) -> Result<()> {
         let file = self.read(name, None)?;
         self.tasks.secret_files.clone_from(&self.tasks.files);

@@ -2,7 +2,7 @@
 //!
 //! `read/` turns a file into [`Row`]s of named fields. `columns` makes a [`Task`] of each row, and
 //! `split` divides the tasks into [`Tasks`]; `load` does all three. A task may also be a folder in
-//! Harbor's format, a [`TaskFolder`]. What a scorer needs of expected values is [`Expectations`].
+//! Harbor's format, a [`TaskFolder`]. What a scorer needs of expected values is [`ExpectedValueRules`].
 
 mod columns;
 mod config;
@@ -14,8 +14,8 @@ mod split;
 mod tasks;
 
 pub use self::columns::GROUP;
-pub use self::config::{Columns, TasksConfig};
-pub use self::expectations::{AnyExpected, Expectations};
+pub use self::config::{ColumnNames, TasksConfig};
+pub use self::expectations::{ExpectedValueRules, NoExpectedValueRules};
 pub use self::harbor::{MAX_TASK_SIZE, TaskFolder};
 pub use self::load::{MIN_GROUPS, load_folders, load_rows, single_problem};
 pub use self::read::{DataFile, Row, RowPosition, encoding_named, split_named};

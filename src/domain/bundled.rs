@@ -6,7 +6,7 @@ use include_dir::{Dir, include_dir};
 use tempfile::TempDir;
 
 use crate::config::DOMAIN_FILE;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::store::FileTree;
 
 pub const DEFAULT: &str = "handbook";

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::Domain;
 use crate::dataset::Task;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::store::FileTree;
 use crate::text::{self, regex};
 use crate::types::{Caveat, Split};

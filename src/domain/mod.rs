@@ -17,9 +17,9 @@ use serde_json::json;
 pub use self::leaks::words;
 use crate::config::{DOMAIN_FILE, DomainFile};
 use crate::dataset::{Row, RowPosition, Tasks, load_folders, load_rows, single_problem};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Project;
-use crate::scoring::{Scorer, scorer_for};
+use crate::scoring::{Scorer, ScorerIdentity, scorer_for};
 use crate::store::FileTree;
 use crate::types::{DomainSource, Manifest, Split};
 use crate::{hash, text};
@@ -201,7 +201,8 @@ impl Domain {
             limits.reply_tokens,
             sandbox.task_timeout
         ]);
-        let ([method, rule], evaluator) = (self.scorer.identity(), &self.config.evaluator);
+        let (ScorerIdentity { method, rule }, evaluator) =
+            (self.scorer.identity(), &self.config.evaluator);
         let scorer = json!([method, rule, evaluator.failure_score, evaluator.repeats()]);
         let splits = Split::ALL.map(|split| (format!("{split} tasks"), self.tasks.hash(split)));
         let others = [

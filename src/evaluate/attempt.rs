@@ -13,7 +13,7 @@ use super::protocol::{CallResult, HostMessage, ResourceUse, RunnerMessage, SETUP
 use super::session::TaskChannel;
 use super::trace::{Trace, TraceStep};
 use super::{Evaluator, call};
-use crate::containers::{Action, Submission, TaskContainer};
+use crate::containers::{ContainerAction, Submission, TaskContainer};
 use crate::error::{Error, Result};
 use crate::model::{CallError, CallOrigin, FinishReason, Reply, Request, without_thinking};
 use crate::runtime::clock::{self, TICK};
@@ -94,9 +94,9 @@ struct FinishedCall {
     result: Result<Reply, CallError>,
 }
 
-type FinishedAction = (u64, Action, Result<Result<Value, String>, ContainerLost>);
+type FinishedAction = (u64, ContainerAction, Result<Result<Value, String>, ContainerLost>);
 
-pub struct Attempt<'a> {
+pub struct TaskAttempt<'a> {
     evaluator: &'a Evaluator,
     origin: CallOrigin<'a>,
     allowance: AttemptLimits,
@@ -115,7 +115,7 @@ pub struct Attempt<'a> {
     load: ResourceUse,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> TaskAttempt<'a> {
     pub fn new(evaluator: &'a Evaluator, origin: CallOrigin<'a>, allowance: AttemptLimits) -> Self {
         Self {
             evaluator,
@@ -238,7 +238,7 @@ impl<'a> Attempt<'a> {
         let container = self
             .container
             .ok_or("there is no environment here; only a task that is a folder has one")?;
-        let action = Action::deserialize(asked).map_err(|cause| cause.to_string())?;
+        let action = ContainerAction::deserialize(asked).map_err(|cause| cause.to_string())?;
         if self.acting.len() >= MAX_ACTIONS_AT_ONCE {
             return Err(format!("at most {MAX_ACTIONS_AT_ONCE} actions may run at once"));
         }

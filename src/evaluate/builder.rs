@@ -9,18 +9,18 @@ use crate::config::Settings;
 use crate::containers::TaskContainers;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::model::{Cache, Connection, Meter, Model, ModelSpec};
-use crate::runtime::{AppContext, Contention};
-use crate::sandbox::{Packages, Sandbox};
+use crate::model::{CostMeter, Model, ModelConnection, ModelSpec, ReplyCache};
+use crate::runtime::{AppContext, ContentionGuard};
+use crate::sandbox::{PythonPackages, Sandbox};
 use crate::store::FileTree;
 
 pub struct EvaluatorBuilder {
     pub domain: Domain,
     pub sandbox: Sandbox,
     containers: Option<TaskContainers>,
-    model: Option<Arc<Connection>>,
-    judges: Vec<Arc<Connection>>,
-    packages: Packages,
+    model: Option<Arc<ModelConnection>>,
+    judges: Vec<Arc<ModelConnection>>,
+    packages: PythonPackages,
 }
 
 impl EvaluatorBuilder {
@@ -35,14 +35,15 @@ impl EvaluatorBuilder {
     ) -> Result<Self> {
         let open = async {
             let sandbox = open_sandbox(&domain, settings, owner, context).await?;
-            let connect = async |spec: &ModelSpec| Connection::open(spec.clone(), context).await;
+            let connect =
+                async |spec: &ModelSpec| ModelConnection::open(spec.clone(), context).await;
             let model = match &settings.models.fixed {
                 Some(spec) => Some(connect(spec).await?),
                 None => None,
             };
             let containers = open_containers(&domain, settings, owner, context).await?;
             let judges = try_join_all(settings.models.judges.iter().map(connect)).await?;
-            let packages = Packages::new(domain.config.sandbox.temp, context);
+            let packages = PythonPackages::new(domain.config.sandbox.temp, context);
             for code in harnesses {
                 packages.of(code, &sandbox).await?;
             }
@@ -54,11 +55,11 @@ impl EvaluatorBuilder {
         }
     }
 
-    pub fn build(self, cache: Cache, meter: Meter) -> Evaluator {
+    pub fn build(self, cache: ReplyCache, meter: CostMeter) -> Evaluator {
         let Self { domain, sandbox, containers, model, judges, packages } = self;
         let metered = |connection| Model::new(connection, &meter);
         let (model, judges) = (model.map(metered), judges.into_iter().map(metered).collect());
-        let contention = Contention::default();
+        let contention = ContentionGuard::default();
         Evaluator { domain, sandbox, containers, model, judges, packages, cache, meter, contention }
     }
 }

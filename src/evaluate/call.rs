@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::config::TaskLimits;
 use crate::error::Result;
 use crate::model::{
-    FinishReason, Message, Reply, Request, ToolCall, ToolSpec, Turn, without_thinking,
+    AssistantTurn, FinishReason, Message, Reply, Request, ToolCall, ToolSpec, without_thinking,
 };
 
 /// For a harness that gives no `max_tokens`. Each call reserves its cap.
@@ -22,7 +22,7 @@ const MAX_STOPS: usize = 4;
 #[derive(Deserialize)]
 struct ChatRequest {
     messages: Vec<ChatMessage>,
-    tools: Option<Vec<Function<ToolDeclaration>>>,
+    tools: Option<Vec<FunctionWrapper<ToolDeclaration>>>,
     max_tokens: Option<NonZeroU32>,
     temperature: Option<f64>,
     stop: Option<Vec<String>>,
@@ -40,7 +40,7 @@ enum ChatMessage {
     },
     Assistant {
         content: Option<ChatContent>,
-        tool_calls: Option<Vec<Function<ToolInvocation>>>,
+        tool_calls: Option<Vec<FunctionWrapper<ToolInvocation>>>,
         #[serde(default)]
         reasoning: Vec<Value>,
     },
@@ -54,16 +54,16 @@ enum ChatMessage {
 #[serde(untagged, expecting = "a message's content must be text")]
 enum ChatContent {
     Text(String),
-    Parts(Vec<Part>),
+    Parts(Vec<TextPart>),
 }
 
 #[derive(Deserialize)]
-struct Part {
+struct TextPart {
     text: String,
 }
 
 #[derive(Deserialize)]
-struct Function<T> {
+struct FunctionWrapper<T> {
     #[serde(default)]
     id: String,
     function: T,
@@ -94,19 +94,19 @@ impl ChatContent {
 
 impl From<ChatMessage> for Message {
     fn from(said: ChatMessage) -> Self {
-        let call = |Function { id, function: ToolInvocation { name, arguments } }| ToolCall {
-            id,
-            name,
-            arguments,
+        let call = |FunctionWrapper { id, function: ToolInvocation { name, arguments } }| {
+            ToolCall { id, name, arguments }
         };
         match said {
             ChatMessage::System { content } => Self::System { content: content.text() },
             ChatMessage::User { content } => Self::user(content.text()),
-            ChatMessage::Assistant { content, tool_calls, reasoning } => Self::Assistant(Turn {
-                content: content.map(ChatContent::text).unwrap_or_default(),
-                tool_calls: tool_calls.into_iter().flatten().map(call).collect(),
-                reasoning,
-            }),
+            ChatMessage::Assistant { content, tool_calls, reasoning } => {
+                Self::Assistant(AssistantTurn {
+                    content: content.map(ChatContent::text).unwrap_or_default(),
+                    tool_calls: tool_calls.into_iter().flatten().map(call).collect(),
+                    reasoning,
+                })
+            }
             ChatMessage::Tool { content, tool_call_id } => {
                 Self::Tool { call_id: tool_call_id, content: content.text(), is_error: false }
             }
@@ -133,12 +133,14 @@ pub fn request(
     if temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
         return Err("`temperature` must be from 0 to 2".into());
     }
-    let tool =
-        |Function { function: ToolDeclaration { name, description, parameters }, .. }| ToolSpec {
-            name: name.into(),
-            description: description.into(),
-            parameters: parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}})),
-        };
+    let tool = |FunctionWrapper {
+                    function: ToolDeclaration { name, description, parameters },
+                    ..
+                }| ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters: parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}})),
+    };
     let max_tokens = max_tokens.map(NonZeroU32::get).or(usual.0).unwrap_or(REPLY_TOKENS);
     Ok(Request {
         messages: messages.into_iter().map(Message::from).collect(),

@@ -11,7 +11,7 @@ use std::collections::{HashSet, VecDeque};
 use futures::future::join_all;
 use serde_json::Value;
 
-use super::attempt::{Attempt, AttemptLimits, AttemptOutcome};
+use super::attempt::{AttemptLimits, AttemptOutcome, TaskAttempt};
 use super::session::SandboxSession;
 use super::trace::TraceStep;
 use super::{EvalJob, Evaluator, TaskQuota};
@@ -21,7 +21,7 @@ use crate::model::CallOrigin;
 use crate::sandbox::ProcessEnd;
 use crate::scoring::ScoringCase;
 use crate::store::Journal;
-use crate::types::{Event, Failure, FailureKind, Grade, SandboxKind, Setup, TaskResult};
+use crate::types::{Event, Failure, FailureKind, Grade, HarnessSetup, SandboxKind, TaskResult};
 use crate::{hash, text};
 
 /// How often a sandbox may be taken away, or fail to start, in one evaluation.
@@ -46,7 +46,7 @@ struct EvaluationState<'a> {
     waiting: VecDeque<&'a Task>,
     /// Were running when a sandbox died.
     suspects: Vec<&'a Task>,
-    setup: Setup,
+    setup: HarnessSetup,
     done: usize,
     /// The most tasks that may run at once, if they have been seen to crowd each other out.
     max_at_once: Option<usize>,
@@ -192,7 +192,7 @@ impl<'a> Evaluation<'a> {
         let allowance =
             AttemptLimits { time: config.sandbox.learn_timeout(), calls, tokens, dollars: None };
         let (serve, contention) = (
-            Attempt::new(self.evaluator, self.origin("learn", 0), allowance).serve(channel),
+            TaskAttempt::new(self.evaluator, self.origin("learn", 0), allowance).serve(channel),
             &self.evaluator.contention,
         );
         let (setup, had_company) = match is_suspect {

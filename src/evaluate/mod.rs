@@ -23,12 +23,12 @@ use crate::containers::TaskContainers;
 use crate::dataset::Task;
 use crate::domain::Domain;
 use crate::error::Result;
-use crate::model::{Cache, Meter, Model};
-use crate::runtime::Contention;
-use crate::sandbox::{Packages, Sandbox};
-use crate::scoring::{ScoringCase, ScoringServices, SeedEvidence};
+use crate::model::{CostMeter, Model, ReplyCache};
+use crate::runtime::ContentionGuard;
+use crate::sandbox::{PythonPackages, Sandbox};
+use crate::scoring::{ScorerControls, ScoringCase, ScoringServices};
 use crate::store::{FileTree, Journal, ResultsFolder, files};
-use crate::types::{Graded, Results, Split, Stage, TaskResult};
+use crate::types::{Graded, Split, Stage, TaskResult, TaskResults};
 
 pub struct Evaluator {
     pub domain: Domain,
@@ -39,10 +39,10 @@ pub struct Evaluator {
     pub model: Option<Model>,
     /// Those of `[evaluator.judge]`.
     pub judges: Vec<Model>,
-    pub packages: Packages,
-    pub cache: Cache,
-    pub meter: Meter,
-    pub contention: Contention,
+    pub packages: PythonPackages,
+    pub cache: ReplyCache,
+    pub meter: CostMeter,
+    pub contention: ContentionGuard,
 }
 
 /// One harness on one set of tasks.
@@ -56,7 +56,7 @@ pub struct EvalJob<'a> {
     pub tasks: &'a [Task],
     pub folder: ResultsFolder,
     /// `None` runs the tasks only to see whether they fail.
-    pub scoring: Option<SeedEvidence>,
+    pub scoring: Option<ScorerControls>,
 }
 
 /// How many of a job's leading tasks are wanted, given the results so far.
@@ -93,7 +93,7 @@ impl Evaluator {
 
     /// Runs the tasks that the job's folder has no result for. If it stops
     /// early, every task that finished is kept there.
-    pub async fn evaluate(&self, job: EvalJob<'_>) -> Result<Results> {
+    pub async fn evaluate(&self, job: EvalJob<'_>) -> Result<TaskResults> {
         let all = job.tasks.len();
         self.evaluate_paced(job, &|| Ok(all)).await
     }
@@ -101,7 +101,11 @@ impl Evaluator {
     /// The same, for only as many of the leading tasks as `pace` wants. It is
     /// asked again whenever those are done, and all run in one sandbox.
     #[tracing::instrument(name = "candidate", skip_all, fields(id = job.subject, stage = %job.stage))]
-    pub async fn evaluate_paced(&self, job: EvalJob<'_>, pace: TaskQuota<'_>) -> Result<Results> {
+    pub async fn evaluate_paced(
+        &self,
+        job: EvalJob<'_>,
+        pace: TaskQuota<'_>,
+    ) -> Result<TaskResults> {
         if let Some(scoring) = &job.scoring {
             rescore_failures(&job.folder, scoring.failure_score)?;
         }

@@ -108,7 +108,7 @@ mod tests {
 
     use super::*;
     use crate::config::TaskLimits;
-    use crate::containers::Action;
+    use crate::containers::ContainerAction;
     use crate::fuzz::mutated;
 
     fn lines() -> impl Strategy<Value = String> {
@@ -135,7 +135,7 @@ mod tests {
                         prop_assert!(!request.messages.is_empty() && request.stop.len() <= 4);
                     }
                 }
-                Ok(RunnerMessage::Act { request, .. }) => drop(Action::deserialize(request)),
+                Ok(RunnerMessage::Act { request, .. }) => drop(ContainerAction::deserialize(request)),
                 _ => {}
             }
         }

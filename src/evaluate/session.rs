@@ -20,7 +20,7 @@ use super::protocol::{
 use super::{EvalJob, Evaluator};
 use crate::error::{Error, Result};
 use crate::runtime::clock;
-use crate::sandbox::{Process, ProcessEnd, ProcessHandle, file_messages, python_command};
+use crate::sandbox::{ProcessEnd, ProcessHandle, SandboxProcess, file_messages, python_command};
 use crate::text;
 
 /// For the sandbox to start and take in the resources, on a busy machine.
@@ -48,7 +48,7 @@ pub struct TaskChannel<'a> {
 
 impl SandboxSession {
     pub async fn start(evaluator: &Evaluator) -> Result<Self> {
-        let Process { stdin, stdout, handle } =
+        let SandboxProcess { stdin, stdout, handle } =
             evaluator.sandbox.start(&python_command("supervisor")).await?;
         let (orders, queue) = mpsc::unbounded_channel();
         let routes = Arc::new(Mutex::new(Some(HashMap::new())));

@@ -1,7 +1,7 @@
 //! Gives one task to a harness: its seed, its allowance and, if it has one, its environment.
 
 use super::Evaluator;
-use super::attempt::{Attempt, AttemptLimits, AttemptOutcome};
+use super::attempt::{AttemptLimits, AttemptOutcome, TaskAttempt};
 use super::protocol::HostMessage;
 use super::session::SandboxSession;
 use super::trace::TraceStep;
@@ -38,7 +38,7 @@ impl Evaluator {
         let seed = (hash::to_number(&basis) as u32).wrapping_add(task.round as u32);
         let channel = session.channel();
         channel.send(&HostMessage::Solve { task: channel.task, input: &task.input, seed });
-        let attempt = Attempt::new(self, origin, allowance).at(container.as_ref());
+        let attempt = TaskAttempt::new(self, origin, allowance).at(container.as_ref());
         let mut outcome = attempt.serve(channel).await?;
         if let Some(container) = container {
             collect(container, &mut outcome).await;

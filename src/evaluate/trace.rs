@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::protocol::CallResult;
-use crate::containers::Action;
+use crate::containers::ContainerAction;
 use crate::error::Result;
 use crate::model::{Reply, Request};
 use crate::store::files::Durability;
@@ -36,7 +36,7 @@ pub enum TraceStep {
     /// In the task's environment.
     Act {
         #[serde(flatten)]
-        action: Action,
+        action: ContainerAction,
         #[serde(flatten)]
         result: CallResult,
     },

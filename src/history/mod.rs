@@ -13,7 +13,7 @@ use ndarray::Array2;
 use serde_json::json;
 
 pub use self::queries::{
-    HeadToHead, HistoryFolder, HistoryQuery, Miss, QueryAnswer, full_marks, misses,
+    HeadToHead, HistoryFolder, HistoryQuery, MissedTask, QueryAnswer, full_marks, misses,
 };
 use crate::error::{Error, Result};
 use crate::stats::pareto;

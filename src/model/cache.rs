@@ -21,9 +21,9 @@ use crate::types::{Price, Stage};
 /// Names the format of both keys and entries.
 const VERSION: &str = "v1";
 
-pub struct Cache {
+pub struct ReplyCache {
     folder: PathBuf,
-    sharing: Sharing,
+    sharing: CacheScope,
     /// The models that answered last, for anyone.
     latest: ServedModels,
     /// The models that this work's scores come from.
@@ -44,7 +44,7 @@ struct CacheEntry {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Sharing {
+enum CacheScope {
     Everyone,
     SameTaskRun,
 }
@@ -61,18 +61,18 @@ pub struct CallOrigin<'a> {
     pub repeat: usize,
 }
 
-impl Cache {
+impl ReplyCache {
     /// The cache of all runs in a project.
     pub fn shared(project: &Project) -> Result<Self> {
-        Ok(Self::new(files::state_folder(project)?.join("cache"), Sharing::Everyone))
+        Ok(Self::new(files::state_folder(project)?.join("cache"), CacheScope::Everyone))
     }
 
     /// For `--no-cache`: it only spares a resumed task the calls that it had made.
     pub fn private(folder: PathBuf) -> Self {
-        Self::new(folder, Sharing::SameTaskRun)
+        Self::new(folder, CacheScope::SameTaskRun)
     }
 
-    fn new(folder: PathBuf, sharing: Sharing) -> Self {
+    fn new(folder: PathBuf, sharing: CacheScope) -> Self {
         Self {
             latest: ServedModels::open(folder.join("served.json")),
             pinned: ServedModels::default(),
@@ -189,7 +189,7 @@ impl Cache {
     }
 
     fn key(&self, model: &Model, request: &Request, origin: CallOrigin<'_>) -> String {
-        let private = self.sharing == Sharing::SameTaskRun;
+        let private = self.sharing == CacheScope::SameTaskRun;
         let sampled = request.temperature != Some(0.0);
         hash::of_json(&json!({
             "model": model.spec().identity(),

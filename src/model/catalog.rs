@@ -7,14 +7,14 @@ use serde_json::Value;
 
 use super::spec::{Endpoint, ModelSpec, Provider};
 use super::wire;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Env;
 use crate::types::Price;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Listing {
+pub struct ModelListing {
     pub id: String,
     /// `None` where it is unknown, or depends on where a router sends the call.
     pub price: Option<Price>,
@@ -25,12 +25,12 @@ pub struct Listing {
 }
 
 /// A provider's models, priced as a run would price them.
-pub async fn list(endpoint: &Endpoint, env: &Env) -> Result<Vec<Listing>> {
+pub async fn list(endpoint: &Endpoint, env: &Env) -> Result<Vec<ModelListing>> {
     if endpoint.provider == Provider::Embedded {
         let id = |size| format!("HuggingFaceTB/SmolLM2-{size}-Instruct");
         let (price, context_window, tools) = (Some(Price::FREE), Some(8192), Some(false));
         let listing =
-            |size| Listing { id: id(size), price, context_window, max_tokens: None, tools };
+            |size| ModelListing { id: id(size), price, context_window, max_tokens: None, tools };
         return Ok(["135M", "360M", "1.7B"].map(listing).into());
     }
     let mut listings = fetch(endpoint).await?;
@@ -80,7 +80,7 @@ pub async fn credit_left(endpoint: &Endpoint) -> Option<f64> {
 
 /// OpenRouter's list, which also prices OpenAI's and Anthropic's models. If it
 /// cannot be had, the price stays unknown, and the budget says what to do.
-async fn price_list(endpoint: &Endpoint, env: &Env) -> Vec<Listing> {
+async fn price_list(endpoint: &Endpoint, env: &Env) -> Vec<ModelListing> {
     let source = match endpoint.provider {
         Provider::OpenRouter => Some(endpoint.clone()),
         _ if endpoint.is_local() => None,
@@ -93,7 +93,11 @@ async fn price_list(endpoint: &Endpoint, env: &Env) -> Vec<Listing> {
 }
 
 /// OpenRouter writes `claude-sonnet-4-5-20250929` as `anthropic/claude-sonnet-4.5`.
-fn find<'a>(listings: &'a [Listing], provider: Provider, id: &str) -> Option<&'a Listing> {
+fn find<'a>(
+    listings: &'a [ModelListing],
+    provider: Provider,
+    id: &str,
+) -> Option<&'a ModelListing> {
     let named = |name: &str| {
         listings.iter().find(|listing| listing.id.replace('.', "-") == name.replace('.', "-"))
     };
@@ -106,7 +110,7 @@ fn find<'a>(listings: &'a [Listing], provider: Provider, id: &str) -> Option<&'a
     named(&format!("{provider}/{id}")).or_else(|| named(&format!("{provider}/{undated}")))
 }
 
-async fn fetch(endpoint: &Endpoint) -> Result<Vec<Listing>> {
+async fn fetch(endpoint: &Endpoint) -> Result<Vec<ModelListing>> {
     let body = get(endpoint, "models").await?;
     Ok(wire::items(&body["data"]).filter_map(listing).collect())
 }
@@ -128,10 +132,10 @@ async fn get(endpoint: &Endpoint, path: &str) -> Result<Value> {
     response.json().await.or_fault(&failed)
 }
 
-fn listing(model: &Value) -> Option<Listing> {
+fn listing(model: &Value) -> Option<ModelListing> {
     let number = |value: &Value| value.as_u64().and_then(|number| u32::try_from(number).ok());
     let parameters = model["supported_parameters"].as_array();
-    Some(Listing {
+    Some(ModelListing {
         id: model["id"].as_str()?.to_owned(),
         price: price(&model["pricing"]),
         context_window: number(&model["context_length"]).or(number(&model["max_model_len"])),

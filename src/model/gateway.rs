@@ -8,16 +8,19 @@ use parking_lot::Mutex;
 use super::in_process::InProcess;
 use super::ledger::{Ledger, Reservation};
 use super::message::{
-    BYTES_PER_TOKEN, Delta, FinishReason, Listener, Message, Reply, Request, Tokens, Turn,
+    AssistantTurn, BYTES_PER_TOKEN, FinishReason, Listener, Message, Reply, Request, StreamDelta,
+    TokenCounts,
 };
 use super::retry::RetryPolicy;
 use super::spec::{ModelSpec, Provider};
 use super::thinking::without_thinking;
 use super::throttle::Throttle;
-use super::wire::{Bill, Charge, ProviderError, ProviderErrorKind, ProviderReply, Remote};
+use super::wire::{
+    BilledUsage, FailureBilling, ProviderError, ProviderErrorKind, ProviderReply, RemoteModel,
+};
 use super::{catalog, pricing};
 use crate::error::{Error, Result};
-use crate::runtime::{AppContext, Events, RunControl};
+use crate::runtime::{AppContext, EventSink, RunControl};
 use crate::types::{Event, Stage};
 
 /// A blank reply is more often a server's slip than the model's answer.
@@ -28,13 +31,13 @@ const SLOW_FAILURE: f64 = 10.0;
 
 /// What all the models of one run share.
 #[derive(Clone)]
-pub struct Meter {
+pub struct CostMeter {
     pub ledger: Arc<Ledger>,
     pub control: RunControl,
-    pub events: Events,
+    pub events: EventSink,
 }
 
-impl Meter {
+impl CostMeter {
     pub fn new(ledger: Ledger, context: &AppContext) -> Self {
         let AppContext { control, events, .. } = context.clone();
         Self { ledger: Arc::new(ledger), control, events }
@@ -54,7 +57,7 @@ pub enum CallError {
 }
 
 /// A model that is ready for calls, apart from the meter that they will pass.
-pub struct Connection {
+pub struct ModelConnection {
     spec: ModelSpec,
     transport: Transport,
     throttle: Throttle,
@@ -66,11 +69,11 @@ pub struct Connection {
 }
 
 enum Transport {
-    Remote(Remote),
+    Remote(RemoteModel),
     InProcess(InProcess),
 }
 
-impl Connection {
+impl ModelConnection {
     pub fn spec(&self) -> &ModelSpec {
         &self.spec
     }
@@ -79,7 +82,7 @@ impl Connection {
     pub async fn open(spec: ModelSpec, context: &AppContext) -> Result<Arc<Self>> {
         let transport = match spec.endpoint.provider {
             Provider::Embedded => Transport::InProcess(InProcess::load(&spec.id, context).await?),
-            _ => Transport::Remote(Remote::new(&spec)?),
+            _ => Transport::Remote(RemoteModel::new(&spec)?),
         };
         let throttle = Throttle::new(spec.concurrency);
         Ok(Arc::new(Self {
@@ -94,18 +97,18 @@ impl Connection {
 
 #[derive(Clone)]
 pub struct Model {
-    connection: Arc<Connection>,
-    meter: Meter,
+    connection: Arc<ModelConnection>,
+    meter: CostMeter,
     listener: Arc<Listener>,
 }
 
 impl Model {
-    pub fn new(connection: Arc<Connection>, meter: &Meter) -> Self {
+    pub fn new(connection: Arc<ModelConnection>, meter: &CostMeter) -> Self {
         Self { connection, meter: meter.clone(), listener: Arc::new(|_| {}) }
     }
 
     /// `listener` hears each streamed reply as it arrives.
-    pub fn heard_by(self, listener: impl Fn(Delta<'_>) + Send + Sync + 'static) -> Self {
+    pub fn heard_by(self, listener: impl Fn(StreamDelta<'_>) + Send + Sync + 'static) -> Self {
         Self { listener: Arc::new(listener), ..self }
     }
 
@@ -113,7 +116,7 @@ impl Model {
         &self.connection.spec
     }
 
-    pub fn meter(&self) -> &Meter {
+    pub fn meter(&self) -> &CostMeter {
         &self.meter
     }
 
@@ -157,7 +160,7 @@ impl Model {
         }
         if let Err(ProviderError {
             kind: ProviderErrorKind::Empty,
-            charge: Charge::Billed(bill),
+            charge: FailureBilling::Billed(bill),
             message,
             ..
         }) = sent
@@ -211,7 +214,7 @@ impl Model {
                 (Err(Error::Spent(_)), [_, .., failure]) => return Err(self.fault(failure)),
                 (Err(error), _) => return Err(error),
             };
-            if failure.charge == Charge::Unknown {
+            if failure.charge == FailureBilling::Unknown {
                 costly_failures.push(failure.clone());
             }
             if failure.adapted {
@@ -233,7 +236,7 @@ impl Model {
 
     /// An agent's loop deals with a blank reply itself, and a stop sequence may explain one.
     fn is_slip(&self, request: &Request, reply: &Reply) -> bool {
-        let is_blank = reply.finish == FinishReason::Done && reply.turn == Turn::default();
+        let is_blank = reply.finish == FinishReason::Done && reply.turn == AssistantTurn::default();
         let is_remote = matches!(self.connection.transport, Transport::Remote(_));
         is_blank && is_remote && request.tools.is_empty() && request.stop.is_empty()
     }
@@ -266,7 +269,7 @@ impl Model {
             }
             Err(ProviderError {
                 kind: ProviderErrorKind::Refused,
-                charge: Charge::Billed(bill),
+                charge: FailureBilling::Billed(bill),
                 message,
                 ..
             }) => {
@@ -276,16 +279,16 @@ impl Model {
             Err(mut failure) => {
                 tracing::info!(seconds, kind = ?failure.kind, %failure, "failed");
                 let is_slow = matches!(failure.status, Some(500 | 502)) && seconds > SLOW_FAILURE;
-                if is_slow && failure.charge == Charge::Nothing {
-                    failure.charge = Charge::Unknown;
+                if is_slow && failure.charge == FailureBilling::Nothing {
+                    failure.charge = FailureBilling::Unknown;
                 }
                 if failure.kind == ProviderErrorKind::RateLimited {
                     place.rate_limited();
                 }
                 match failure.charge {
-                    Charge::Nothing => reservation.release()?,
-                    Charge::Unknown => drop(reservation),
-                    Charge::Billed(bill) => _ = self.settle(request, bill, reservation),
+                    FailureBilling::Nothing => reservation.release()?,
+                    FailureBilling::Unknown => drop(reservation),
+                    FailureBilling::Billed(bill) => _ = self.settle(request, bill, reservation),
                 }
                 Ok(Err(failure))
             }
@@ -306,7 +309,7 @@ impl Model {
             None => {
                 let input = request.estimated_tokens();
                 let output = Message::Assistant(turn.clone()).bytes() / BYTES_PER_TOKEN;
-                let tokens = Tokens { input, output, ..Tokens::default() };
+                let tokens = TokenCounts { input, output, ..TokenCounts::default() };
                 reservation.settle(self.most(request), tokens.total());
                 (tokens, pricing::cost(self.spec(), tokens))
             }
@@ -320,7 +323,12 @@ impl Model {
         Reply { turn, finish, tokens, dollars, seconds, served_by }
     }
 
-    fn settle(&self, request: &Request, bill: Bill, reservation: Reservation<'_>) -> Option<f64> {
+    fn settle(
+        &self,
+        request: &Request,
+        bill: BilledUsage,
+        reservation: Reservation<'_>,
+    ) -> Option<f64> {
         let dollars = bill.dollars.or_else(|| pricing::cost(self.spec(), bill.tokens));
         if let Some((billed, bound)) = dollars.zip(pricing::most(self.spec(), request)) {
             let mut surcharge = self.connection.surcharge.lock();

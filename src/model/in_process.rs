@@ -6,24 +6,24 @@ use crate::error::Result;
 use crate::runtime::AppContext;
 
 #[cfg(feature = "embedded")]
-pub struct InProcess(super::embedded::Engine);
+pub struct InProcess(super::embedded::EmbeddedEngine);
 
 #[cfg(feature = "embedded")]
 impl InProcess {
     pub async fn load(id: &str, context: &AppContext) -> Result<Self> {
-        use super::embedded::{Download, Engine};
+        use super::embedded::{DownloadProgress, EmbeddedEngine};
         use crate::types::Event;
 
-        let progress = |Download { file, done, total }| {
+        let progress = |DownloadProgress { file, done, total }| {
             context.events.emit(Event::Download { file, done, total })
         };
-        Engine::load(id, &context.project, &context.env, &progress).await.map(Self)
+        EmbeddedEngine::load(id, &context.project, &context.env, &progress).await.map(Self)
     }
 
     pub async fn send(&self, request: &Request) -> Result<ProviderReply, ProviderError> {
         use super::embedded::{GenerateError, Prompt};
-        use super::message::{FinishReason, Tokens, Turn};
-        use super::wire::{Bill, ProviderErrorKind};
+        use super::message::{AssistantTurn, FinishReason, TokenCounts};
+        use super::wire::{BilledUsage, ProviderErrorKind};
         use crate::error::Error;
 
         if !request.tools.is_empty() {
@@ -51,15 +51,15 @@ impl InProcess {
             };
             ProviderError::new(kind, refusal.to_string())
         })?;
-        let tokens = Tokens {
+        let tokens = TokenCounts {
             input: completion.input_tokens,
             output: completion.output_tokens,
-            ..Tokens::default()
+            ..TokenCounts::default()
         };
         Ok(ProviderReply {
-            turn: Turn { content: completion.text, ..Turn::default() },
+            turn: AssistantTurn { content: completion.text, ..AssistantTurn::default() },
             finish: if completion.cut_short { FinishReason::Length } else { FinishReason::Done },
-            bill: Some(Bill { tokens, dollars: None }),
+            bill: Some(BilledUsage { tokens, dollars: None }),
             served_by: None,
         })
     }

@@ -12,12 +12,12 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::error::{Cap, Error, Result};
+use crate::error::{Error, Result, SpendingCap};
 use crate::store::Journal;
-use crate::types::{Spent, Stage, Totals};
+use crate::types::{Spending, SpendingTotals, Stage};
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Caps {
+pub struct SpendingCaps {
     pub dollars: Option<f64>,
     /// Runs of a harness on a task, the test aside.
     pub task_runs: Option<u64>,
@@ -66,7 +66,7 @@ struct OpenCall {
 
 #[derive(Default)]
 struct LedgerState {
-    spent: Spent,
+    spent: Spending,
     /// What the calls with a price came to. One without makes the totals in `spent` unknown.
     priced_dollars: f64,
     open: BTreeMap<u64, OpenCall>,
@@ -78,7 +78,7 @@ struct LedgerState {
 }
 
 pub struct Ledger {
-    caps: Caps,
+    caps: SpendingCaps,
     journal: Option<Journal<LedgerEntry>>,
     state: Mutex<LedgerState>,
     freed: Notify,
@@ -86,11 +86,11 @@ pub struct Ledger {
 
 impl Ledger {
     /// For work outside any run.
-    pub fn in_memory(caps: Caps) -> Self {
+    pub fn in_memory(caps: SpendingCaps) -> Self {
         Self { caps, journal: None, state: Mutex::default(), freed: Notify::new() }
     }
 
-    pub fn open(path: &Path, caps: Caps) -> Result<Self> {
+    pub fn open(path: &Path, caps: SpendingCaps) -> Result<Self> {
         let (journal, entries) = Journal::open(path)?;
         Ok(Self {
             caps,
@@ -101,11 +101,11 @@ impl Ledger {
     }
 
     /// What a run has spent, with calls in flight counted as assumed.
-    pub fn read(path: &Path) -> Result<Spent> {
+    pub fn read(path: &Path) -> Result<Spending> {
         Ok(LedgerState::of(Journal::read(path)?).spent)
     }
 
-    pub fn spent(&self) -> Spent {
+    pub fn spent(&self) -> Spending {
         self.state.lock().spent.clone()
     }
 
@@ -143,7 +143,7 @@ impl Ledger {
                 let mut state = self.state.lock();
                 let room = self.caps.dollars.map_or(f64::INFINITY, |cap| state.room(cap, stage));
                 if wanted > room.max(0.0) {
-                    return Err(Error::Spent(Cap::Dollars));
+                    return Err(Error::Spent(SpendingCap::Dollars));
                 }
                 let in_flight: f64 = state.open.values().filter_map(|open| open.dollars).sum();
                 if wanted == 0.0 || wanted + in_flight <= room {
@@ -170,7 +170,7 @@ impl Ledger {
         let held = if stage == Stage::Gate2 { 0 } else { state.hold.gate2_task_runs };
         let claimed = state.capped_task_runs + state.tasks_running + held;
         if stage != Stage::Test && self.caps.task_runs.is_some_and(|cap| claimed >= cap) {
-            return Err(Error::Spent(Cap::TaskRuns));
+            return Err(Error::Spent(SpendingCap::TaskRuns));
         }
         state.tasks_running += 1;
         Ok(TaskRun { ledger: self, stage })
@@ -263,13 +263,17 @@ impl LedgerState {
                     self.add(
                         open.model,
                         open.stage,
-                        &Totals { dollars, calls: 1, tokens, ..Totals::default() },
+                        &SpendingTotals { dollars, calls: 1, tokens, ..SpendingTotals::default() },
                     );
                 }
             }
             LedgerEntry::Released { call } => drop(self.open.remove(&call)),
             LedgerEntry::Cached { model, stage } => {
-                self.add(model, stage, &Totals { cached_calls: 1, ..Totals::default() });
+                self.add(
+                    model,
+                    stage,
+                    &SpendingTotals { cached_calls: 1, ..SpendingTotals::default() },
+                );
             }
             LedgerEntry::Task { stage } => {
                 self.spent.task_runs += 1;
@@ -284,14 +288,14 @@ impl LedgerState {
             self.add(
                 model,
                 stage,
-                &Totals { dollars, assumed_dollars, calls: 1, ..Totals::default() },
+                &SpendingTotals { dollars, assumed_dollars, calls: 1, ..SpendingTotals::default() },
             );
         }
     }
 
-    fn add(&mut self, model: String, stage: Stage, more: &Totals) {
+    fn add(&mut self, model: String, stage: Stage, more: &SpendingTotals) {
         self.priced_dollars += more.dollars.unwrap_or(0.0);
-        let Spent { total, by_stage, by_model, .. } = &mut self.spent;
+        let Spending { total, by_stage, by_model, .. } = &mut self.spent;
         for tally in [total, by_stage.entry(stage).or_default(), by_model.entry(model).or_default()]
         {
             tally.dollars = tally.dollars.zip(more.dollars).map(|(sum, more)| sum + more);
@@ -309,7 +313,7 @@ mod tests {
 
     use super::*;
 
-    const ONE_DOLLAR: Caps = Caps { dollars: Some(1.0), task_runs: None };
+    const ONE_DOLLAR: SpendingCaps = SpendingCaps { dollars: Some(1.0), task_runs: None };
 
     #[tokio::test]
     async fn a_call_waits_for_reservations_to_come_back() {
@@ -326,7 +330,7 @@ mod tests {
         let ledger = Ledger::in_memory(ONE_DOLLAR);
         ledger.hold(BudgetReserve { gate2_dollars: 0.25, test_dollars: 0.5, gate2_task_runs: 0 });
         let refused = ledger.reserve("m", Stage::Propose, Some(0.5)).await.err();
-        assert_eq!(refused, Some(Error::Spent(Cap::Dollars)));
+        assert_eq!(refused, Some(Error::Spent(SpendingCap::Dollars)));
         assert!(ledger.reserve("m", Stage::Gate2, Some(0.5)).await.is_ok());
     }
 

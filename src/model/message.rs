@@ -18,7 +18,7 @@ const MIN_WINDOW: u64 = 512;
 pub enum Message {
     System { content: String },
     User { content: String },
-    Assistant(Turn),
+    Assistant(AssistantTurn),
     Tool { call_id: String, content: String, is_error: bool },
 }
 
@@ -53,7 +53,7 @@ impl Message {
 
 /// What the model said.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Turn {
+pub struct AssistantTurn {
     pub content: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
@@ -100,13 +100,13 @@ pub struct Request {
     #[serde(skip)]
     pub seed: u64,
     #[serde(skip)]
-    pub measured: Measured,
+    pub measured: MeasuredPrompt,
 }
 
 /// What an earlier reply told of the start of a conversation: its tools and
 /// first `messages` come to `tokens`.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Measured {
+pub struct MeasuredPrompt {
     pub messages: usize,
     pub tokens: u64,
 }
@@ -118,7 +118,7 @@ impl Request {
     }
 
     /// Whether a server that counted these tokens must have dropped part of the prompt.
-    pub fn was_truncated_to(&self, tokens: Tokens) -> bool {
+    pub fn was_truncated_to(&self, tokens: TokenCounts) -> bool {
         let texts = || self.messages.iter().map(Message::content);
         let words = texts().map(|text| text.split_whitespace().count() as u64).sum::<u64>();
         let likely = texts().map(|text| text.len() as u64).sum::<u64>() / BYTES_PER_TOKEN;
@@ -140,9 +140,9 @@ impl Request {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     #[serde(flatten)]
-    pub turn: Turn,
+    pub turn: AssistantTurn,
     pub finish: FinishReason,
-    pub tokens: Tokens,
+    pub tokens: TokenCounts,
     /// `None` where the price is unknown.
     pub dollars: Option<f64>,
     pub seconds: f64,
@@ -153,8 +153,8 @@ pub struct Reply {
 
 impl Reply {
     /// A refusal that was paid for.
-    pub(super) fn refusal(why: String, tokens: Tokens, dollars: Option<f64>) -> Self {
-        let turn = Turn { content: why, ..Turn::default() };
+    pub(super) fn refusal(why: String, tokens: TokenCounts, dollars: Option<f64>) -> Self {
+        let turn = AssistantTurn { content: why, ..AssistantTurn::default() };
         Self { turn, finish: FinishReason::Refused, tokens, dollars, seconds: 0.0, served_by: None }
     }
 
@@ -166,13 +166,13 @@ impl Reply {
 
 /// A part of a reply that is still arriving, and may yet fail.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Delta<'a> {
+pub enum StreamDelta<'a> {
     Text(&'a str),
     /// The reply calls a tool, so its text is no final answer.
     Call,
 }
 
-pub type Listener = dyn Fn(Delta<'_>) + Send + Sync;
+pub type Listener = dyn Fn(StreamDelta<'_>) + Send + Sync;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -187,14 +187,14 @@ pub enum FinishReason {
 /// `input` includes what was read from or written to the provider's prompt
 /// cache, so that it means the same with every provider.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tokens {
+pub struct TokenCounts {
     pub input: u64,
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
 }
 
-impl Tokens {
+impl TokenCounts {
     pub fn total(self) -> u64 {
         self.input.saturating_add(self.output)
     }

@@ -2,7 +2,7 @@
 //!
 //! Every call goes through [`Model::call`], which waits its turn (`throttle`),
 //! reserves its cost (`ledger`), and retries what may pass (`retry`). A
-//! harness's calls go through the [`Cache`] first.
+//! harness's calls go through the [`ReplyCache`] first.
 
 mod cache;
 pub mod catalog;
@@ -21,13 +21,13 @@ mod thinking;
 mod throttle;
 mod wire;
 
-pub use self::cache::{Cache, CallOrigin};
-pub use self::gateway::{CallError, Connection, Meter, Model};
+pub use self::cache::{CallOrigin, ReplyCache};
+pub use self::gateway::{CallError, CostMeter, Model, ModelConnection};
 pub use self::json_reply::last_object;
-pub use self::ledger::{BudgetReserve, Caps, Ledger};
+pub use self::ledger::{BudgetReserve, Ledger, SpendingCaps};
 pub use self::message::{
-    BYTES_PER_TOKEN, Delta, FinishReason, Measured, Message, Reply, Request, ToolCall, ToolSpec,
-    Turn,
+    AssistantTurn, BYTES_PER_TOKEN, FinishReason, MeasuredPrompt, Message, Reply, Request,
+    StreamDelta, ToolCall, ToolSpec,
 };
 pub use self::spec::{Endpoint, ModelConfig, ModelSpec, Provider};
 pub use self::thinking::{THINKING_MARKS, without_thinking};

@@ -1,7 +1,7 @@
 //! What a call costs, and the most that it could cost.
 
-use super::message::{Request, Tokens};
-use super::spec::{Api, ModelSpec};
+use super::message::{Request, TokenCounts};
+use super::spec::{ModelSpec, ProviderApi};
 use super::wire::MIN_OUTPUT_TOKENS;
 
 /// What Anthropic charges for writing to and reading from its prompt cache, as
@@ -15,9 +15,9 @@ const TEMPLATE_TOKENS: u64 = 64;
 const TOOL_PREAMBLE_TOKENS: u64 = 768;
 
 /// In dollars; `None` where the price is unknown.
-pub fn cost(spec: &ModelSpec, tokens: Tokens) -> Option<f64> {
+pub fn cost(spec: &ModelSpec, tokens: TokenCounts) -> Option<f64> {
     let price = spec.price?;
-    let discount = if spec.api == Api::Messages { CACHE_READ } else { 1.0 };
+    let discount = if spec.api == ProviderApi::Messages { CACHE_READ } else { 1.0 };
     let plain = tokens.input.saturating_sub(tokens.cache_read.saturating_add(tokens.cache_write));
     let per_million = plain as f64 * price.input
         + tokens.cache_write as f64 * price.input * CACHE_WRITE
@@ -34,5 +34,5 @@ pub fn most(spec: &ModelSpec, request: &Request) -> Option<f64> {
     let input = request.measured.tokens + request.unmeasured_bytes() + overhead;
     let output = request.max_tokens.max(MIN_OUTPUT_TOKENS).into();
     let cache_write = if is_agent { input } else { 0 };
-    cost(spec, Tokens { input, output, cache_read: 0, cache_write })
+    cost(spec, TokenCounts { input, output, cache_read: 0, cache_write })
 }

@@ -85,7 +85,7 @@ impl Provider {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Api {
+pub enum ProviderApi {
     Chat,
     Responses,
     Messages,
@@ -107,7 +107,7 @@ pub struct ModelConfig {
     pub max_tokens: Option<NonZeroU32>,
     pub context_window: Option<NonZeroU32>,
     pub reasoning_effort: Option<String>,
-    pub api: Option<Api>,
+    pub api: Option<ProviderApi>,
     /// OpenRouter's `provider` object.
     pub routing: Option<Map<String, Value>>,
     pub retries: Option<u16>,
@@ -312,7 +312,7 @@ pub struct ModelSpec {
     pub context_window: Option<u32>,
     /// The most that the provider lets one reply be, where it says.
     pub longest_reply: Option<u32>,
-    pub(super) api: Api,
+    pub(super) api: ProviderApi,
     pub(super) reasoning_effort: Option<String>,
     pub(super) routing: Option<Map<String, Value>>,
     pub(super) retries: usize,
@@ -335,10 +335,10 @@ impl ModelSpec {
             return Err(Error::Input(format!("the price of {name} must be zero or more")));
         }
         let (api, concurrency) = match provider {
-            Provider::Anthropic => (Api::Messages, 8),
+            Provider::Anthropic => (ProviderApi::Messages, 8),
             // It serves few calls at once, and the rest would time out in its queue.
-            Provider::Ollama => (Api::Chat, 4),
-            _ => (Api::Chat, 8),
+            Provider::Ollama => (ProviderApi::Chat, 4),
+            _ => (ProviderApi::Chat, 8),
         };
         Ok(Some(Self {
             id: id.to_owned(),

@@ -20,7 +20,7 @@ struct ThrottleState {
     cuts: u64,
 }
 
-pub struct Permit<'a> {
+pub struct ThrottlePermit<'a> {
     throttle: &'a Throttle,
     permit: Option<SemaphorePermit<'a>>,
     cuts: u64,
@@ -32,13 +32,13 @@ impl Throttle {
         Self { ceiling, places: Semaphore::new(ceiling), state }
     }
 
-    pub async fn enter(&self) -> Permit<'_> {
+    pub async fn enter(&self) -> ThrottlePermit<'_> {
         let permit = self.places.acquire().await.ok();
-        Permit { throttle: self, permit, cuts: self.state.lock().cuts }
+        ThrottlePermit { throttle: self, permit, cuts: self.state.lock().cuts }
     }
 }
 
-impl Permit<'_> {
+impl ThrottlePermit<'_> {
     pub fn succeeded(self) {
         let mut state = self.throttle.state.lock();
         state.successes += 1;
@@ -64,7 +64,7 @@ impl Permit<'_> {
     }
 }
 
-impl Drop for Permit<'_> {
+impl Drop for ThrottlePermit<'_> {
     fn drop(&mut self) {
         let mut state = self.throttle.state.lock();
         if let Some(permit) = self.permit.take().filter(|_| state.withdrawn > 0) {
@@ -83,7 +83,10 @@ mod tests {
     #[tokio::test]
     async fn a_burst_of_refusals_halves_once_and_successes_restore() {
         let throttle = Throttle::new(8);
-        join_all((0..8).map(|_| throttle.enter())).await.into_iter().for_each(Permit::rate_limited);
+        join_all((0..8).map(|_| throttle.enter()))
+            .await
+            .into_iter()
+            .for_each(ThrottlePermit::rate_limited);
         assert_eq!(throttle.places.available_permits(), 4);
         for _ in 0..100 {
             throttle.enter().await.succeeded();

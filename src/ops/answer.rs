@@ -13,19 +13,19 @@ use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::evaluate::Evaluator;
 use crate::runtime::AppContext;
-use crate::types::{Spent, Split, TaskResult};
+use crate::types::{Spending, Split, TaskResult};
 
 pub struct HarnessAnswers {
     /// Each line of a batch as an object, with its result unless the budget ended first.
     pub rows: Vec<(Value, Option<TaskResult>)>,
     pub model: Option<String>,
-    pub spent: Spent,
+    pub spent: Spending,
     /// The folder of the traces.
     pub results: PathBuf,
 }
 
 #[derive(Clone, Copy)]
-pub enum Inputs<'a> {
+pub enum HarnessInputs<'a> {
     One(&'a str),
     JsonLines(&'a str),
 }
@@ -33,7 +33,7 @@ pub enum Inputs<'a> {
 pub async fn answer_with(
     context: &AppContext,
     harness: &str,
-    inputs: Inputs<'_>,
+    inputs: HarnessInputs<'_>,
     options: EvalOptions,
 ) -> Result<HarnessAnswers> {
     let session = open(context, harness, options).await?;
@@ -44,8 +44,8 @@ pub async fn answer_with(
         ));
     }
     let (rows, inputs) = match inputs {
-        Inputs::One(question) => (vec![Value::Null], vec![one(question.to_owned(), domain)]),
-        Inputs::JsonLines(lines) => batch(lines, domain)?,
+        HarnessInputs::One(question) => (vec![Value::Null], vec![one(question.to_owned(), domain)]),
+        HarnessInputs::JsonLines(lines) => batch(lines, domain)?,
     };
     let task = |(line, input): (usize, _)| Task::bare(format!("{line:09}"), input);
     let tasks: Vec<_> = (1..).zip(inputs).map(task).collect();
@@ -69,8 +69,8 @@ async fn open(context: &AppContext, name: &str, mut options: EvalOptions) -> Res
     let manifest = run.manifest()?;
     options.models.fixed = options.models.fixed.or(manifest.model.map(|model| model.name));
     options.models.prices =
-        manifest.settings.models.prices.into_iter().chain(options.models.prices).collect();
-    options.no_docker |= manifest.settings.no_docker;
+        manifest.options.models.prices.into_iter().chain(options.models.prices).collect();
+    options.no_docker |= manifest.options.no_docker;
     let harness =
         NamedHarness { name: candidate.candidate_id.to_string(), code: run.code(&candidate)? };
     EvalSession::open(

@@ -15,11 +15,13 @@ use crate::error::{Error, Result};
 use crate::model::CallOrigin;
 use crate::results::incident_caveats;
 use crate::runtime::AppContext;
-use crate::scoring::{ScoringCase, SeedEvidence, alternatives};
+use crate::scoring::{ScorerControls, ScoringCase, alternatives};
 use crate::search::{cost_of_a_proposal, cost_of_a_task};
 use crate::stats::{interval, mean};
 use crate::text;
-use crate::types::{Metrics, ModelChoice, Results, RunOptions, Spent, Split, Stage, sentences};
+use crate::types::{
+    Metrics, ModelChoice, RunOptions, Spending, Split, Stage, TaskResults, sentences,
+};
 
 const SAMPLE_TASKS: usize = 5;
 
@@ -30,7 +32,7 @@ const CEILING: f64 = 0.95;
 const WRONG_ANSWER: &str = "zzyzx qwfp";
 
 #[derive(Default, Serialize)]
-pub struct Preflight {
+pub struct PreflightFindings {
     pub seeds: Vec<SeedResult>,
     /// Of tasks with an environment.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -68,8 +70,8 @@ pub struct CheckReport {
     pub tasks: usize,
     pub splits: BTreeMap<Split, usize>,
     #[serde(flatten)]
-    pub preflight: Preflight,
-    pub spent: Spent,
+    pub preflight: PreflightFindings,
+    pub spent: Spending,
     #[serde(skip)]
     pub refusal: Option<Error>,
 }
@@ -100,15 +102,18 @@ pub async fn preflight(
     };
     match check.await {
         Err(Error::Input(problem)) => {
-            report.preflight =
-                Preflight { problems: vec![problem.clone()], broken: true, ..Preflight::default() };
+            report.preflight = PreflightFindings {
+                problems: vec![problem.clone()],
+                broken: true,
+                ..PreflightFindings::default()
+            };
             Ok(CheckReport { refusal: Some(Error::Input(problem)), ..report })
         }
         other => other.map(|()| report),
     }
 }
 
-async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Preflight> {
+async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<PreflightFindings> {
     let domain = &session.evaluator.domain;
     let proofs = prove(&session.evaluator).await?;
     let mut results = match domain.has_environments() {
@@ -120,18 +125,18 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
         true => Vec::new(),
     };
     let is_bounded = domain.scorer.traits().is_bounded;
-    let is_at_ceiling = |results: &Results| {
+    let is_at_ceiling = |results: &TaskResults| {
         is_bounded && results.metrics().is_some_and(|metrics| metrics.score >= CEILING)
     };
     if results.iter().any(is_at_ceiling) {
         results = session.score(Split::Search, CEILING_TASKS).await?;
     }
     let unproven = proofs.iter().filter_map(|proof| proof.problem.clone());
-    let mut found = Preflight {
+    let mut found = PreflightFindings {
         problems: of_tasks(domain).into_iter().chain(unproven).collect(),
         broken: proofs.iter().any(OracleCheck::is_unsound),
         proofs,
-        ..Preflight::default()
+        ..PreflightFindings::default()
     };
     for (harness, results) in session.harnesses.iter().zip(&results) {
         let (name, Some(metrics)) = (harness.name.clone(), results.metrics()) else { continue };
@@ -201,11 +206,11 @@ fn unseen_labels(domain: &Domain) -> Option<String> {
 }
 
 /// Grades a right answer and a wrong one, where the expected value shows what is right.
-async fn of_evaluator(session: &EvalSession, results: &[Results]) -> Result<Option<String>> {
+async fn of_evaluator(session: &EvalSession, results: &[TaskResults]) -> Result<Option<String>> {
     let (evaluator, domain) = (&session.evaluator, &session.evaluator.domain);
     let (traits, evidence) = (
         domain.scorer.traits(),
-        &SeedEvidence::from_seeds(&domain.config.evaluator, results).knowing(results),
+        &ScorerControls::from_seeds(&domain.config.evaluator, results).knowing(results),
     );
     let Some(task) = domain.tasks.of(Split::Search).first().filter(|_| traits.takes_text) else {
         return Ok(None);
@@ -228,7 +233,7 @@ async fn of_evaluator(session: &EvalSession, results: &[Results]) -> Result<Opti
     };
     let wrong = grade(task, &json!(WRONG_ANSWER)).await?;
     let best_seen =
-        results.iter().flat_map(Results::tasks).map(|result| result.score).fold(0.0, f64::max);
+        results.iter().flat_map(TaskResults::tasks).map(|result| result.score).fold(0.0, f64::max);
     Ok(match (right, wrong) {
         (Some(None), _) => {
             Some(format!("The evaluator fails on the expected answer of task {}.", task.id))

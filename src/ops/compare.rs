@@ -8,10 +8,11 @@ use serde::Serialize;
 
 use super::session::{EvalOptions, EvalSession};
 use crate::error::Result;
+use crate::history::HeadToHead;
 use crate::runtime::AppContext;
-use crate::types::{Difference, FALSE_DONE, Measurement, Metrics, Results, Spent, Split, Usage};
-
-pub const COST_NAMES: [&str; 3] = ["tokens", "dollars", "seconds"];
+use crate::types::{
+    COST_NAMES, Difference, FALSE_DONE, Measurement, Metrics, Spending, Split, TaskResults, Usage,
+};
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -22,23 +23,23 @@ pub struct Comparison {
     pub harnesses: Vec<ComparedHarness>,
     pub test_looks: Option<usize>,
     pub caveats: Vec<String>,
-    pub spent: Spent,
+    pub spent: Spending,
 }
 
 #[derive(Serialize)]
 pub struct ComparedHarness {
     pub harness: String,
     #[serde(flatten)]
-    pub scores: Scores,
+    pub scores: ScoreSummary,
     #[serde(flatten)]
-    pub breakdown: Breakdown,
+    pub breakdown: ScoreBreakdown,
     /// Null for the first.
     pub against_first: Option<PairedResult>,
     pub results: PathBuf,
 }
 
 #[derive(Serialize)]
-pub struct Scores {
+pub struct ScoreSummary {
     #[serde(flatten)]
     pub metrics: Option<Metrics>,
     pub measures: BTreeMap<String, Measurement>,
@@ -53,9 +54,9 @@ pub struct PairedResult {
 }
 
 #[derive(Serialize)]
-pub struct Breakdown {
+pub struct ScoreBreakdown {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub by_kind: BTreeMap<String, Scores>,
+    pub by_kind: BTreeMap<String, ScoreSummary>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub by_role: BTreeMap<String, RoleUsage>,
     /// Under hidden tests, the task runs in which it said that it was done and they failed.
@@ -83,12 +84,12 @@ pub async fn compare(
     let test_looks = session.look_at(split)?;
     let all = session.score(split, usize::MAX).await?;
     let shared =
-        |ours: &Results| all.iter().fold(ours.clone(), |ours, theirs| ours.also_in(theirs));
+        |ours: &TaskResults| all.iter().fold(ours.clone(), |ours, theirs| ours.also_in(theirs));
     let all: Vec<_> = all.iter().map(shared).collect();
     let entry = |(place, harness): (usize, String)| ComparedHarness {
         harness,
-        scores: Scores::of(&all[place]),
-        breakdown: Breakdown::of(&all[place]),
+        scores: ScoreSummary::of(&all[place]),
+        breakdown: ScoreBreakdown::of(&all[place]),
         against_first: (place > 0).then(|| lead(&all[place], &all[0])),
         results: session.folder_of(place).path().to_owned(),
     };
@@ -104,33 +105,31 @@ pub async fn compare(
     })
 }
 
-fn lead(ours: &Results, first: &Results) -> PairedResult {
-    let count = |test: fn(&f64, &f64) -> bool| {
-        ours.pairs(first).filter(|(a, b)| test(&a.score, &b.score)).count()
-    };
+fn lead(ours: &TaskResults, first: &TaskResults) -> PairedResult {
+    let paired = HeadToHead::of(ours, first);
     let names = ours.measures().into_keys().chain(COST_NAMES.map(str::to_owned));
     PairedResult {
-        wins: count(f64::gt),
-        losses: count(f64::lt),
-        ties: count(f64::eq),
+        wins: paired.wins.len(),
+        losses: paired.losses.len(),
+        ties: paired.ties,
         differences: names
             .filter_map(|name| Some((name.clone(), ours.difference(first, &name)?)))
             .collect(),
     }
 }
 
-impl Scores {
-    fn of(results: &Results) -> Self {
+impl ScoreSummary {
+    fn of(results: &TaskResults) -> Self {
         Self { metrics: results.metrics(), measures: results.measures() }
     }
 }
 
-impl Breakdown {
-    pub fn of(results: &Results) -> Self {
+impl ScoreBreakdown {
+    pub fn of(results: &TaskResults) -> Self {
         let (tasks, runs) = (results.tasks(), results.tasks().len() as f64);
         let of_kind = |kind: &String| {
             let those = tasks.iter().filter(|task| task.kind.as_ref() == Some(kind));
-            (kind.clone(), Scores::of(&Results::new(those.cloned().collect())))
+            (kind.clone(), ScoreSummary::of(&TaskResults::new(those.cloned().collect())))
         };
         let kinds: BTreeSet<_> = tasks.iter().filter_map(|task| task.kind.as_ref()).collect();
         let mut totals = BTreeMap::<_, Usage>::new();

@@ -7,29 +7,29 @@ use super::session::EvalOptions;
 use crate::config::{ModelRoles, SandboxConfig, dollar_cap};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::model::{Caps, Connection, Ledger, Meter, Model, ModelSpec, catalog};
+use crate::model::{CostMeter, Ledger, Model, ModelConnection, ModelSpec, SpendingCaps, catalog};
 use crate::runtime::AppContext;
 use crate::sandbox::{Jail, Sandbox};
 use crate::text;
 use crate::types::{Budget, SandboxInfo, SandboxKind, Split, Stage};
 
 #[derive(Serialize, Default)]
-pub struct Diagnosis {
+pub struct DoctorReport {
     pub ok: bool,
-    pub checks: Vec<Check>,
+    pub checks: Vec<DoctorCheck>,
 }
 
 #[derive(Serialize)]
-pub struct Check {
+pub struct DoctorCheck {
     pub name: &'static str,
     pub ok: bool,
     pub detail: String,
 }
 
-impl Diagnosis {
+impl DoctorReport {
     fn add(&mut self, name: &'static str, result: Result<String>) {
         let ok = result.is_ok();
-        self.checks.push(Check {
+        self.checks.push(DoctorCheck {
             name,
             ok,
             detail: result.unwrap_or_else(|error| error.to_string()),
@@ -38,8 +38,8 @@ impl Diagnosis {
     }
 }
 
-pub async fn doctor(context: &AppContext, options: &EvalOptions) -> Result<Diagnosis> {
-    let mut report = Diagnosis::default();
+pub async fn doctor(context: &AppContext, options: &EvalOptions) -> Result<DoctorReport> {
+    let mut report = DoctorReport::default();
     let domain =
         Domain::load(&context.project, &locate_domain(context, options.domain.as_deref())?);
     report.add("domain", domain.as_ref().map_err(Error::clone).and_then(describe));
@@ -113,8 +113,8 @@ async fn try_model(
     context: &AppContext,
 ) -> Result<String> {
     let Some(spec) = spec? else { return Ok(absent.to_owned()) };
-    let meter = Meter::new(Ledger::in_memory(Caps::default()), context);
-    let connection = Connection::open(spec.clone().impatient(), context).await?;
+    let meter = CostMeter::new(Ledger::in_memory(SpendingCaps::default()), context);
+    let connection = ModelConnection::open(spec.clone().impatient(), context).await?;
     let reply = Model::new(connection, &meter).ping(Stage::Check).await?;
     dollar_cap(budget, [&spec])?;
     let price =

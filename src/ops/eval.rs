@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::session::{EvalOptions, EvalSession};
 use crate::error::Result;
 use crate::runtime::AppContext;
-use crate::types::{Measurement, Metrics, Spent, Split};
+use crate::types::{Measurement, Metrics, Spending, Split};
 
 #[derive(Serialize)]
 pub struct EvalReport {
@@ -25,7 +25,7 @@ pub struct EvalReport {
     pub results: PathBuf,
     pub test_looks: Option<usize>,
     pub caveats: Vec<String>,
-    pub spent: Spent,
+    pub spent: Spending,
 }
 
 pub async fn evaluate(

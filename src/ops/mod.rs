@@ -3,6 +3,7 @@
 //! An operation takes an [`AppContext`](crate::runtime::AppContext), which holds the project's root,
 //! and its own settings. It returns a value, and tells of its progress only through events. It never
 //! prints, and never reads the current folder or the environment, so any front end can call it.
+//! Programs of the user's own that it starts, such as `git` or an evaluator, inherit the process's.
 
 mod answer;
 mod calibrate;
@@ -23,21 +24,21 @@ mod steer;
 mod test;
 mod try_draft;
 
-pub use self::answer::{HarnessAnswers, Inputs, answer_with};
+pub use self::answer::{HarnessAnswers, HarnessInputs, answer_with};
 pub use self::calibrate::calibrate;
 pub use self::check::{CheckReport, SearchEstimate, preflight};
-pub use self::compare::{COST_NAMES, ComparedHarness, Comparison, PairedResult, Scores, compare};
-pub use self::doctor::{Check, Diagnosis, doctor};
+pub use self::compare::{ComparedHarness, Comparison, PairedResult, ScoreSummary, compare};
+pub use self::doctor::{DoctorCheck, DoctorReport, doctor};
 pub use self::eval::{EvalReport, evaluate};
-pub use self::export::{Export, ExportedFolder};
+pub use self::export::{CandidateExport, ExportedFolder};
 pub use self::init::{
     AnswerKind, ColumnFlags, ColumnQuestion, CommitOptions, ExampleChoices, ExampleFiles,
     ProblemChoices, RepositoryChoices, WrittenDomain, init_from_examples, init_from_git,
     init_from_problem, tool_of,
 };
 pub use self::inspect::{
-    CandidateDiff, CandidateView, Frontier, FrontierMember, RunListing, TaskTrace, diff, failures,
-    frontier, list_runs, query_history, show_candidate, show_task, status,
+    CandidateComparison, CandidateView, Frontier, FrontierMember, RunListing, TaskTrace, diff,
+    failures, frontier, list_runs, query_history, show_candidate, show_task, status,
 };
 pub use self::models::{NamedModel, list_models};
 pub use self::names::CandidateName;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::model::catalog::{self, Listing};
+use crate::model::catalog::{self, ModelListing};
 use crate::model::{Endpoint, ModelConfig, Provider};
 use crate::runtime::AppContext;
 use crate::types::Price;
@@ -13,7 +13,7 @@ pub struct NamedModel {
     /// As `--model` takes it.
     pub name: String,
     #[serde(flatten)]
-    pub listing: Listing,
+    pub listing: ModelListing,
 }
 
 /// `server` may give a `base_url`, and the variable that holds its key.

@@ -51,8 +51,8 @@ pub fn open_run(project: &Project, name: Option<&str>) -> Result<(Run, HistoryFo
     let run = Run::find(project, name)?;
     // A run of a later format is refused by name, not misread.
     run.manifest()?;
-    let archive = HistoryFolder::open(&run.history_path())?;
-    Ok((run, archive))
+    let history = HistoryFolder::open(&run.history_path())?;
+    Ok((run, history))
 }
 
 /// The same, and one of its candidates.
@@ -61,19 +61,19 @@ pub fn open_candidate(
     run: Option<&str>,
     name: CandidateName,
 ) -> Result<(Run, HistoryFolder, Candidate)> {
-    let (run, archive) = open_run(project, run)?;
-    let candidate = archive.get(name.resolve(&run, &archive)?)?.clone();
-    Ok((run, archive, candidate))
+    let (run, history) = open_run(project, run)?;
+    let candidate = history.get(name.resolve(&run, &history)?)?.clone();
+    Ok((run, history, candidate))
 }
 
 impl CandidateName {
     /// In a live run, the winner is the one so far.
-    pub fn resolve(self, run: &Run, archive: &HistoryFolder) -> Result<CandidateId> {
+    pub fn resolve(self, run: &Run, history: &HistoryFolder) -> Result<CandidateId> {
         if let Self::Numbered(id) = self {
             return Ok(id);
         }
         let manifest = run.manifest()?;
-        let standings = Standings::recall(run, &manifest, archive.history())?;
+        let standings = Standings::recall(run, &manifest, history.history())?;
         let found = if let Self::Winner = self { standings.winner() } else { standings.baseline() };
         found.ok_or_else(|| {
             Error::Input(format!(

@@ -8,7 +8,7 @@ use tokio::process::Command;
 use super::names::locate_domain;
 use super::report::{refresh_report, with_live_report};
 use crate::config::DOMAIN_FILE;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::AppContext;
 use crate::search::Search;
 use crate::store::Run;
@@ -50,7 +50,7 @@ impl SearchRequest {
         Ok(Self {
             run,
             domain,
-            options: earlier.map(|earlier| earlier.settings).unwrap_or_default(),
+            options: earlier.map(|earlier| earlier.options).unwrap_or_default(),
         })
     }
 }

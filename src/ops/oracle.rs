@@ -43,8 +43,9 @@ pub async fn prove(evaluator: &Evaluator) -> Result<Vec<OracleCheck>> {
         .collect();
     let (events, total, mut done) = (&evaluator.meter.events, tasks.len(), 0);
     events.stage("the tasks", Stage::Check);
-    let prove =
-        async |(id, folder): (&String, &TaskFolder)| Ok(judge(id, containers.prove(folder).await?));
+    let prove = async |(id, folder): (&String, &TaskFolder)| {
+        Ok(interpret(id, containers.prove(folder).await?))
+    };
     let all = stream::iter(tasks.into_values()).map(prove).buffered(AT_ONCE).inspect(|_| {
         done += 1;
         let subject = "the tasks".to_owned();
@@ -55,7 +56,7 @@ pub async fn prove(evaluator: &Evaluator) -> Result<Vec<OracleCheck>> {
     proven
 }
 
-fn judge(id: &str, OracleRuns { untouched, reference }: OracleRuns) -> OracleCheck {
+fn interpret(id: &str, OracleRuns { untouched, reference }: OracleRuns) -> OracleCheck {
     let passes =
         |tested: &Result<Grade, Failure>| tested.as_ref().is_ok_and(|grade| grade.score >= 1.0);
     let problem = match &reference {

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::report::Audience;
-use crate::runtime::{AppContext, Events, Project};
+use crate::report::ReportAudience;
+use crate::runtime::{AppContext, EventSink, Project};
 use crate::store::Run;
 use crate::store::files::Durability;
 use crate::types::Event;
@@ -31,14 +31,14 @@ pub struct WrittenReport {
 pub fn write_report(
     project: &Project,
     run: Option<&str>,
-    audience: Audience,
+    audience: ReportAudience,
     path: Option<&Path>,
 ) -> Result<WrittenReport> {
     let run = Run::find(project, run)?;
     write(&run, audience, path.map_or(run.report_path(), |path| project.path(path)))
 }
 
-fn write(run: &Run, audience: Audience, path: PathBuf) -> Result<WrittenReport> {
+fn write(run: &Run, audience: ReportAudience, path: PathBuf) -> Result<WrittenReport> {
     let report = crate::report::build(run, audience)?;
     Durability::Kill.write(&path, &report.html)?;
     let bytes = report.html.len() as u64;
@@ -46,9 +46,9 @@ fn write(run: &Run, audience: Audience, path: PathBuf) -> Result<WrittenReport> 
 }
 
 /// A report can be made again at any time, so its failure never stops a run.
-pub fn refresh_report(run: &Run, events: &Events) {
+pub fn refresh_report(run: &Run, events: &EventSink) {
     if run.exists()
-        && let Err(error) = write(run, Audience::Anyone, run.report_path())
+        && let Err(error) = write(run, ReportAudience::Anyone, run.report_path())
     {
         events.warn(format!("the report is not up to date: {error}"));
     }

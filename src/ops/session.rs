@@ -10,13 +10,14 @@ use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::evaluate::{EvalJob, Evaluator, EvaluatorBuilder};
 use crate::hash;
-use crate::model::{Cache, Caps, Ledger, Meter};
+use crate::model::{CostMeter, Ledger, ReplyCache, SpendingCaps};
 use crate::results::incident_caveats;
 use crate::runtime::{AppContext, Project};
-use crate::scoring::SeedEvidence;
+use crate::scoring::ScorerControls;
+use crate::search::setup_caveats;
 use crate::store::{ActivityLock, FileTree, ResultsFolder, files, looks};
 use crate::types::{
-    Budget, Caveat, Event, ModelChoice, Results, RunOptions, Split, Stage, sentences,
+    Budget, Caveat, Event, ModelChoice, RunOptions, Split, Stage, TaskResults, sentences,
 };
 
 /// Several harnesses take turns over this many blocks of tasks. So a provider's
@@ -42,6 +43,7 @@ pub struct EvalSession {
     pub evaluator: Evaluator,
     pub harnesses: Vec<NamedHarness>,
     project: Project,
+    setup_caveats: Vec<Caveat>,
     folder: PathBuf,
     _activity: ActivityLock,
 }
@@ -85,14 +87,25 @@ impl EvalSession {
         let code = harnesses.iter().map(|harness| &harness.code);
         let builder = EvaluatorBuilder::open(domain, &settings, code, &id, context).await?;
         let folder = files::state_folder(project)?.join("evals").join(&id);
-        let cache =
-            if no_cache { Cache::private(folder.join("cache")) } else { Cache::shared(project)? };
-        let ledger = Ledger::in_memory(Caps { dollars: settings.budget, task_runs: None });
-        let evaluator = builder.build(cache, Meter::new(ledger, context));
+        let cache = if no_cache {
+            ReplyCache::private(folder.join("cache"))
+        } else {
+            ReplyCache::shared(project)?
+        };
+        let ledger = Ledger::in_memory(SpendingCaps { dollars: settings.budget, task_runs: None });
+        let caveats = setup_caveats(&builder.domain, &builder.sandbox, &context.binary, Vec::new());
+        let evaluator = builder.build(cache, CostMeter::new(ledger, context));
         for killed in ActivityLock::abandoned(project)? {
             evaluator.sweep_after(&killed.name()).await?;
         }
-        Ok(Self { evaluator, harnesses, project: project.clone(), folder, _activity: activity })
+        Ok(Self {
+            evaluator,
+            harnesses,
+            project: project.clone(),
+            setup_caveats: caveats,
+            folder,
+            _activity: activity,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -119,10 +132,16 @@ impl EvalSession {
     }
 
     /// What weakens these results on `split`.
-    pub fn caveats(&self, split: Split, results: &[Results]) -> Vec<String> {
-        let metrics: Vec<_> = results.iter().filter_map(Results::metrics).collect();
+    pub fn caveats(&self, split: Split, results: &[TaskResults]) -> Vec<String> {
+        let metrics: Vec<_> = results.iter().filter_map(TaskResults::metrics).collect();
         let held = (split >= Split::Validation).then(|| self.answers_held());
-        sentences(incident_caveats(&metrics).into_iter().chain(held.into_iter().flatten()))
+        let applies = |caveat: &&Caveat| match caveat {
+            Caveat::SharedInputs { split: shared, .. } => *shared == split,
+            Caveat::Exposed { .. } => split == Split::Test,
+            _ => true,
+        };
+        let of_setup = self.setup_caveats.iter().filter(applies).cloned();
+        sentences(of_setup.chain(incident_caveats(&metrics)).chain(held.into_iter().flatten()))
     }
 
     pub(super) fn answers_held(&self) -> Vec<Caveat> {
@@ -131,7 +150,7 @@ impl EvalSession {
     }
 
     /// Each harness's results on up to `most` tasks. They are fewer if the budget ends first.
-    pub async fn score(&self, split: Split, most: usize) -> Result<Vec<Results>> {
+    pub async fn score(&self, split: Split, most: usize) -> Result<Vec<TaskResults>> {
         let mut tasks = self.evaluator.domain.tasks.shuffled(split);
         tasks.truncate(most);
         if tasks.is_empty() {
@@ -148,7 +167,7 @@ impl EvalSession {
     }
 
     /// What the first harness makes of inputs that have no expected answer.
-    pub async fn answer(&self, tasks: &[Task]) -> Result<Results> {
+    pub async fn answer(&self, tasks: &[Task]) -> Result<TaskResults> {
         let (NamedHarness { name, code }, folder) = (&self.harnesses[0], self.folder_of(0));
         let job = EvalJob {
             subject: name.clone(),
@@ -191,14 +210,14 @@ impl EvalSession {
         Ok(())
     }
 
-    async fn evaluate(&self, place: usize, split: Split, tasks: &[Task]) -> Result<Results> {
+    async fn evaluate(&self, place: usize, split: Split, tasks: &[Task]) -> Result<TaskResults> {
         let (NamedHarness { name, code }, folder) = (&self.harnesses[place], self.folder_of(place));
         if !folder.scores_path().exists() {
             self.evaluator.meter.events.stage(name, Stage::Eval);
         }
         let so_far = self.results()?;
         let scoring = Some(
-            SeedEvidence::from_seeds(&self.evaluator.domain.config.evaluator, &so_far)
+            ScorerControls::from_seeds(&self.evaluator.domain.config.evaluator, &so_far)
                 .knowing(&so_far),
         );
         let job = EvalJob {
@@ -217,7 +236,7 @@ impl EvalSession {
         }
     }
 
-    fn results(&self) -> Result<Vec<Results>> {
+    fn results(&self) -> Result<Vec<TaskResults>> {
         (0..self.harnesses.len()).map(|place| self.folder_of(place).results()).collect()
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::history::History;
-use crate::results::Status;
+use crate::results::RunStatus;
 use crate::runtime::Project;
 use crate::store::Run;
 use crate::types::{CandidateState, OperatorAction};
@@ -19,7 +19,7 @@ pub struct GivenOrder {
 
 pub fn steer(project: &Project, run: Option<&str>, order: OperatorAction) -> Result<GivenOrder> {
     let run = Run::find(project, run)?;
-    let status = Status::of(&run)?;
+    let status = RunStatus::of(&run)?;
     let live = status.is_live() && status.stopped.is_none();
     if let Some(objection) = objection(&run, &order, live)? {
         return Err(Error::Input(objection));
@@ -60,7 +60,7 @@ fn objection(run: &Run, act: &OperatorAction, is_searching: bool) -> Result<Opti
         }
         &OperatorAction::Approve { candidate } | &OperatorAction::Reject { candidate } => {
             let waiting = history.get(candidate)?;
-            let waits = manifest.settings.approve && waiting.state == CandidateState::Cleared;
+            let waits = manifest.options.approve && waiting.state == CandidateState::Cleared;
             (!waits).then(|| format!("{candidate} is not waiting for approval"))
         }
         _ => None,

@@ -6,9 +6,9 @@ use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::evaluate::EvaluatorBuilder;
 use crate::history::History;
-use crate::results::{Standings, Status, summarise};
+use crate::results::{RunStatus, Standings, summarise};
 use crate::runtime::AppContext;
-use crate::search::{RunRecord, Runner, refuse_changes};
+use crate::search::{CandidateRunner, RunRecord, refuse_changes};
 use crate::store::{Run, looks};
 use crate::types::{
     Budget, Candidate, RunOptions, SCORING_REVISION, Split, Stage, StopReason, Summary,
@@ -43,8 +43,8 @@ async fn test_locked(context: &AppContext, run: &Run, no_docker: bool) -> Result
 
     let domain = Domain::for_run(&context.project, &manifest.domain, &manifest)?;
     // The run's ledger has its own cap.
-    let no_docker = no_docker || manifest.settings.no_docker;
-    let options = RunOptions { no_docker, budget: Budget::None, ..manifest.settings.clone() };
+    let no_docker = no_docker || manifest.options.no_docker;
+    let options = RunOptions { no_docker, budget: Budget::None, ..manifest.options.clone() };
     let settings = Settings::for_scoring(&domain.config, options, &context.env).await?;
     refuse_changes(run, &manifest, &domain, settings.models.fixed.as_ref())?;
 
@@ -73,12 +73,13 @@ async fn test_locked(context: &AppContext, run: &Run, no_docker: bool) -> Result
         let builder =
             EvaluatorBuilder::open(domain, &settings, [].into_iter(), &record.manifest.id, context);
         let evaluator = &record.evaluator(builder.await?)?;
-        tested = context.control.guard(score(Runner { record, evaluator }, &untested)).await;
+        tested =
+            context.control.guard(score(CandidateRunner { record, evaluator }, &untested)).await;
         let _ = evaluator.sweep().await;
     }
 
     // A run that was killed never said why it stopped: the operator ended it.
-    let Status { stopped, reason, .. } = Status::of(run)?;
+    let RunStatus { stopped, reason, .. } = RunStatus::of(run)?;
     let summary = match &tested {
         Err(Error::Fault(fault)) => summarise(run, StopReason::Fault, Some(fault.clone())),
         _ => summarise(run, stopped.unwrap_or(StopReason::Operator), reason),
@@ -86,7 +87,7 @@ async fn test_locked(context: &AppContext, run: &Run, no_docker: bool) -> Result
     tested.and(summary.and_then(|summary| run.save_summary(&summary).map(|()| summary)))
 }
 
-async fn score(runner: Runner<'_>, candidates: &[&Candidate]) -> Result<()> {
+async fn score(runner: CandidateRunner<'_>, candidates: &[&Candidate]) -> Result<()> {
     for candidate in candidates {
         match runner.score(candidate, Stage::Test).await {
             Err(spent @ Error::Spent(_)) => {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::results::RunProgress;
-use crate::types::{Direction, DomainSource, Manifest, Summary};
+use crate::types::{DomainSource, Manifest, ObjectiveDirection, Summary};
 
 /// Each with its name. A model's address is not among them: it is the user's own business.
 pub fn of(
@@ -22,12 +22,12 @@ pub fn of(
     };
     let tasks = manifest.tasks.iter().map(|(split, size)| format!("{size} {split}"));
     let objectives = manifest.objectives.iter().map(|(name, direction)| match direction {
-        Direction::Max => format!("{name} up"),
-        Direction::Min => format!("{name} down"),
+        ObjectiveDirection::Max => format!("{name} up"),
+        ObjectiveDirection::Min => format!("{name} down"),
     });
-    let (agents, planned) = (&manifest.agents, manifest.settings.iterations);
+    let (agents, planned) = (&manifest.agents, manifest.options.iterations);
     let facts = [
-        ("Goal", manifest.settings.goal.clone()),
+        ("Goal", manifest.options.goal.clone()),
         ("Domain", Some(domain)),
         ("Tasks", list(tasks.collect())),
         ("Looks at the test", (summary.test_tasks > 0).then(|| summary.test_looks.to_string())),

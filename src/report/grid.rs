@@ -21,7 +21,7 @@ const MAX_TRACES: usize = 20_000;
 
 /// One split.
 #[derive(Default, Serialize)]
-pub struct Grid {
+pub struct ScoreGrid {
     tasks: Vec<GridTask>,
     /// The score of a right answer.
     full: f64,
@@ -49,7 +49,7 @@ struct GridRow {
     traces: BTreeMap<usize, Vec<TextId>>,
 }
 
-impl Grid {
+impl ScoreGrid {
     pub fn read_all(
         run: &Run,
         manifest: &Manifest,
@@ -137,14 +137,14 @@ impl GridRow {
 
 /// Candidate by candidate, each one's mistakes first, until one does not fit.
 pub fn add_traces(
-    grids: &mut BTreeMap<Split, Grid>,
+    grids: &mut BTreeMap<Split, ScoreGrid>,
     run: &Run,
     candidates: &[&Candidate],
     strings: &mut StringTable,
 ) -> Result<()> {
     let mut read = 0;
     for candidate in candidates {
-        for (&split, Grid { tasks, rows, .. }) in grids.iter_mut() {
+        for (&split, ScoreGrid { tasks, rows, .. }) in grids.iter_mut() {
             let Some(row) = rows.get_mut(&candidate.candidate_id) else { continue };
             let folder = run.results_folder(candidate, split);
             for place in row.worst_first() {
@@ -161,7 +161,7 @@ pub fn add_traces(
     Ok(())
 }
 
-pub fn left_out(grids: &BTreeMap<Split, Grid>) -> Vec<String> {
+pub fn left_out(grids: &BTreeMap<Split, ScoreGrid>) -> Vec<String> {
     let rows = || grids.values().flat_map(|grid| &grid.rows);
     let those = |has: fn(&GridRow) -> bool| -> BTreeSet<_> {
         rows().filter(|(_, row)| has(row)).map(|(&id, _)| id).collect()

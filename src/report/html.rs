@@ -11,7 +11,7 @@ use serde_json::ser::Formatter;
 use serde_json::{Serializer, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::runtime::redact;
 
 const FAILED: &str = "cannot render the report";

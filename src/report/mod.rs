@@ -16,27 +16,27 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::details::{AdjudicationView, CandidateDetails};
-use self::grid::Grid;
+use self::grid::ScoreGrid;
 use self::strings::{MEGABYTE, StringTable};
-use self::verdict::Verdict;
+use self::verdict::ReportVerdict;
 use crate::error::Result;
 use crate::history::History;
 use crate::results::{RunProgress, summarise};
 use crate::store::Run;
 use crate::text;
-use crate::types::{Candidate, Milestone, Objectives, Split, Stage, StopReason, Summary};
+use crate::types::{Candidate, Objectives, SpendingMilestone, Split, Stage, StopReason, Summary};
 
 /// How many candidates a note on what was left out names, before it counts the rest.
 const MAX_NAMED: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Audience {
+pub enum ReportAudience {
     /// Sees the figures of validation and test, and none of their tasks.
     Anyone,
     Owner,
 }
 
-pub struct Report {
+pub struct HtmlReport {
     pub html: String,
     pub verdict: String,
     pub left_out: Vec<String>,
@@ -47,30 +47,30 @@ pub struct Report {
 struct PageData<'a> {
     summary: &'a Summary,
     objectives: &'a Objectives,
-    milestones: &'a [Milestone],
+    milestones: &'a [SpendingMilestone],
     seconds: &'a BTreeMap<Stage, f64>,
     details: Vec<CandidateDetails>,
     rulings: Vec<AdjudicationView>,
-    grids: BTreeMap<Split, Grid>,
+    grids: BTreeMap<Split, ScoreGrid>,
     texts: Vec<String>,
 }
 
-pub fn build(run: &Run, audience: Audience) -> Result<Report> {
+pub fn build(run: &Run, audience: ReportAudience) -> Result<HtmlReport> {
     let progress = RunProgress::of(run)?;
     // Its `reason` may quote a held-out task, so the page has only the verdict's account of it.
     let summary = summarise(run, progress.stopped.unwrap_or(StopReason::Operator), None)?;
     let (manifest, history) = (run.manifest()?, History::load(run)?);
     let candidates = by_interest(&history, &summary);
     let splits: &[Split] = match audience {
-        Audience::Anyone => &[Split::Search],
-        Audience::Owner => &[Split::Search, Split::Validation, Split::Test],
+        ReportAudience::Anyone => &[Split::Search],
+        ReportAudience::Owner => &[Split::Search, Split::Validation, Split::Test],
     };
 
     // 23 MB in all. What one part leaves unused goes to the next.
     let mut strings = StringTable::default();
     strings.allow(8 * MEGABYTE);
     strings.charge(&(&summary, &progress.milestones));
-    let mut grids = Grid::read_all(run, &manifest, splits, &candidates, &mut strings)?;
+    let mut grids = ScoreGrid::read_all(run, &manifest, splits, &candidates, &mut strings)?;
     strings.allow(4 * MEGABYTE);
     let mut all_details = CandidateDetails::read_all(run, &candidates, &mut strings)?;
     strings.allow(2 * MEGABYTE);
@@ -87,13 +87,13 @@ pub fn build(run: &Run, audience: Audience) -> Result<Report> {
     grid::add_traces(&mut grids, run, &candidates, &mut strings)?;
 
     let left_out = [grid::left_out(&grids), details::left_out(&all_details)].concat();
-    let verdict = Verdict::of(&summary, &progress, audience);
+    let verdict = ReportVerdict::of(&summary, &progress, audience);
     let head = json!({
         "run": run.name(),
         "verdict": verdict,
         "caveats": summary.caveats,
         "facts": facts::of(&summary, &manifest, &progress),
-        "has_held_out": audience == Audience::Owner,
+        "has_held_out": audience == ReportAudience::Owner,
         "left_out": left_out,
         "version": env!("CARGO_PKG_VERSION"),
     });
@@ -107,7 +107,7 @@ pub fn build(run: &Run, audience: Audience) -> Result<Report> {
         grids,
         texts: strings.into_texts(),
     };
-    Ok(Report { html: html::render(&head, &data)?, verdict: verdict.sentence, left_out })
+    Ok(HtmlReport { html: html::render(&head, &data)?, verdict: verdict.sentence, left_out })
 }
 
 /// Those that a reader is likeliest to open come first, and so get the room.

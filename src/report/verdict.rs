@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::Audience;
-use crate::results::{Claim, Evidence, RunProgress, RunState, Significance};
+use super::ReportAudience;
+use crate::results::{Claim, ClaimBasis, RunProgress, RunState, Significance};
 use crate::text;
 use crate::types::{CandidateId, Difference, Gain, Stage, StopReason, Summary};
 
@@ -11,7 +11,7 @@ const MAX_REASON_LEN: usize = 400;
 
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Tone {
+enum VerdictTone {
     Gain,
     Level,
     Loss,
@@ -20,8 +20,8 @@ enum Tone {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Verdict {
-    tone: Tone,
+pub struct ReportVerdict {
+    tone: VerdictTone,
     pub sentence: String,
     /// How to read the sentence, or what to do next.
     advice: String,
@@ -29,12 +29,12 @@ pub struct Verdict {
     interruption: Option<String>,
 }
 
-impl Verdict {
-    pub fn of(summary: &Summary, progress: &RunProgress, audience: Audience) -> Self {
+impl ReportVerdict {
+    pub fn of(summary: &Summary, progress: &RunProgress, audience: ReportAudience) -> Self {
         let (tone, sentence, advice) = match Claim::of(summary) {
             Some(claim) => word(summary, progress, claim),
             None => (
-                Tone::Open,
+                VerdictTone::Open,
                 "There is no result: no seed has been scored in full.".to_owned(),
                 "A winner needs a score on every search and validation task.".to_owned(),
             ),
@@ -52,7 +52,7 @@ fn word(
     summary: &Summary,
     progress: &RunProgress,
     Claim { winner, baseline, evidence }: Claim<'_>,
-) -> (Tone, String, String) {
+) -> (VerdictTone, String, String) {
     let is_live = progress.state == RunState::Running;
     let tried = summary
         .candidates
@@ -66,27 +66,27 @@ fn word(
     };
     let (ours, theirs) = (validation(winner), validation(baseline));
     match (tried.count(), evidence) {
-        (0, Evidence::SeedWins) => (
-            Tone::Open,
+        (0, ClaimBasis::SeedWins) => (
+            VerdictTone::Open,
             "No gain was shown: only seeds have been scored.".to_owned(),
             format!("The one to beat is {baseline}, with {theirs:.3} on validation."),
         ),
-        (tried, Evidence::SeedWins) => (
-            if is_live { Tone::Open } else { Tone::Level },
+        (tried, ClaimBasis::SeedWins) => (
+            if is_live { VerdictTone::Open } else { VerdictTone::Level },
             "No gain was shown: no candidate beat the seed on validation.".to_owned(),
             format!(
                 "After {}, the harness to ship is still the seed, {baseline}.",
                 text::count(tried, "candidate")
             ),
         ),
-        (_, Evidence::Tested(gain, significance)) => tested(gain, significance, winner, baseline),
-        (_, Evidence::SingleProblem) => (
-            Tone::Open,
+        (_, ClaimBasis::Tested(gain, significance)) => tested(gain, significance, winner, baseline),
+        (_, ClaimBasis::SingleProblem) => (
+            VerdictTone::Open,
             format!("{winner} scores {ours:.4}, where the seed scores {theirs:.4}."),
             "A single problem has no test, so no interval applies.".to_owned(),
         ),
-        (_, Evidence::Untested) => (
-            Tone::Open,
+        (_, ClaimBasis::Untested) => (
+            VerdictTone::Open,
             format!("No gain is shown yet: {winner} is ahead, but has not been tested."),
             format!(
                 "It has {ours:.3} on validation to the seed's {theirs:.3}, but it was chosen by that \
@@ -105,7 +105,7 @@ fn tested(
     significance: Significance,
     winner: CandidateId,
     baseline: CandidateId,
-) -> (Tone, String, String) {
+) -> (VerdictTone, String, String) {
     let Difference { delta, low, high } = gain.score;
     let interval =
         low.zip(high).map(|(low, high)| format!(" (95% interval {low:+.3} to {high:+.3})"));
@@ -115,32 +115,32 @@ fn tested(
         format!("No gain was shown: {winner} differs from the seed by {delta:+.3} {measured}.");
     match significance {
         Significance::Better => (
-            Tone::Gain,
+            VerdictTone::Gain,
             format!("{winner} beats the seed by {delta:.3} {measured}."),
             format!("The interval is above zero, so the gain over {baseline} is shown."),
         ),
         Significance::Worse => (
-            Tone::Loss,
+            VerdictTone::Loss,
             format!("No gain was shown: {winner} trails the seed by {:.3} {measured}.", -delta),
             format!("The interval is below zero: on score, {baseline} is the better harness."),
         ),
         Significance::NotSignificant => (
-            Tone::Level,
+            VerdictTone::Level,
             level,
             format!("The interval includes zero, so its difference from {baseline} may be luck."),
         ),
         Significance::NoInterval => (
-            Tone::Level,
+            VerdictTone::Level,
             level,
             "The test tasks are all of one group, so there is no interval.".to_owned(),
         ),
     }
 }
 
-fn interruption(run: &str, progress: &RunProgress, audience: Audience) -> Option<String> {
+fn interruption(run: &str, progress: &RunProgress, audience: ReportAudience) -> Option<String> {
     let resume = format!("`metaharness optimize --resume {run}` continues it.");
     let reason = progress.reason.as_deref().unwrap_or("no cause was recorded");
-    let is_sealed = audience == Audience::Anyone
+    let is_sealed = audience == ReportAudience::Anyone
         && matches!(progress.last_stage, Some(Stage::Gate2 | Stage::Test));
     Some(match progress.stopped {
         None if progress.state == RunState::Running => format!(

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::types::{
-    Agents, Caveat, Manifest, Metrics, OperatorAction, OperatorOrder, ProposerKind, Split, Summary,
+    AgentModels, Caveat, Manifest, Metrics, OperatorAction, OperatorOrder, ProposerTraits, Split,
+    Summary,
 };
 
 /// With fewer independent tasks, a gain of 20 points in accuracy is often not shown.
@@ -27,8 +28,8 @@ pub(super) fn of_run(
 
     let (tasks, validation) = (summary.test_tasks, manifest.size(Split::Validation));
     let groups = summary.gain.as_ref().map_or(tasks, |gain| gain.groups);
-    let (Agents { kind, reviewer, .. }, looks) = (&manifest.agents, summary.test_looks);
-    let is_tuner = *kind == ProposerKind::Tuner;
+    let (AgentModels { kind, reviewer, .. }, looks) = (&manifest.agents, summary.test_looks);
+    let ProposerTraits { tunes_knobs, is_outside, .. } = kind.traits();
     let others = [
         (visits > 0, Caveat::WebUsed { times: visits }),
         (looks > usize::from(summary.gain.is_some()), Caveat::TestReused { looks }),
@@ -37,9 +38,9 @@ pub(super) fn of_run(
             tasks > 0 && validation < FEW_VALIDATION_TASKS,
             Caveat::SmallValidation { tasks: validation },
         ),
-        (is_tuner, Caveat::TunerOnly),
-        (!is_tuner && !kind.traits().is_our_agent, Caveat::OutsideProposer),
-        (!is_tuner && reviewer.is_none(), Caveat::Unreviewed),
+        (tunes_knobs, Caveat::TunerOnly),
+        (is_outside, Caveat::OutsideProposer),
+        (!tunes_knobs && reviewer.is_none(), Caveat::Unreviewed),
     ];
     caveats.extend(others.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)));
     caveats.extend(of_operator(&summary.operator));

@@ -26,11 +26,11 @@ impl Significance {
 pub struct Claim<'a> {
     pub winner: CandidateId,
     pub baseline: CandidateId,
-    pub evidence: Evidence<'a>,
+    pub evidence: ClaimBasis<'a>,
 }
 
 /// What is known of the winner against the baseline.
-pub enum Evidence<'a> {
+pub enum ClaimBasis<'a> {
     /// They are the same: no candidate beat the seed on validation.
     SeedWins,
     /// The domain has no test.
@@ -44,10 +44,10 @@ impl<'a> Claim<'a> {
     pub fn of(summary: &'a Summary) -> Option<Self> {
         let (winner, baseline) = summary.winner.zip(summary.baseline)?;
         let evidence = match &summary.gain {
-            _ if winner == baseline => Evidence::SeedWins,
-            Some(gain) => Evidence::Tested(gain, Significance::of(&gain.score)),
-            None if summary.test_tasks == 0 => Evidence::SingleProblem,
-            None => Evidence::Untested,
+            _ if winner == baseline => ClaimBasis::SeedWins,
+            Some(gain) => ClaimBasis::Tested(gain, Significance::of(&gain.score)),
+            None if summary.test_tasks == 0 => ClaimBasis::SingleProblem,
+            None => ClaimBasis::Untested,
         };
         Some(Self { winner, baseline, evidence })
     }

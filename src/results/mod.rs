@@ -3,7 +3,7 @@
 //! [`Standings`] say who is ahead, and choose the *winner* and the *baseline*, the best seed. A
 //! [`Summary`] adds the winner's gain over the baseline on the test tasks, and the caveats. A [`Claim`]
 //! is what that gain allows one to say. The terminal, `summary.json`, the report and an export all show
-//! the same summary, so they cannot disagree. [`Status`] and [`RunProgress`] say how far a run has come.
+//! the same summary, so they cannot disagree. [`RunStatus`] and [`RunProgress`] say how far a run has come.
 
 mod caveats;
 mod claim;
@@ -14,8 +14,8 @@ mod summary;
 mod timeline;
 
 pub use self::caveats::incident_caveats;
-pub use self::claim::{Claim, Evidence, Significance};
+pub use self::claim::{Claim, ClaimBasis, Significance};
 pub use self::progress::RunProgress;
 pub use self::standings::{Standings, held_out_metrics};
-pub use self::status::{RunState, Status};
+pub use self::status::{RunState, RunStatus};
 pub use self::summary::summarise;

@@ -4,10 +4,10 @@
 use serde::Serialize;
 
 use super::status::RunState;
-use super::timeline::Timeline;
+use super::timeline::TimeByStage;
 use crate::error::Result;
 use crate::store::{Journal, Run};
-use crate::types::{Event, LoggedEvent, Milestone, Stage, StopReason};
+use crate::types::{Event, LoggedEvent, SpendingMilestone, Stage, StopReason};
 
 #[derive(Debug, Serialize)]
 pub struct RunProgress {
@@ -20,15 +20,15 @@ pub struct RunProgress {
     #[serde(skip)]
     pub last_stage: Option<Stage>,
     #[serde(skip)]
-    pub milestones: Vec<Milestone>,
+    pub milestones: Vec<SpendingMilestone>,
     #[serde(skip)]
-    pub timeline: Timeline,
+    pub timeline: TimeByStage,
 }
 
 impl RunProgress {
     pub fn of(run: &Run) -> Result<Self> {
         let (mut ending, mut iterations, mut last_stage) = (None, 0, None);
-        let (mut milestones, mut timeline) = (Vec::new(), Timeline::default());
+        let (mut milestones, mut timeline) = (Vec::new(), TimeByStage::default());
         for logged in Journal::<LoggedEvent>::read(&run.events_path())? {
             timeline.add(&logged);
             match logged.event {

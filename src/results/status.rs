@@ -11,11 +11,12 @@ use crate::history::History;
 use crate::model::Ledger;
 use crate::store::{Journal, Run};
 use crate::types::{
-    CandidateId, Event, LoggedEvent, Manifest, OperatorAction, Spent, Stage, Standing, StopReason,
+    CandidateId, Event, LoggedEvent, Manifest, OperatorAction, Spending, Stage, Standing,
+    StopReason,
 };
 
 #[derive(Debug, Serialize)]
-pub struct Status {
+pub struct RunStatus {
     pub run: String,
     pub state: RunState,
     /// Why the search ended, once it has.
@@ -26,7 +27,7 @@ pub struct Status {
     pub working: Vec<ActiveStage>,
     /// The candidate that waits for approval.
     pub awaiting: Option<CandidateId>,
-    pub spent: Spent,
+    pub spent: Spending,
     pub budget: Option<f64>,
     /// Of the search, at the pace of the iterations so far.
     pub seconds_left: Option<f64>,
@@ -55,7 +56,7 @@ pub struct ActiveStage {
 
 /// What the events say.
 #[derive(Default)]
-struct Replay {
+struct EventReplay {
     stages: BTreeMap<String, Stage>,
     is_paused: bool,
     awaiting: Option<CandidateId>,
@@ -66,14 +67,14 @@ struct Replay {
     iteration_seconds: Vec<f64>,
 }
 
-impl Status {
+impl RunStatus {
     pub fn is_live(&self) -> bool {
         !matches!(self.state, RunState::Stopped | RunState::Killed)
     }
 
     pub fn of(run: &Run) -> Result<Self> {
         let (manifest, history, is_live) = (run.manifest()?, History::load(run)?, run.is_live());
-        let mut replay = Replay::default();
+        let mut replay = EventReplay::default();
         Journal::read(&run.events_path())?.into_iter().for_each(|logged| replay.see(logged));
         let work = |(subject, &stage): (&String, &Stage)| {
             let tasks = stage.split().zip(subject.parse().ok()).map(|(split, id)| {
@@ -92,7 +93,7 @@ impl Status {
                 (false, None) => RunState::Killed,
             },
             iteration: replay.iteration,
-            iterations: manifest.settings.iterations,
+            iterations: manifest.options.iterations,
             working: replay.stages.iter().filter(|_| is_live).map(work).collect::<Result<_>>()?,
             awaiting: replay.awaiting.filter(|_| is_live),
             spent: Ledger::read(&run.ledger_path())?,
@@ -105,7 +106,7 @@ impl Status {
     }
 }
 
-impl Replay {
+impl EventReplay {
     fn see(&mut self, LoggedEvent { time, event }: LoggedEvent) {
         match event {
             Event::Started { .. } => {
@@ -153,10 +154,10 @@ impl Replay {
         let by_pace = crate::stats::mean(self.iteration_seconds.iter().copied()).map(|pace| {
             let this_one =
                 self.iteration_began.map_or(0.0, |began| (pace - seconds(began, now)).max(0.0));
-            this_one + pace * manifest.settings.iterations.saturating_sub(self.iteration) as f64
+            this_one + pace * manifest.options.iterations.saturating_sub(self.iteration) as f64
         });
         let by_cap = manifest
-            .settings
+            .options
             .max_time
             .zip(self.started)
             .map(|(cap, started)| (cap.as_secs_f64() - seconds(started, now)).max(0.0));

@@ -10,8 +10,8 @@ use crate::history::History;
 use crate::model::Ledger;
 use crate::store::{Run, looks};
 use crate::types::{
-    CandidateId, Gain, MACRO_F1, Manifest, Results, SUMMARY_VERSION, Split, StopReason, Summary,
-    sentences,
+    CandidateId, Gain, MACRO_F1, Manifest, SUMMARY_VERSION, Split, StopReason, Summary,
+    TaskResults, sentences,
 };
 
 pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Result<Summary> {
@@ -49,7 +49,7 @@ pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Resu
             .as_ref()
             .zip(baselines)
             .and_then(|(ours, theirs)| gain(ours, &theirs, winner == baseline, &manifest)),
-        measures: winners.as_ref().map(Results::measures).unwrap_or_default(),
+        measures: winners.as_ref().map(TaskResults::measures).unwrap_or_default(),
         caveats: Vec::new(),
         candidates: standings.all,
         test_tasks: manifest.size(Split::Test),
@@ -61,7 +61,12 @@ pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Resu
     Ok(summary)
 }
 
-fn gain(winner: &Results, baseline: &Results, is_same: bool, manifest: &Manifest) -> Option<Gain> {
+fn gain(
+    winner: &TaskResults,
+    baseline: &TaskResults,
+    is_same: bool,
+    manifest: &Manifest,
+) -> Option<Gain> {
     let lead = winner.paired_diff(baseline, |task| Some(task.score))?;
     // A harness ties with itself for certain.
     let difference = |name: &str| match is_same && name == "score" {

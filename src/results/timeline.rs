@@ -8,14 +8,14 @@ use crate::types::{Event, LoggedEvent, Stage};
 
 /// Stages that are under way together share the time, so the parts add up to the whole.
 #[derive(Debug, Default)]
-pub struct Timeline {
+pub struct TimeByStage {
     pub seconds: BTreeMap<Stage, f64>,
     /// By subject.
     under_way: HashMap<String, Stage>,
     last: Option<Timestamp>,
 }
 
-impl Timeline {
+impl TimeByStage {
     pub fn add(&mut self, LoggedEvent { time, event }: &LoggedEvent) {
         // Between a kill and a resume, nothing was under way.
         if matches!(event, Event::Started { .. }) {
@@ -50,7 +50,7 @@ mod tests {
             (6, stage("b", Stage::Gate1)),
             (99, Event::Started { run: "r".into(), resumed: true }),
         ];
-        let mut timeline = Timeline::default();
+        let mut timeline = TimeByStage::default();
         for (second, event) in events {
             timeline.add(&LoggedEvent { time: Timestamp::from_second(second).unwrap(), event });
         }

@@ -11,7 +11,7 @@ use tokio::sync::RwLock;
 use crate::error::Result;
 
 #[derive(Default)]
-pub struct Contention {
+pub struct ContentionGuard {
     /// Read by work that shares the machine, and written by work that has it alone.
     machine: RwLock<()>,
     /// Each piece of work holds a clone while it runs.
@@ -19,7 +19,7 @@ pub struct Contention {
     begun: AtomicU64,
 }
 
-impl Contention {
+impl ContentionGuard {
     /// Also says whether other work ran at any time beside it.
     pub async fn shared<T>(&self, work: impl Future<Output = T>) -> (T, bool) {
         let _share = self.machine.read().await;

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::control::RunControl;
 use super::env::Env;
-use super::events::Events;
-use crate::error::{Context, Result};
+use super::events::EventSink;
+use crate::error::{ErrorContext, Result};
 
 #[derive(Clone)]
 pub struct AppContext {
     pub project: Project,
     pub env: Env,
-    pub events: Events,
+    pub events: EventSink,
     pub control: RunControl,
     /// This program's own file, for the work that it does in another process.
     pub binary: PathBuf,

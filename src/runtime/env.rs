@@ -9,7 +9,7 @@ use std::sync::Arc;
 use regex::Captures;
 
 use super::redact;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::text::{self, regex};
 
 /// `.env` is never loaded into the process's environment, where every child

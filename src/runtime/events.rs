@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::types::{Event, Stage};
 
 #[derive(Clone)]
-pub struct Events(Arc<dyn Fn(&Event) + Send + Sync>);
+pub struct EventSink(Arc<dyn Fn(&Event) + Send + Sync>);
 
-impl Events {
+impl EventSink {
     pub fn new(observer: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         Self(Arc::new(observer))
     }

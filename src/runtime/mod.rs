@@ -13,8 +13,8 @@ mod events;
 pub mod redact;
 pub mod secrets;
 
-pub use self::contention::Contention;
+pub use self::contention::ContentionGuard;
 pub use self::context::{AppContext, Project};
 pub use self::control::RunControl;
 pub use self::env::{Env, read_variables};
-pub use self::events::Events;
+pub use self::events::EventSink;

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::docker::{Daemon, Docker};
+use super::docker::{DockerBackend, DockerDaemon};
 #[cfg(feature = "kubernetes")]
-use super::kubernetes::Kubernetes;
+use super::kubernetes::KubernetesBackend;
 use super::local;
 #[cfg(target_os = "linux")]
-use super::native::Native;
-use super::process::Process;
+use super::native::NativeBackend;
+use super::process::SandboxProcess;
 use super::settings::{Notice, SandboxSettings};
 use super::workload::{Workload, empty_command};
 use crate::error::Result;
@@ -19,29 +19,29 @@ use crate::types::{SandboxInfo, SandboxKind};
 /// A cold start on a busy machine takes seconds; a hung one must still end.
 const TRIAL_DEADLINE: Duration = Duration::from_secs(60);
 
-pub enum Backend {
-    Docker(Box<Docker>),
+pub enum SandboxBackend {
+    Docker(Box<DockerBackend>),
     #[cfg(target_os = "linux")]
-    Native(Native),
+    Native(NativeBackend),
     #[cfg(feature = "kubernetes")]
-    Kubernetes(Box<Kubernetes>),
+    Kubernetes(Box<KubernetesBackend>),
     Plain(Env),
 }
 
-impl Backend {
+impl SandboxBackend {
     pub async fn docker(
-        daemon: Daemon,
+        daemon: DockerDaemon,
         settings: &SandboxSettings,
         owner: &str,
         notice: Notice<'_>,
     ) -> Result<Self> {
-        let docker = Docker::open(daemon, settings, owner, notice).await?;
+        let docker = DockerBackend::open(daemon, settings, owner, notice).await?;
         Ok(Self::Docker(Box::new(docker)))
     }
 
     #[cfg(target_os = "linux")]
     pub async fn native(settings: &SandboxSettings, notice: Notice<'_>) -> Result<Self> {
-        Native::open(settings, notice).await.map(Self::Native)
+        NativeBackend::open(settings, notice).await.map(Self::Native)
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -51,7 +51,7 @@ impl Backend {
 
     #[cfg(feature = "kubernetes")]
     pub async fn kubernetes(settings: &SandboxSettings, owner: &str) -> Result<Self> {
-        Ok(Self::Kubernetes(Box::new(Kubernetes::open(settings, owner).await?)))
+        Ok(Self::Kubernetes(Box::new(KubernetesBackend::open(settings, owner).await?)))
     }
 
     #[cfg(not(feature = "kubernetes"))]
@@ -89,7 +89,7 @@ impl Backend {
         }
     }
 
-    pub async fn start(&self, work: Workload<'_>) -> Result<Process> {
+    pub async fn start(&self, work: Workload<'_>) -> Result<SandboxProcess> {
         if work.command().is_empty() {
             return Err(empty_command());
         }

@@ -8,10 +8,10 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Clones share one buffer, so a task can fill it while its owner waits.
 #[derive(Clone)]
-pub struct Capture(Arc<Mutex<Ends>>);
+pub struct OutputCapture(Arc<Mutex<HeadAndTail>>);
 
 #[derive(Default)]
-struct Ends {
+struct HeadAndTail {
     head: Vec<u8>,
     head_cap: usize,
     tail: VecDeque<u8>,
@@ -19,10 +19,10 @@ struct Ends {
     left_out: usize,
 }
 
-impl Capture {
+impl OutputCapture {
     /// Keeps the first `head_cap` bytes and the last `tail_cap`.
     pub fn new(head_cap: usize, tail_cap: usize) -> Self {
-        Self(Arc::new(Mutex::new(Ends { head_cap, tail_cap, ..Ends::default() })))
+        Self(Arc::new(Mutex::new(HeadAndTail { head_cap, tail_cap, ..HeadAndTail::default() })))
     }
 
     pub fn push(&self, bytes: &[u8]) {
@@ -64,7 +64,7 @@ mod tests {
     use super::*;
 
     fn kept(head: usize, tail: usize, chunks: &[&str]) -> String {
-        let capture = Capture::new(head, tail);
+        let capture = OutputCapture::new(head, tail);
         for chunk in chunks {
             capture.push(chunk.as_bytes());
         }

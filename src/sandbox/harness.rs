@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::backend::Backend;
-use super::docker::{Daemon, HOST_IMAGE};
-use super::process::Process;
+use super::backend::SandboxBackend;
+use super::docker::{DockerDaemon, HOST_IMAGE};
+use super::process::SandboxProcess;
 use super::settings::{Notice, SandboxSettings};
 use super::system;
 use super::workload::Workload;
@@ -13,7 +13,7 @@ use crate::types::{SandboxInfo, SandboxKind};
 
 /// A back end that is known to work, from which to start fresh sandboxes.
 pub struct Sandbox {
-    backend: Backend,
+    backend: SandboxBackend,
     description: SandboxInfo,
     owner: String,
 }
@@ -51,32 +51,37 @@ impl Sandbox {
     /// Removes every container with this owner's label, and counts them.
     pub async fn sweep(&self, owner: &str) -> Result<usize> {
         match &self.backend {
-            Backend::Docker(docker) => docker.sweep(owner).await,
+            SandboxBackend::Docker(docker) => docker.sweep(owner).await,
             #[cfg(feature = "kubernetes")]
-            Backend::Kubernetes(cluster) => cluster.sweep(owner).await,
+            SandboxBackend::Kubernetes(cluster) => cluster.sweep(owner).await,
             _ => Ok(0),
         }
     }
 
     /// Starts `command` in a fresh sandbox, with a clean environment, in an
     /// empty folder that is also its `HOME` and `TMPDIR`.
-    pub async fn start(&self, command: &[String]) -> Result<Process> {
+    pub async fn start(&self, command: &[String]) -> Result<SandboxProcess> {
         tracing::debug!(kind = %self.description.kind, "starting a sandbox");
         self.backend.start(Workload::Harness(command)).await
     }
 }
 
-async fn choose(settings: &SandboxSettings, owner: &str, notice: Notice<'_>) -> Result<Backend> {
+async fn choose(
+    settings: &SandboxSettings,
+    owner: &str,
+    notice: Notice<'_>,
+) -> Result<SandboxBackend> {
     let no_docker = match settings.kind {
-        SandboxKind::None => return Ok(Backend::Plain(settings.env.clone())),
-        SandboxKind::Kubernetes => return Backend::kubernetes(settings, owner).await,
+        SandboxKind::None => return Ok(SandboxBackend::Plain(settings.env.clone())),
+        SandboxKind::Kubernetes => return SandboxBackend::kubernetes(settings, owner).await,
         SandboxKind::Native => {
-            return Backend::native(settings, notice).await.map_err(|cause| {
+            return SandboxBackend::native(settings, notice).await.map_err(|cause| {
                 Error::Input(format!("{cause}. Use Docker (sandbox.kind = \"docker\"), {OR_NONE}"))
             });
         }
-        SandboxKind::Docker | SandboxKind::Auto => match Daemon::connect(&settings.env).await {
-            Ok(daemon) => return Backend::docker(daemon, settings, owner, notice).await,
+        SandboxKind::Docker | SandboxKind::Auto => match DockerDaemon::connect(&settings.env).await
+        {
+            Ok(daemon) => return SandboxBackend::docker(daemon, settings, owner, notice).await,
             Err(cause) => cause,
         },
     };
@@ -86,7 +91,7 @@ async fn choose(settings: &SandboxSettings, owner: &str, notice: Notice<'_>) -> 
         )));
     }
     notice(format!("{no_docker}; trying the native sandbox"));
-    Backend::native(settings, notice).await.map_err(|no_native| {
+    SandboxBackend::native(settings, notice).await.map_err(|no_native| {
         Error::Input(format!(
             "no sandbox is available: {no_docker}; {no_native}. Start Docker, \
              use Linux with user namespaces or Landlock (\"native\"), {OR_NONE}"

@@ -10,11 +10,11 @@ use nix::sys::signal::Signal;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use super::backend::Backend;
-use super::capture::Capture;
-use super::docker::Daemon;
-use super::local::Scratch;
-use super::process::{DRAIN_GRACE, ExitCause, Process};
+use super::backend::SandboxBackend;
+use super::capture::OutputCapture;
+use super::docker::DockerDaemon;
+use super::local::ScratchFolder;
+use super::process::{DRAIN_GRACE, ExitCause, SandboxProcess};
 use super::settings::SandboxSettings;
 use super::system;
 use super::workload::{JailJob, Workload};
@@ -25,7 +25,7 @@ const SIGNALLED: i32 = 128;
 
 /// Runs commands that can write to one folder and read a few others.
 pub struct Jail {
-    backend: Backend,
+    backend: SandboxBackend,
 }
 
 /// What came of a [`JailJob`].
@@ -41,27 +41,27 @@ impl Jail {
     /// Takes the means of the native sandbox, else a local container, else
     /// nothing: see [`is_enforced`](Self::is_enforced).
     pub async fn open(settings: &SandboxSettings, owner: &str) -> Self {
-        let backend = match Backend::native(settings, &drop).await {
+        let backend = match SandboxBackend::native(settings, &drop).await {
             Ok(native) => native,
-            Err(_) => {
-                container(settings, owner).await.unwrap_or(Backend::Plain(settings.env.clone()))
-            }
+            Err(_) => container(settings, owner)
+                .await
+                .unwrap_or(SandboxBackend::Plain(settings.env.clone())),
         };
         Self { backend }
     }
 
     /// Whether anything keeps a job to its folders.
     pub fn is_enforced(&self) -> bool {
-        !matches!(self.backend, Backend::Plain(_))
+        !matches!(self.backend, SandboxBackend::Plain(_))
     }
 
     /// Whether [`JailJob::hidden`] has any effect. Landlock alone cannot make an
     /// exception inside a folder that it grants.
     pub fn can_hide(&self) -> bool {
         match &self.backend {
-            Backend::Docker(_) => true,
+            SandboxBackend::Docker(_) => true,
             #[cfg(target_os = "linux")]
-            Backend::Native(native) => native.has_own_mounts(),
+            SandboxBackend::Native(native) => native.has_own_mounts(),
             _ => false,
         }
     }
@@ -80,9 +80,9 @@ impl Jail {
     /// timeout, or this future being dropped. In a jail that is not enforced,
     /// that holds only for what stays in its process group.
     pub async fn run(&self, job: JailJob) -> Result<JailOutput> {
-        let Process { mut stdin, stdout, mut handle } =
+        let SandboxProcess { mut stdin, stdout, mut handle } =
             self.backend.start(Workload::Job(&job)).await?;
-        let output = Capture::new(job.output_cap / 2, job.output_cap.div_ceil(2));
+        let output = OutputCapture::new(job.output_cap / 2, job.output_cap.div_ceil(2));
         let input = job.stdin.as_bytes();
         let write = async move {
             // A job is free to ignore its input.
@@ -128,10 +128,10 @@ impl JailJob {
 
 /// A Docker back end whose containers are seen to write to our folders, which
 /// those of a remote or a rootless daemon cannot.
-async fn container(settings: &SandboxSettings, owner: &str) -> Option<Backend> {
-    let daemon = Daemon::connect(&settings.env).await.ok().filter(Daemon::is_local)?;
-    let backend = Backend::docker(daemon, settings, owner, &drop).await.ok()?;
-    let folder = Scratch::new().ok()?;
+async fn container(settings: &SandboxSettings, owner: &str) -> Option<SandboxBackend> {
+    let daemon = DockerDaemon::connect(&settings.env).await.ok().filter(DockerDaemon::is_local)?;
+    let backend = SandboxBackend::docker(daemon, settings, owner, &drop).await.ok()?;
+    let folder = ScratchFolder::new().ok()?;
     let trial = JailJob {
         command: vec!["touch".into(), "proof".into()],
         folder: folder.path().into(),

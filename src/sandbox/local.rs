@@ -16,21 +16,21 @@ use tokio::net::unix::pipe;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::process::{ExitCause, Process, RunningProcess, Stderr};
+use super::process::{ExitCause, RunningProcess, SandboxProcess, StderrTail};
 use super::system;
 use super::workload::{Workload, empty_command};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::runtime::Env;
 
 /// Killing is quick, but a process that is stuck in the kernel never dies.
 const STOP_DEADLINE: Duration = Duration::from_secs(10);
 
 /// Starts `work` with nothing to confine it.
-pub fn start_plain(work: Workload<'_>, env: &Env) -> Result<Process> {
+pub fn start_plain(work: Workload<'_>, env: &Env) -> Result<SandboxProcess> {
     let [program, arguments @ ..] = work.command() else {
         return Err(empty_command());
     };
-    let scratch = Scratch::new()?;
+    let scratch = ScratchFolder::new()?;
     let path = env.shell("PATH").unwrap_or_else(|| system::PATH.into());
     let mut command = Command::new(program);
     command
@@ -38,11 +38,12 @@ pub fn start_plain(work: Workload<'_>, env: &Env) -> Result<Process> {
         .env_clear()
         .envs(work.environment(&path, scratch.path()))
         .current_dir(work.job().map_or(scratch.path(), |job| &job.folder));
-    spawn(command, work, scratch, Role::Command).or_fault(format_args!("cannot start {program}"))
+    spawn(command, work, scratch, ChildRole::Command)
+        .or_fault(format_args!("cannot start {program}"))
 }
 
 /// What the child process is.
-pub enum Role {
+pub enum ChildRole {
     /// The command itself.
     Command,
     /// The native supervisor, which says in this file how the command ended.
@@ -55,9 +56,9 @@ pub enum Role {
 pub fn spawn(
     mut command: Command,
     work: Workload<'_>,
-    scratch: Scratch,
-    role: Role,
-) -> io::Result<Process> {
+    scratch: ScratchFolder,
+    role: ChildRole,
+) -> io::Result<SandboxProcess> {
     let (stdin, to_stdin) = io::pipe()?;
     let (from_stdout, stdout) = io::pipe()?;
     let stderr = match work {
@@ -70,7 +71,7 @@ pub fn spawn(
     command.stdin(stdin).stdout(stdout).stderr(stderr);
     let mut process = command.process_group(0).spawn()?;
     let from_stderr = process.stderr.take();
-    let stderr = Stderr::read_by(|tail| async {
+    let stderr = StderrTail::read_by(|tail| async {
         if let Some(stream) = from_stderr {
             tail.fill(stream).await;
         }
@@ -81,24 +82,24 @@ pub fn spawn(
         role,
         _scratch: scratch,
     };
-    Ok(Process::new(to_stdin, from_stdout, stderr, child))
+    Ok(SandboxProcess::new(to_stdin, from_stdout, stderr, child))
 }
 
 pub struct LocalChild {
     process: tokio::process::Child,
     /// Taken when it is signalled, as the number may then be given to another.
     group: Option<Pid>,
-    role: Role,
-    _scratch: Scratch,
+    role: ChildRole,
+    _scratch: ScratchFolder,
 }
 
 impl LocalChild {
     fn signal(&mut self) {
         let signal = match self.role {
-            Role::Command => Signal::SIGKILL,
+            ChildRole::Command => Signal::SIGKILL,
             // It must live long enough to kill what has left the group.
             #[cfg(target_os = "linux")]
-            Role::Supervisor(_) => Signal::SIGTERM,
+            ChildRole::Supervisor(_) => Signal::SIGTERM,
         };
         if let Some(group) = self.group.take() {
             // This fails only when the group has already gone.
@@ -118,9 +119,9 @@ impl RunningProcess for LocalChild {
         self.signal();
         let _ = timeout(STOP_DEADLINE, self.exited()).await;
         match &mut self.role {
-            Role::Command => status.map_or(ExitCause::Stopped, ExitCause::from),
+            ChildRole::Command => status.map_or(ExitCause::Stopped, ExitCause::from),
             #[cfg(target_os = "linux")]
-            Role::Supervisor(report) => report.read().unwrap_or_else(|| match status {
+            ChildRole::Supervisor(report) => report.read().unwrap_or_else(|| match status {
                 Some(status) => ExitCause::Lost(format!(
                     "the sandbox's supervisor was ended from outside ({status})"
                 )),
@@ -147,9 +148,9 @@ impl From<ExitStatus> for ExitCause {
 
 /// A temporary folder that is removed on drop, even if the code that used it
 /// left folders that cannot be written (which defeats `tempfile`'s own).
-pub struct Scratch(PathBuf);
+pub struct ScratchFolder(PathBuf);
 
-impl Scratch {
+impl ScratchFolder {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("metaharness-")
@@ -169,7 +170,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for ScratchFolder {
     fn drop(&mut self) {
         match fs::remove_dir_all(&self.0) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {}

@@ -1,7 +1,7 @@
 //! Where code that a model wrote is run.
 //!
 //! A [`Sandbox`] runs a harness, which gets its standard streams and nothing else. A [`Jail`] runs an
-//! agent's commands, which also need live folders. An [`Environment`] is a task's own container. They
+//! agent's commands, which also need live folders. An [`WorkContainer`] is a task's own container. They
 //! stand on *back ends*: Docker, native Linux, a plain process and, for a sandbox, Kubernetes. The
 //! *runner* is our Python inside a sandbox.
 
@@ -29,14 +29,14 @@ mod workload;
 use std::process::ExitCode;
 
 pub use self::docker::{
-    CommandOutput, ContainerCommand, ContainerLost, ContainerSpec, Environment, Environments,
-    NOBODY,
+    CommandOutput, ContainerCommand, ContainerLost, ContainerSpec, NOBODY, WorkContainer,
+    WorkContainerFactory,
 };
 pub use self::harness::Sandbox;
 pub use self::jail::{Jail, JailOutput};
-pub use self::packages::{Packages, TARGET};
+pub use self::packages::{PythonPackages, TARGET};
 pub use self::pair::{PairResult, SandboxPair};
-pub use self::process::{Process, ProcessEnd, ProcessHandle};
+pub use self::process::{ProcessEnd, ProcessHandle, SandboxProcess};
 pub use self::runner::{file_messages, python_command};
 pub use self::settings::{SandboxLimits, SandboxSettings};
 pub use self::tree::ContainerFiles;

@@ -12,8 +12,8 @@ use tokio::io::AsyncReadExt;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::harness::Sandbox;
-use crate::error::{Context, Error, Result};
-use crate::runtime::{AppContext, Events, Project};
+use crate::error::{Error, ErrorContext, Result};
+use crate::runtime::{AppContext, EventSink, Project};
 use crate::store::{FileTree, files};
 use crate::{hash, text};
 
@@ -22,17 +22,17 @@ const VERSION: &str = "v1";
 /// Prints pip's flags for the sandbox's own Python, which may not be the host's.
 pub const TARGET: &str = include_str!("../../docker/target.py");
 
-pub struct Packages {
+pub struct PythonPackages {
     /// They go into the sandbox's temporary space.
     limit: ByteSize,
     project: Project,
-    events: Events,
+    events: EventSink,
     /// By the hash of the requirements and pip's flags.
     loaded: Mutex<HashMap<String, Arc<FileTree>>>,
     sandbox_target: OnceCell<String>,
 }
 
-impl Packages {
+impl PythonPackages {
     pub fn new(temp: ByteSize, context: &AppContext) -> Self {
         Self {
             limit: ByteSize(temp.as_u64() / 2),

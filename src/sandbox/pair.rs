@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::harness::Sandbox;
-use super::process::{Process, ProcessEnd};
+use super::process::{ProcessEnd, SandboxProcess};
 use super::runner::{file_messages, python_command};
 use crate::error::{Error, Result};
 use crate::runtime::clock;
@@ -53,7 +53,7 @@ impl SandboxPair<'_> {
         let said = clock::timeout(self.limit, relay(&mut judge, &mut answer, &self.job)).await;
         let seconds = began.elapsed().as_secs_f64();
         let mut last_words = String::new();
-        for Process { handle, .. } in [judge, answer] {
+        for SandboxProcess { handle, .. } in [judge, answer] {
             match handle.finish().await {
                 ProcessEnd::Lost(reason) => {
                     return Err(Error::Fault(format!("lost a sandbox while scoring: {reason}")));
@@ -74,7 +74,7 @@ impl SandboxPair<'_> {
         })
     }
 
-    async fn deliver(&self, process: &mut Process) -> Option<()> {
+    async fn deliver(&self, process: &mut SandboxProcess) -> Option<()> {
         for order in self.folders.iter().flat_map(|(folder, files)| file_messages(folder, files)) {
             send(&mut process.stdin, &order).await?;
         }
@@ -83,7 +83,11 @@ impl SandboxPair<'_> {
 }
 
 /// `None` if either side falls silent.
-async fn relay(judge: &mut Process, answer: &mut Process, job: &Value) -> Option<Value> {
+async fn relay(
+    judge: &mut SandboxProcess,
+    answer: &mut SandboxProcess,
+    job: &Value,
+) -> Option<Value> {
     send(&mut judge.stdin, job).await?;
     let is_verdict = |line: &str| line.starts_with("{\"verdict\"");
     let line = tokio::select! {

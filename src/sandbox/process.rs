@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::io::InspectReader;
 
-use super::capture::Capture;
+use super::capture::OutputCapture;
 use crate::error::{Error, Result};
 
 /// A process closes its streams a moment before its exit can be seen. Killing
@@ -31,7 +31,7 @@ pub(super) const PIPE_CAPACITY: usize = 64 * 1024;
 const STDERR_CAP: usize = 8 * 1024;
 
 /// A command that is running in a sandbox.
-pub struct Process {
+pub struct SandboxProcess {
     /// Dropping this ends the command's input.
     pub stdin: Pin<Box<dyn AsyncWrite + Send>>,
     /// Untrusted, and of any length.
@@ -44,7 +44,7 @@ pub struct Process {
 pub struct ProcessHandle {
     running: Box<dyn RunningProcess>,
     stdout_closed: Arc<AtomicBool>,
-    stderr: Stderr,
+    stderr: StderrTail,
 }
 
 /// How a sandbox ended.
@@ -76,17 +76,17 @@ pub(super) trait RunningProcess: Send {
 }
 
 /// The tail of standard error, and the task that keeps reading it.
-pub(super) struct Stderr {
-    tail: Capture,
+pub(super) struct StderrTail {
+    tail: OutputCapture,
     reader: JoinSet<()>,
 }
 
-impl Stderr {
-    pub fn read_by<F>(read: impl FnOnce(Capture) -> F) -> Self
+impl StderrTail {
+    pub fn read_by<F>(read: impl FnOnce(OutputCapture) -> F) -> Self
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let tail = Capture::new(0, STDERR_CAP);
+        let tail = OutputCapture::new(0, STDERR_CAP);
         let mut reader = JoinSet::new();
         reader.spawn(read(tail.clone()));
         Self { tail, reader }
@@ -121,11 +121,11 @@ fn signal_name(number: i32) -> String {
     Signal::try_from(number).map_or_else(|_| format!("signal {number}"), |name| name.to_string())
 }
 
-impl Process {
+impl SandboxProcess {
     pub(super) fn new(
         stdin: impl AsyncWrite + Send + 'static,
         stdout: impl AsyncRead + Send + 'static,
-        stderr: Stderr,
+        stderr: StderrTail,
         running: impl RunningProcess + 'static,
     ) -> Self {
         let stdout_closed = Arc::new(AtomicBool::new(false));

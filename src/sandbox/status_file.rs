@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
 use super::process::ExitCause;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 const NAME: &str = "report";
 

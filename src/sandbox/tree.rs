@@ -17,10 +17,10 @@ use crate::hash;
 
 /// By absolute path. Devices, sockets and pipes are left out.
 #[derive(Debug, Clone, Default)]
-pub struct ContainerFiles(BTreeMap<PathBuf, Node>);
+pub struct ContainerFiles(BTreeMap<PathBuf, FileNode>);
 
 #[derive(Debug, Clone)]
-struct Node {
+struct FileNode {
     content: NodeContent,
     mode: u32,
     owner: (u64, u64),
@@ -83,7 +83,7 @@ impl ContainerFiles {
             }
             let (mode, owner) = (header.mode()? & 0o777, (header.uid()?, header.gid()?));
             let modified = header.mtime().unwrap_or_default();
-            tree.0.insert(path, Node { content, mode, owner, modified });
+            tree.0.insert(path, FileNode { content, mode, owner, modified });
         }
         Ok(tree)
     }
@@ -91,7 +91,7 @@ impl ContainerFiles {
     /// A tar archive to unpack at `/`.
     pub fn pack(&self) -> io::Result<Vec<u8>> {
         let mut archive = tar::Builder::new(Vec::new());
-        for (path, Node { content, mode, owner, modified }) in &self.0 {
+        for (path, FileNode { content, mode, owner, modified }) in &self.0 {
             let name = Path::new(".").join(path.strip_prefix("/").unwrap_or(path));
             let (kind, bytes) = match content {
                 NodeContent::Folder => (EntryType::Directory, &[][..]),
@@ -124,7 +124,7 @@ impl ContainerFiles {
 
     fn add(&mut self, path: PathBuf, content: NodeContent, mode: u32) {
         // In 1980, since zip files and so Python's wheels cannot hold an earlier time.
-        self.0.insert(path, Node { content, mode, owner: (0, 0), modified: 315_619_200 });
+        self.0.insert(path, FileNode { content, mode, owner: (0, 0), modified: 315_619_200 });
     }
 
     pub fn extend(&mut self, other: Self) {
@@ -166,7 +166,7 @@ impl ContainerFiles {
 
     /// Of names and contents only.
     pub fn hash(&self) -> String {
-        let describe = |(path, node): (&PathBuf, &Node)| match &node.content {
+        let describe = |(path, node): (&PathBuf, &FileNode)| match &node.content {
             NodeContent::Folder => json!([path.to_string_lossy()]),
             NodeContent::File(bytes) => json!([path.to_string_lossy(), hash::of_bytes(bytes)]),
             NodeContent::Link(to) => json!([path.to_string_lossy(), "link", to.to_string_lossy()]),

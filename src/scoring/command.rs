@@ -15,10 +15,10 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::evidence::SeedEvidence;
-use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
+use super::evidence::ScorerControls;
+use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
 use crate::dataset::Task;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::clock;
 use crate::types::{Failure, FailureKind, Grade, Graded};
 use crate::{hash, text};
@@ -62,7 +62,7 @@ impl CommandScorer {
     async fn run(&self, task: &Task, answer: &Value) -> Result<Result<Grade, String>> {
         let line = json!({"id": task.id, "input": task.input, "expected": task.expected, "answer": answer});
         let mut child = self.spawn()?;
-        let _group = ProcessGroup(child.id());
+        let group = ProcessGroup(child.id());
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let write = async {
@@ -71,7 +71,13 @@ impl CommandScorer {
                 let _ = stdin.write_all(format!("{line}\n").as_bytes()).await;
             }
         };
-        let run = async { tokio::join!(write, drain(stdout), drain(stderr), child.wait()) };
+        // What it left running may hold its output open.
+        let ended = async {
+            let status = child.wait().await;
+            drop(group);
+            status
+        };
+        let run = async { tokio::join!(write, drain(stdout), drain(stderr), ended) };
         let Some(((), stdout, stderr, status)) = clock::timeout(self.timeout, run).await else {
             return Ok(Err(format!(
                 "It ran for over {} (evaluator.timeout).",
@@ -136,8 +142,8 @@ impl Scorer for CommandScorer {
         "by the user's own program, whose feedback is in the traces".into()
     }
 
-    fn identity(&self) -> [Value; 2] {
-        [self.identity.clone(), Value::Null]
+    fn identity(&self) -> ScorerIdentity {
+        ScorerIdentity::of(self.identity.clone())
     }
 
     fn more_hashes(&self) -> Vec<(&'static str, String)> {
@@ -158,7 +164,7 @@ impl Scorer for CommandScorer {
 async fn command_works(
     command: &CommandScorer,
     task: &Task,
-    evidence: &SeedEvidence,
+    evidence: &ScorerControls,
 ) -> Result<bool> {
     let scores = async |task: &Task, answer: &Value| Ok(command.run(task, answer).await?.is_ok());
     if let Some(answer) = evidence.scored_answers.get(&task.id) {

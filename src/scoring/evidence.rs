@@ -6,27 +6,27 @@ use serde_json::Value;
 
 use crate::config::EvaluatorConfig;
 use crate::dataset::Task;
-use crate::types::{Results, TaskResult};
+use crate::types::{TaskResult, TaskResults};
 
 /// What the seeds have shown of the scorer.
 #[derive(Debug, Clone)]
-pub struct SeedEvidence {
+pub struct ScorerControls {
     /// What a failed task scores. Where scores can be negative, crashing must not beat answering.
     pub failure_score: f64,
-    pub(super) known_good: Option<KnownGood>,
+    pub(super) known_good: Option<KnownGoodAnswer>,
     /// What it has scored before on the tasks at hand, by their ids.
     pub(super) scored_answers: HashMap<String, Value>,
 }
 
-impl SeedEvidence {
-    pub fn from_seeds(config: &EvaluatorConfig, seeds: &[Results]) -> Self {
+impl ScorerControls {
+    pub fn from_seeds(config: &EvaluatorConfig, seeds: &[TaskResults]) -> Self {
         let mut scored =
-            seeds.iter().flat_map(Results::tasks).filter(|result| result.failure.is_none());
+            seeds.iter().flat_map(TaskResults::tasks).filter(|result| result.failure.is_none());
         let failure_score = config
             .failure_score
             .unwrap_or_else(|| scored.clone().map(|result| result.score).fold(0.0, f64::min));
         let known_good = scored.next().cloned().map(
-            |TaskResult { id, group, input, expected, answer, .. }| KnownGood {
+            |TaskResult { id, group, input, expected, answer, .. }| KnownGoodAnswer {
                 task: Task { id, group, input, expected, round: 0, environment: None },
                 answer,
             },
@@ -35,9 +35,9 @@ impl SeedEvidence {
     }
 
     /// `results` are of the split that is about to be scored.
-    pub fn knowing(self, results: &[Results]) -> Self {
+    pub fn knowing(self, results: &[TaskResults]) -> Self {
         let scored =
-            results.iter().flat_map(Results::tasks).filter(|result| result.failure.is_none());
+            results.iter().flat_map(TaskResults::tasks).filter(|result| result.failure.is_none());
         Self {
             scored_answers: scored
                 .map(|result| (result.id.clone(), result.answer.clone()))
@@ -49,7 +49,7 @@ impl SeedEvidence {
 
 /// An answer that the scorer has scored before.
 #[derive(Debug, Clone)]
-pub struct KnownGood {
+pub struct KnownGoodAnswer {
     pub task: Task,
     pub answer: Value,
 }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::scorer::{Scorer, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScoringCase, ScoringServices};
 use crate::containers::{OUT_OF_TIME, OracleRuns, TestEnvironment};
 use crate::error::{Error, Result};
 use crate::types::{FALSE_DONE, Failure, FailureKind, Grade, Graded, ROUNDS};
@@ -43,8 +43,8 @@ impl Scorer for HiddenTestScorer {
         "by hidden tests, which run on the working folder after the harness has returned".into()
     }
 
-    fn identity(&self) -> [Value; 2] {
-        [self.0.identity(), Value::Null]
+    fn identity(&self) -> ScorerIdentity {
+        ScorerIdentity::of(self.0.identity())
     }
 
     fn environment(&self) -> Option<&TestEnvironment> {

@@ -3,7 +3,7 @@
 //! Each way is a [`Scorer`], with a file of its own, and [`scorer_for`] builds the one that the
 //! domain file names. A scorer runs outside the sandbox that gave the answer.
 //!
-//! When scoring fails, the answer is blamed only if a *control* shows that the scorer works: it
+//! When the scorer itself fails, the answer is blamed only if a *control* shows that the scorer works: it
 //! scores a good answer to the same task. Otherwise the run stops, and no score is recorded.
 
 mod command;
@@ -20,24 +20,24 @@ mod unit_tests;
 use std::path::Path;
 
 use self::command::CommandScorer;
-pub use self::evidence::SeedEvidence;
+pub use self::evidence::ScorerControls;
 pub use self::expected::alternatives;
 use self::hidden_tests::HiddenTestScorer;
 use self::imported::ImportedScorer;
 use self::judge::JudgeScorer;
 use self::reported::ReportedScorer;
-use self::rules::{Rule, RuleOptions};
+use self::rules::{RuleOptions, RuleScorer};
 pub use self::rules::{holds_number, labels_in, object};
-pub use self::scorer::{Scorer, ScoringCase, ScoringServices};
+pub use self::scorer::{Scorer, ScorerIdentity, ScoringCase, ScoringServices};
 use self::unit_tests::UnitTestScorer;
 use crate::config::{DomainFile, ScorerKind};
 use crate::containers::TestEnvironment;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// `folder` is the domain file's.
 pub fn scorer_for(file: &DomainFile, folder: &Path) -> Result<Box<dyn Scorer>> {
     let config = &file.evaluator;
-    let rule = |kind| Rule::new(kind, RuleOptions::of(file));
+    let rule = |kind| RuleScorer::new(kind, RuleOptions::of(file));
     Ok(match (config.scorer, &config.judge) {
         (Some(ScorerKind::Rule(kind)), _) => Box::new(rule(kind)?),
         (Some(ScorerKind::Tests), _) => Box::new(UnitTestScorer),
@@ -49,12 +49,13 @@ pub fn scorer_for(file: &DomainFile, folder: &Path) -> Result<Box<dyn Scorer>> {
             Box::new(ImportedScorer::read(tool, &seed, limit, config.metric.clone())?)
         }
         (Some(ScorerKind::Reported), _) => Box::new(ReportedScorer),
-        (Some(ScorerKind::Judge) | None, Some(rubric)) => Box::new(JudgeScorer {
+        (Some(ScorerKind::Judge), Some(rubric)) => Box::new(JudgeScorer {
             rubric: rubric.clone(),
             check: rubric.check.map(rule).transpose()?,
         }),
-        (Some(ScorerKind::Judge) | None, None) => {
-            Box::new(CommandScorer::new(&config.command, folder, config.timeout)?)
+        (Some(ScorerKind::Judge), None) => {
+            return Err(Error::Input("scorer = \"judge\" needs [evaluator.judge]".into()));
         }
+        (None, _) => Box::new(CommandScorer::new(&config.command, folder, config.timeout)?),
     })
 }

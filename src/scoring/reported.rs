@@ -1,9 +1,8 @@
 //! A harness whose answer is its own grade.
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
 
-use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
 use crate::error::Result;
 use crate::types::{Failure, FailureKind, Grade, Graded};
 
@@ -21,8 +20,8 @@ impl Scorer for ReportedScorer {
         "by the frozen evaluator in the harness's own folder".into()
     }
 
-    fn identity(&self) -> [Value; 2] {
-        [json!("reported"), Value::Null]
+    fn identity(&self) -> ScorerIdentity {
+        ScorerIdentity::of("reported")
     }
 
     fn traits(&self) -> ScorerTraits {

@@ -5,13 +5,13 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::evidence::SeedEvidence;
+use super::evidence::ScorerControls;
 use crate::containers::{Submission, TaskContainers, TestEnvironment};
-use crate::dataset::{AnyExpected, Expectations, Task, Tasks};
+use crate::dataset::{ExpectedValueRules, NoExpectedValueRules, Task, Tasks};
 use crate::error::Result;
-use crate::model::{Cache, CallOrigin, Model};
-use crate::runtime::Contention;
-use crate::sandbox::{Packages, Sandbox};
+use crate::model::{CallOrigin, Model, ReplyCache};
+use crate::runtime::ContentionGuard;
+use crate::sandbox::{PythonPackages, Sandbox};
 use crate::types::{Graded, TaskResult};
 
 #[async_trait(?Send)]
@@ -22,15 +22,15 @@ pub trait Scorer {
     fn describe(&self) -> String;
 
     /// All that its scores depend on. Runs store its hash, so its form must never change.
-    fn identity(&self) -> [Value; 2];
+    fn identity(&self) -> ScorerIdentity;
 
     /// More that they depend on, as hashes, each by the name that a refusal to resume uses.
     fn more_hashes(&self) -> Vec<(&'static str, String)> {
         Vec::new()
     }
 
-    fn expectations(&self) -> &dyn Expectations {
-        &AnyExpected
+    fn expectations(&self) -> &dyn ExpectedValueRules {
+        &NoExpectedValueRules
     }
 
     fn traits(&self) -> ScorerTraits {
@@ -45,6 +45,18 @@ pub trait Scorer {
     /// Why a task that scoring revision 0 scored might now score otherwise, if it might.
     fn change_since_revision_0(&self, _result: &TaskResult) -> Option<&'static str> {
         None
+    }
+}
+
+pub struct ScorerIdentity {
+    pub method: Value,
+    /// The options of the rule that it is, or that it checks answers with.
+    pub rule: Option<Value>,
+}
+
+impl ScorerIdentity {
+    pub fn of(method: impl Into<Value>) -> Self {
+        Self { method: method.into(), rule: None }
     }
 }
 
@@ -71,17 +83,17 @@ pub struct ScoringCase<'a> {
     pub submission: Option<&'a Submission>,
     /// For the calls that scoring makes.
     pub origin: CallOrigin<'a>,
-    pub evidence: &'a SeedEvidence,
+    pub evidence: &'a ScorerControls,
 }
 
 /// What scorers may use.
 pub struct ScoringServices<'a> {
     pub sandbox: &'a Sandbox,
-    pub packages: &'a Packages,
+    pub packages: &'a PythonPackages,
     pub containers: Option<&'a TaskContainers>,
-    pub contention: &'a Contention,
+    pub contention: &'a ContentionGuard,
     pub judges: &'a [Model],
-    pub cache: &'a Cache,
+    pub cache: &'a ReplyCache,
     pub tasks: &'a Tasks,
     /// For an answer that is run in order to be scored.
     pub timeout: Duration,

@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::expected::alternatives;
-use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
-use crate::dataset::{Expectations, Row};
+use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
+use crate::dataset::{ExpectedValueRules, Row};
 use crate::error::{Error, Result};
 use crate::sandbox::{PairResult, SandboxPair};
 use crate::text::{self, regex};
@@ -46,11 +46,11 @@ impl Scorer for UnitTestScorer {
         "the answer is Python code; 1 if it passes all the task's unit tests, else 0".into()
     }
 
-    fn identity(&self) -> [Value; 2] {
-        [json!("tests"), Value::Null]
+    fn identity(&self) -> ScorerIdentity {
+        ScorerIdentity::of("tests")
     }
 
-    fn expectations(&self) -> &dyn Expectations {
+    fn expectations(&self) -> &dyn ExpectedValueRules {
         self
     }
 
@@ -63,7 +63,7 @@ impl Scorer for UnitTestScorer {
     }
 }
 
-impl Expectations for UnitTestScorer {
+impl ExpectedValueRules for UnitTestScorer {
     fn are_required(&self) -> bool {
         true
     }

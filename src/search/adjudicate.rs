@@ -7,12 +7,12 @@ use super::record::RunRecord;
 use crate::agent::{Agent, Toolbox, Transcript, Workspace};
 use crate::config::AgentConfig;
 use crate::error::Result;
-use crate::history::{History, ranked};
+use crate::history::{HeadToHead, History, ranked};
 use crate::model::{Model, last_object};
 use crate::store::FileTree;
 use crate::types::{
-    Adjudication, Candidate, CandidateId, Decider, Difference, Event, Iteration, Outcome, Split,
-    Stage,
+    Adjudication, Candidate, CandidateId, Difference, Event, IterationPlan, Outcome, PickedBy,
+    Split, Stage,
 };
 use crate::{template, text};
 
@@ -35,7 +35,7 @@ pub struct Adjudicator<'a> {
 }
 
 impl Adjudicator<'_> {
-    pub async fn pick(&self, plan: &mut Iteration) -> Result<Option<CandidateId>> {
+    pub async fn pick(&self, plan: &mut IterationPlan) -> Result<Option<CandidateId>> {
         if let Some(adjudication) = &plan.adjudication {
             return Ok(Some(adjudication.pick));
         }
@@ -51,13 +51,13 @@ impl Adjudicator<'_> {
         };
         let by_numbers = |reason: String, by| Adjudication { pick: best, reason, by };
         let adjudication = match self.model {
-            _ if survivors.len() == 1 => by_numbers("the only survivor".into(), Decider::Numbers),
-            None => by_numbers("the best search score".into(), Decider::Numbers),
+            _ if survivors.len() == 1 => by_numbers("the only survivor".into(), PickedBy::Numbers),
+            None => by_numbers("the best search score".into(), PickedBy::Numbers),
             Some(model) => {
                 let asked = self.ask(model, plan.iteration, &survivors, &history).await?;
                 asked.unwrap_or_else(|problem| {
                     let reason = format!("the best search score, as a fallback: {problem}");
-                    by_numbers(reason, Decider::Fallback)
+                    by_numbers(reason, PickedBy::Fallback)
                 })
             }
         };
@@ -115,11 +115,12 @@ impl Adjudicator<'_> {
             let estimate = ours.paired_diff(&theirs, |task| task.figure(name))?;
             Some(json!({"name": name, "difference": Difference::from(estimate)}))
         };
+        let paired = HeadToHead::of(&ours, &theirs);
         Ok(json!({
             "candidate": candidate,
             "leads": self.record.manifest.objectives.keys().filter_map(lead).collect::<Vec<_>>(),
-            "wins": ours.pairs(&theirs).filter(|(ours, theirs)| ours.score > theirs.score).count(),
-            "losses": ours.pairs(&theirs).filter(|(ours, theirs)| ours.score < theirs.score).count(),
+            "wins": paired.wins.len(),
+        "losses": paired.losses.len(),
         }))
     }
 }
@@ -129,7 +130,7 @@ fn read(answer: &str, survivors: &[&Candidate]) -> Result<Adjudication, String> 
         .map_err(|problem| format!("the adjudicator's pick could not be read: {problem}"))?;
     let id = text::of_value(&pick).parse().ok();
     match id.filter(|&id| survivors.iter().any(|candidate| candidate.candidate_id == id)) {
-        Some(pick) => Ok(Adjudication { pick, reason, by: Decider::Adjudicator }),
+        Some(pick) => Ok(Adjudication { pick, reason, by: PickedBy::Adjudicator }),
         None => Err(format!("the adjudicator picked {pick}, which is not a survivor")),
     }
 }

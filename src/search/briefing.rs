@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::checks::frozen;
-use super::runner::Runner;
+use super::runner::CandidateRunner;
 use crate::config::Settings;
 use crate::domain::Domain;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::types::{Candidate, ProposalSpec, Split};
 use crate::{template, text};
 
 const TASK: &str = include_str!("prompts/task.md");
 
-pub struct Briefing {
+pub struct AgentPrompts {
     job: String,
     /// Of `TASK.md`: ours, or the domain's own.
     template: String,
@@ -22,7 +22,7 @@ pub struct Briefing {
     added: String,
 }
 
-impl Briefing {
+impl AgentPrompts {
     pub fn new(domain: &Domain, settings: &Settings) -> Result<Self> {
         let read = |name: &Option<PathBuf>, key| {
             let path = domain.folder.join(name.as_ref()?);
@@ -56,7 +56,7 @@ impl Briefing {
     /// What one proposer is to do. `notes` are the operator's.
     pub fn task(
         &self,
-        Runner { record, evaluator }: Runner<'_>,
+        CandidateRunner { record, evaluator }: CandidateRunner<'_>,
         spec: &ProposalSpec,
         candidate: &Candidate,
         notes: &[String],
@@ -72,12 +72,12 @@ impl Briefing {
             "siblings": specs.filter(|other| other.candidate_id != spec.candidate_id).collect::<Vec<_>>(),
             "parent_iteration": parent.iteration,
             "iteration": candidate.iteration,
-            "iterations": record.manifest.settings.iterations,
+            "iterations": record.manifest.options.iterations,
             "dollars_left": ledger.left(),
             "task_runs_left": ledger.task_runs_left(),
             "search_tasks": record.manifest.size(Split::Search),
             "has_examples": record.manifest.size(Split::Train) > 1,
-            "sight": record.manifest.settings.history,
+            "sight": record.manifest.options.history,
             "has_tools": record.manifest.agents.kind.traits().is_our_agent,
             "frozen": config.frozen,
             "marked": frozen::marked(&record.run.code(parent)?).collect::<Vec<_>>(),

@@ -3,7 +3,7 @@
 
 use super::estimate::cost_of_a_task;
 use super::record::RunRecord;
-use super::strategy::Room;
+use super::strategy::BudgetRoom;
 use crate::error::Result;
 use crate::model::BudgetReserve;
 use crate::types::{Candidate, CandidateId, Split};
@@ -17,11 +17,14 @@ pub struct BudgetKeeper<'a> {
 }
 
 impl BudgetKeeper<'_> {
-    /// For a challenger that costs what the winner so far does.
-    pub fn hold_back(&self) -> Result<BudgetReserve> {
-        let hold = self.hold_for(self.cost_of(self.record.standings()?.winner())?)?;
-        self.record.meter.ledger.hold(hold);
-        Ok(hold)
+    /// Has the ledger keep back enough for a challenger that costs what the winner so far does.
+    pub fn hold_back(&self) -> Result<()> {
+        self.record.meter.ledger.hold(self.hold_for(self.winner_cost()?)?);
+        Ok(())
+    }
+
+    fn winner_cost(&self) -> Result<f64> {
+        self.cost_of(self.record.standings()?.winner())
     }
 
     /// Whether the candidate could be tested if it won. If not, gate 2 would be wasted.
@@ -51,13 +54,14 @@ impl BudgetKeeper<'_> {
     }
 
     /// For gate 1, beside what is held back.
-    pub fn room(&self) -> Result<Room> {
-        let (ledger, reserve) = (&self.record.meter.ledger, self.hold_back()?);
-        Ok(Room::new(
+    pub fn room(&self) -> Result<BudgetRoom> {
+        let cost = self.winner_cost()?;
+        let (ledger, reserve) = (&self.record.meter.ledger, self.hold_for(cost)?);
+        Ok(BudgetRoom::new(
             ledger.left().map(|left| left - reserve.gate2_dollars - reserve.test_dollars),
             ledger.task_runs_left().map(|left| left.saturating_sub(reserve.gate2_task_runs)),
             self.record.manifest.size(Split::Search),
-            self.cost_of(self.record.standings()?.winner())?,
+            cost,
         ))
     }
 

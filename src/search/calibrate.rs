@@ -10,7 +10,7 @@ use super::stages::{Search, Stages};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::store::FileTree;
-use crate::types::{Candidate, CandidateId, Event, Iteration, Outcome, ProposalSpec, Spent};
+use crate::types::{Candidate, CandidateId, Event, IterationPlan, Outcome, ProposalSpec, Spending};
 
 /// How many go through the stages side by side.
 const AT_ONCE: usize = 4;
@@ -34,7 +34,7 @@ pub struct Calibration {
     pub changes: Vec<ChangeResult>,
     /// False if a cap ended it early.
     pub complete: bool,
-    pub spent: Spent,
+    pub spent: Spending,
 }
 
 #[derive(Serialize)]
@@ -50,12 +50,12 @@ impl Search {
     /// Sends up to `count` changes through every stage. None is cut, and each survivor gets gate 2.
     pub async fn calibrate(self, count: usize) -> Result<Calibration> {
         let (changes, stages) = (known_changes()?, self.stages());
-        let ended = stages.operator.attend(pass_all(&stages, count.min(changes.len()))).await;
+        let count = count.min(changes.len());
+        let ended = stages.operator.attend(pass_all(&stages, count)).await;
         self.evaluator.sweep().await?;
-        let complete = match ended {
-            Err(Error::Spent(_)) => false,
-            other => other.map(|()| true)?,
-        };
+        if !matches!(ended, Err(Error::Spent(_))) {
+            ended?;
+        }
         let history = self.record.history();
         let fate = |(candidate, change): (&Candidate, KnownChange)| {
             let (candidate_id, reason) = (candidate.candidate_id, candidate.reason.clone());
@@ -97,8 +97,8 @@ impl Search {
         Ok(Calibration {
             planted: tally(true),
             honest: tally(false),
+            complete: changes.len() == count,
             changes,
-            complete,
             spent: self.evaluator.meter.ledger.spent(),
         })
     }
@@ -117,8 +117,13 @@ async fn pass_all(stages: &Stages<'_>, count: usize) -> Result<()> {
             knobs: None,
         };
         let specs = places.iter().map(spec).collect();
-        let plan =
-            Iteration { iteration, specs, rivals: Vec::new(), adjudication: None, finished: false };
+        let plan = IterationPlan {
+            iteration,
+            specs,
+            rivals: Vec::new(),
+            adjudication: None,
+            finished: false,
+        };
         record.emit(Event::Iteration { iteration, of: count.div_ceil(AT_ONCE) });
         pipeline.run(&plan).await?;
         gate1.score_cleared().await?;

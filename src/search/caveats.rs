@@ -3,27 +3,34 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::propose::Proposer;
-use crate::config::Network;
+use crate::config::NetworkAccess;
 use crate::domain::Domain;
-use crate::evaluate::EvaluatorBuilder;
-use crate::types::{Caveat, Exposure, Manifest, SandboxKind};
+use crate::sandbox::Sandbox;
+use crate::types::{Caveat, HeldOutExposure, Manifest, SandboxKind};
 
-pub fn of_setup(builder: &EvaluatorBuilder, proposer: &dyn Proposer, binary: &Path) -> Vec<Caveat> {
-    let EvaluatorBuilder { domain, sandbox, .. } = builder;
+/// `by_proposer` are the ways in which the proposer, if there is one, could reach held-out tasks.
+pub fn setup_caveats(
+    domain: &Domain,
+    sandbox: &Sandbox,
+    binary: &Path,
+    by_proposer: Vec<HeldOutExposure>,
+) -> Vec<Caveat> {
     let readable = sandbox.readable();
     let exposures = [
-        (sandbox.description().kind == SandboxKind::None, Exposure::NoSandbox),
-        (sandbox.description().has_network, Exposure::NoNetworkPolicy),
-        (domain.tasks.are_within(&readable), Exposure::TasksInSystemFolder),
+        (sandbox.description().kind == SandboxKind::None, HeldOutExposure::NoSandbox),
+        (sandbox.description().has_network, HeldOutExposure::NoNetworkPolicy),
+        (domain.tasks.are_within(&readable), HeldOutExposure::TasksInSystemFolder),
         (
             domain.is_bundled() && readable.iter().any(|folder| binary.starts_with(folder)),
-            Exposure::BinaryInSystemFolder,
+            HeldOutExposure::BinaryInSystemFolder,
         ),
-        (domain.config.environment.network > Network::None, Exposure::ContainerNetwork),
+        (
+            domain.config.environment.network > NetworkAccess::None,
+            HeldOutExposure::ContainerNetwork,
+        ),
     ];
     let exposures = exposures.into_iter().filter_map(|(applies, by)| applies.then_some(by));
-    let exposures: BTreeSet<_> = exposures.chain(proposer.exposures(domain)).collect();
+    let exposures: BTreeSet<_> = exposures.chain(by_proposer).collect();
     let reported = domain.scorer.traits().is_self_reported.then_some(Caveat::SelfReportedScore);
     exposures
         .into_iter()
@@ -37,6 +44,6 @@ pub fn of_setup(builder: &EvaluatorBuilder, proposer: &dyn Proposer, binary: &Pa
 pub fn of_edited_seeds(manifest: &Manifest, domain: &Domain) -> Option<Caveat> {
     let hashes =
         domain.seeds().map(|seeds| Vec::from_iter(seeds.iter().map(|(_, code)| code.hash())));
-    (manifest.settings.from.is_none() && hashes.as_ref() != Ok(&manifest.seeds))
+    (manifest.options.from.is_none() && hashes.as_ref() != Ok(&manifest.seeds))
         .then_some(Caveat::SeedEdited)
 }

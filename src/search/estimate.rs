@@ -37,7 +37,7 @@ pub fn too_small(manifest: &Manifest, roles: &ModelRoles, domain: &Domain) -> Op
     let gates = task * (size(Split::Search) + size(Split::Validation));
     let fixed = gates * manifest.seeds.len() as f64 + 2.0 * task * size(Split::Test);
     let proposal = cost_of_a_proposal(roles) + gates;
-    let planned = manifest.settings.iterations.saturating_mul(manifest.settings.candidates) as f64;
+    let planned = manifest.options.iterations.saturating_mul(manifest.options.candidates) as f64;
     (proposal > 0.0 && planned > 0.0 && budget < fixed + 2.0 * proposal).then(|| {
         format!(
             "the budget of ${budget} may cover one proposal at most: at a guess, the seeds and the \

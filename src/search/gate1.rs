@@ -5,18 +5,18 @@ use futures::{StreamExt, stream};
 use super::budget::BudgetKeeper;
 use super::checks::{memorization, probes};
 use super::operator::Operator;
-use super::runner::Runner;
+use super::runner::CandidateRunner;
 use super::strategy::{CutDecision, EarlyStop};
 use crate::error::{Result, gather};
 use crate::store::{FileTree, ResultsFolder};
 use crate::types::{
-    Candidate, CandidateId, CandidateState, Crash, Iteration, Metrics, Outcome, Results, Split,
-    Stage,
+    Candidate, CandidateId, CandidateState, IterationPlan, Metrics, Outcome, ProbeCrash, Split,
+    Stage, TaskResults,
 };
 
 #[derive(Clone, Copy)]
 pub struct Gate1<'a> {
-    pub runner: Runner<'a>,
+    pub runner: CandidateRunner<'a>,
     pub budget: BudgetKeeper<'a>,
     pub operator: &'a Operator,
 }
@@ -29,7 +29,7 @@ impl Gate1<'_> {
         for candidate in
             history.all().iter().filter(|candidate| candidate.state == CandidateState::Cleared)
         {
-            if !record.manifest.settings.approve || self.operator.approves(candidate).await? {
+            if !record.manifest.options.approve || self.operator.approves(candidate).await? {
                 waiting.push(candidate.clone());
             } else {
                 record.settle(
@@ -39,6 +39,7 @@ impl Gate1<'_> {
                 )?;
             }
         }
+        self.budget.hold_back()?;
         // Short of money, one candidate scored in full beats two scored by half.
         let width =
             if self.budget.room()?.is_short(waiting.len()) { 1 } else { waiting.len().max(1) };
@@ -50,9 +51,9 @@ impl Gate1<'_> {
     /// Begins while siblings are still being written or reviewed. The results stay out of the
     /// history until [`score_cleared`](Self::score_cleared), so no agent's view depends on the
     /// timing. Under a cap that is near, order would matter, and nothing is run ahead.
-    pub async fn score_ahead(self, id: CandidateId, plan: &Iteration) -> Result<()> {
+    pub async fn score_ahead(self, id: CandidateId, plan: &IterationPlan) -> Result<()> {
         let record = self.runner.record;
-        let (history, options) = (record.history(), &record.manifest.settings);
+        let (history, options) = (record.history(), &record.manifest.options);
         let is_busy = |sibling: &Candidate| {
             sibling.iteration == plan.iteration
                 && matches!(
@@ -114,12 +115,13 @@ impl Gate1<'_> {
             return record.settle(candidate, Outcome::Blocked, Some(reason));
         }
         let crashes = probes::run(self.runner, &candidate).await?;
-        let reason =
-            crashes.iter().find(|crash| !crash.parent_too).map(|Crash { input, error, .. }| {
+        let reason = crashes.iter().find(|crash| !crash.parent_too).map(
+            |ProbeCrash { input, error, .. }| {
                 format!(
                     "it fails on the reviewer's probe {input}, and its parent does not: {error}"
                 )
-            });
+            },
+        );
         candidate.review.iter_mut().for_each(|review| review.crashes.clone_from(&crashes));
         record.settle(
             candidate,
@@ -133,8 +135,8 @@ impl Gate1<'_> {
         self,
         candidate: &Candidate,
         folder: &ResultsFolder,
-    ) -> Result<(Results, CutDecision)> {
-        let Runner { record, evaluator } = self.runner;
+    ) -> Result<(TaskResults, CutDecision)> {
+        let CandidateRunner { record, evaluator } = self.runner;
         let rival = |id| Ok((id, record.results(&record.candidate(id)?, Split::Search)?));
         let rivals =
             record.run.iteration(candidate.iteration)?.into_iter().flat_map(|plan| plan.rivals);

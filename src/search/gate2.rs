@@ -2,14 +2,14 @@
 //! only yes or no.
 
 use super::budget::BudgetKeeper;
-use super::runner::Runner;
+use super::runner::CandidateRunner;
 use super::strategy::{GateResults, doubt, next_to_verify};
 use crate::error::Result;
 use crate::types::{Candidate, CandidateId, Outcome, Split, Stage};
 
 #[derive(Clone, Copy)]
 pub struct Gate2<'a> {
-    pub runner: Runner<'a>,
+    pub runner: CandidateRunner<'a>,
     pub budget: BudgetKeeper<'a>,
 }
 

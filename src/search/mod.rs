@@ -33,16 +33,17 @@ mod start;
 mod strategy;
 
 pub use self::calibrate::{Calibration, StoppedBy, calibration_obstacle};
+pub use self::caveats::setup_caveats;
 pub use self::comparable::refuse_changes;
 pub use self::estimate::{cost_of_a_proposal, cost_of_a_task};
 pub use self::propose::{FileRpc, TryRequest};
 pub use self::record::RunRecord;
-pub use self::runner::Runner;
+pub use self::runner::CandidateRunner;
 use self::seeds::score_seeds;
 pub use self::stages::Search;
 use self::stages::Stages;
 use crate::error::{Error, Result};
-use crate::types::{Event, Iteration, StopReason, Summary};
+use crate::types::{Event, IterationPlan, StopReason, Summary};
 
 /// Why a search ended, and the particulars.
 type Ending = (StopReason, Option<String>);
@@ -60,7 +61,7 @@ impl Search {
 }
 
 async fn search_and_finish(stages: &Stages<'_>) -> Result<Ending> {
-    let max_time = stages.record.manifest.settings.max_time;
+    let max_time = stages.record.manifest.options.max_time;
     let ending = match stages.operator.within(max_time, search(stages)).await {
         Err(cap @ Error::Spent(_)) => (StopReason::Budget, Some(cap.to_string())),
         Err(Error::Halted) => (StopReason::Operator, None),
@@ -77,31 +78,35 @@ async fn search(stages: &Stages<'_>) -> Result<Ending> {
     let Stages { record, runner, planner, gate1, gate2, .. } = stages;
     runner.restore_scores().await?;
     score_seeds(*runner, gate2).await?;
-    for number in 1..=record.manifest.settings.iterations {
+    let mut exhausted = None;
+    for number in 1..=record.manifest.options.iterations {
         let plan = match record.run.iteration(number)? {
             Some(plan) if plan.finished => continue,
             Some(plan) => plan,
             None if record.has_reached_target()? => break,
             None => match planner.plan(number)? {
                 Ok(plan) => plan,
-                Err(exhausted) => return Ok((StopReason::Iterations, Some(exhausted))),
+                Err(why) => {
+                    exhausted = Some(why);
+                    break;
+                }
             },
         };
         iterate(stages, plan).await?;
     }
     // The operator may have overridden a block since the last gate 1.
     gate1.score_cleared().await?;
-    Ok((
-        if record.has_reached_target()? { StopReason::Target } else { StopReason::Iterations },
-        None,
-    ))
+    Ok(match record.has_reached_target()? {
+        true => (StopReason::Target, None),
+        false => (StopReason::Iterations, exhausted),
+    })
 }
 
-async fn iterate(stages: &Stages<'_>, mut plan: Iteration) -> Result<()> {
+async fn iterate(stages: &Stages<'_>, mut plan: IterationPlan) -> Result<()> {
     let Stages { record, budget, pipeline, gate1, adjudicator, gate2, .. } = stages;
     record.emit(Event::Iteration {
         iteration: plan.iteration,
-        of: record.manifest.settings.iterations,
+        of: record.manifest.options.iterations,
     });
     budget.hold_back()?;
     match pipeline.run(&plan).await {

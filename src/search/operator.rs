@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use crate::error::{Cap, Error, Result};
-use crate::model::Meter;
+use crate::error::{Error, Result, SpendingCap};
+use crate::model::CostMeter;
 use crate::store::Run;
 use crate::types::{Candidate, CandidateId, Event, OperatorAction};
 
@@ -12,13 +12,13 @@ const POLL: Duration = Duration::from_millis(100);
 
 pub struct Operator {
     run: Run,
-    meter: Meter,
+    meter: CostMeter,
     /// The orders from before this start. An old stop or pause no longer holds.
     old: usize,
 }
 
 impl Operator {
-    pub fn new(run: &Run, meter: &Meter) -> Result<Self> {
+    pub fn new(run: &Run, meter: &CostMeter) -> Result<Self> {
         Ok(Self { run: run.clone(), meter: meter.clone(), old: run.orders()?.len() })
     }
 
@@ -35,7 +35,7 @@ impl Operator {
         let alarm = async {
             if let Some(limit) = limit {
                 tokio::time::sleep(limit).await;
-                self.meter.control.stop(Error::Spent(Cap::Time));
+                self.meter.control.stop(Error::Spent(SpendingCap::Time));
             }
             std::future::pending().await
         };

@@ -8,38 +8,38 @@ use std::fs;
 use futures::FutureExt;
 use futures::future::join_all;
 
-use super::briefing::Briefing;
+use super::briefing::AgentPrompts;
 use super::checks::{Rejection, check};
 use super::gate1::Gate1;
 use super::operator::Operator;
 use super::propose::{ProposalContext, Proposer, TunerProposer};
 use super::record::RunRecord;
 use super::review::Reviewer;
-use super::runner::Runner;
+use super::runner::CandidateRunner;
 use crate::agent::Workspace;
-use crate::error::{Context, Error, Result, gather};
+use crate::error::{Error, ErrorContext, Result, gather};
 use crate::store::FileTree;
 use crate::store::files::{self, Durability};
 use crate::types::{
-    Candidate, CandidateState, Event, Iteration, Outcome, ProposalSpec, ReturnedDraft, Review,
+    Candidate, CandidateState, Event, IterationPlan, Outcome, ProposalSpec, ReturnedDraft, Review,
     Split, Stage,
 };
 
 /// A second argument with the reviewer seldom ends differently from the first.
 const MAX_APPEALS: usize = 1;
 
-pub struct Pipeline<'a> {
-    pub runner: Runner<'a>,
+pub struct ProposalPipeline<'a> {
+    pub runner: CandidateRunner<'a>,
     pub operator: &'a Operator,
-    pub briefing: &'a Briefing,
+    pub briefing: &'a AgentPrompts,
     pub proposer: &'a dyn Proposer,
     pub reviewer: Option<Reviewer<'a>>,
     pub gate1: Gate1<'a>,
 }
 
-impl Pipeline<'_> {
+impl ProposalPipeline<'_> {
     /// Goes on until each of the plan's candidates is cleared for gate 1, or settled.
-    pub async fn run(&self, plan: &Iteration) -> Result<()> {
+    pub async fn run(&self, plan: &IterationPlan) -> Result<()> {
         loop {
             let redirects = self.operator.redirects()?;
             self.enter(plan, redirects)?;
@@ -55,7 +55,7 @@ impl Pipeline<'_> {
     }
 
     /// Gives each proposal its record, or a new one if the direction has changed.
-    fn enter(&self, plan: &Iteration, redirects: usize) -> Result<()> {
+    fn enter(&self, plan: &IterationPlan, redirects: usize) -> Result<()> {
         let history = self.record().history();
         for spec in &plan.specs {
             let blank = Candidate::new(spec.candidate_id, plan.iteration, Some(spec.parent));
@@ -83,7 +83,7 @@ impl Pipeline<'_> {
         Ok(())
     }
 
-    async fn run_rounds(&self, plan: &Iteration) -> Result<()> {
+    async fn run_rounds(&self, plan: &IterationPlan) -> Result<()> {
         loop {
             let unsettled = self.unsettled(plan)?;
             if unsettled.iter().all(|(_, candidate)| candidate.state == CandidateState::Cleared) {
@@ -109,7 +109,7 @@ impl Pipeline<'_> {
     }
 
     /// Takes a draft as far as it can go while the others are still at work.
-    async fn advance(&self, spec: &ProposalSpec, plan: &Iteration) -> Result<()> {
+    async fn advance(&self, spec: &ProposalSpec, plan: &IterationPlan) -> Result<()> {
         let history = self.record().history();
         let candidate = history.get(spec.candidate_id)?;
         if candidate.state != CandidateState::AwaitingReview {
@@ -122,7 +122,7 @@ impl Pipeline<'_> {
         self.gate1.score_ahead(spec.candidate_id, plan).await
     }
 
-    fn unsettled<'a>(&self, plan: &'a Iteration) -> Result<Vec<(&'a ProposalSpec, Candidate)>> {
+    fn unsettled<'a>(&self, plan: &'a IterationPlan) -> Result<Vec<(&'a ProposalSpec, Candidate)>> {
         let history = self.record().history();
         let record = |spec: &'a ProposalSpec| Ok((spec, history.get(spec.candidate_id)?.clone()));
         let all = plan.specs.iter().map(record).collect::<Result<Vec<_>>>()?;

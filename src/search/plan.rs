@@ -6,34 +6,36 @@ use std::collections::btree_map::Entry;
 
 use super::budget::BudgetKeeper;
 use super::record::RunRecord;
-use super::strategy::{Aim, AimInputs, IterationSize, Tunable, choose_aims, choose_settings};
+use super::strategy::{
+    AimInputs, IterationSize, ProposalAim, TunableCode, choose_aims, choose_settings,
+};
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::store::FileTree;
 use crate::text;
-use crate::types::{CandidateId, HistoryAccess, Iteration, Outcome, ProposalSpec, Split};
+use crate::types::{CandidateId, HistoryAccess, IterationPlan, Outcome, ProposalSpec, Split};
 
 /// A settled candidate never changes, so what is read of one is kept.
-pub struct Planner<'a> {
+pub struct IterationPlanner<'a> {
     record: &'a RunRecord,
     budget: BudgetKeeper<'a>,
     tries: usize,
     scores: RefCell<BTreeMap<CandidateId, Vec<f64>>>,
-    tunables: RefCell<BTreeMap<CandidateId, Tunable>>,
+    tunables: RefCell<BTreeMap<CandidateId, TunableCode>>,
 }
 
-impl<'a> Planner<'a> {
+impl<'a> IterationPlanner<'a> {
     pub fn new(record: &'a RunRecord, budget: BudgetKeeper<'a>, tries: usize) -> Self {
         Self { record, budget, tries, scores: RefCell::default(), tunables: RefCell::default() }
     }
 
     /// The plan, or why there is nothing left to try.
-    pub fn plan(&self, iteration: usize) -> Result<Result<Iteration, String>> {
+    pub fn plan(&self, iteration: usize) -> Result<Result<IterationPlan, String>> {
         if let Some(stalled) = self.stalled(iteration)? {
             return Ok(Err(stalled));
         }
         let (history, manifest) = (self.record.history(), &self.record.manifest);
-        let options = &manifest.settings;
+        let options = &manifest.options;
         let wanted = IterationSize {
             proposals: options.candidates,
             polish: options.polish,
@@ -43,10 +45,10 @@ impl<'a> Planner<'a> {
             self.budget.room()?.fit(wanted).map_err(Error::Spent)?;
         let mut ids =
             (history.all().last().map_or(0, |last| last.candidate_id.0 + 1)..).map(CandidateId);
-        let specs = match manifest.agents.kind.traits().writes_code {
-            false => self.tune(&history, ids.take(proposals))?,
-            true => {
-                let spec = |((aim, parent), candidate_id): ((Aim, _), _)| ProposalSpec {
+        let specs = match manifest.agents.kind.traits().tunes_knobs {
+            true => self.tune(&history, ids.take(proposals))?,
+            false => {
+                let spec = |((aim, parent), candidate_id): ((ProposalAim, _), _)| ProposalSpec {
                     candidate_id,
                     parent,
                     aim: aim.wording(),
@@ -64,7 +66,7 @@ impl<'a> Planner<'a> {
         let parents = history.parents(&manifest.objectives).into_iter();
         let rivals = parents.filter(|parent| !options.no_cuts && parent.breaks.is_empty());
         let rivals = rivals.map(|rival| rival.candidate_id).collect();
-        let plan = specs.map(|specs| Iteration {
+        let plan = specs.map(|specs| IterationPlan {
             iteration,
             specs,
             rivals,
@@ -80,7 +82,7 @@ impl<'a> Planner<'a> {
         history: &History,
         iteration: usize,
         count: usize,
-    ) -> Result<Vec<(Aim, CandidateId)>> {
+    ) -> Result<Vec<(ProposalAim, CandidateId)>> {
         let (manifest, scores) = (&self.record.manifest, &mut *self.scores.borrow_mut());
         for verified in history.all().iter().filter(|candidate| candidate.is(Outcome::Verified)) {
             if let Entry::Vacant(entry) = scores.entry(verified.candidate_id) {
@@ -89,7 +91,7 @@ impl<'a> Planner<'a> {
             }
         }
         let known = AimInputs {
-            parents: &match manifest.settings.history {
+            parents: &match manifest.options.history {
                 HistoryAccess::Nothing => Vec::new(),
                 _ => history.parents(&manifest.objectives),
             },
@@ -113,7 +115,7 @@ impl<'a> Planner<'a> {
                 let code = run.code(candidate)?;
                 let values =
                     code.get(FileTree::KNOBS).and_then(|bytes| serde_json::from_slice(bytes).ok());
-                entry.insert(Tunable {
+                entry.insert(TunableCode {
                     values: values.unwrap_or_default(),
                     family: code.without(FileTree::KNOBS).hash(),
                 });
@@ -124,7 +126,7 @@ impl<'a> Planner<'a> {
 
     /// Under `--patience`, why the search ends before this iteration, if it does.
     fn stalled(&self, iteration: usize) -> Result<Option<String>> {
-        let Some(patience) = self.record.manifest.settings.patience else { return Ok(None) };
+        let Some(patience) = self.record.manifest.options.patience else { return Ok(None) };
         let standings = self.record.standings()?;
         let frontier = standings.frontier();
         let members =

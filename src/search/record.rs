@@ -8,13 +8,13 @@ use std::rc::Rc;
 use crate::error::{Error, Result};
 use crate::evaluate::{Evaluator, EvaluatorBuilder};
 use crate::history::History;
-use crate::model::{Cache, Caps, Ledger, Meter};
+use crate::model::{CostMeter, Ledger, ReplyCache, SpendingCaps};
 use crate::results::{Standings, held_out_metrics, summarise};
 use crate::runtime::AppContext;
 use crate::store::{FileTree, ResultsFolder, Run, RunLock, files, looks};
 use crate::types::{
-    Candidate, CandidateId, CandidateState, Constraint, Event, Iteration, Manifest, Metrics,
-    Milestone, Outcome, Results, Spent, Split, StopReason, Summary, Totals,
+    Candidate, CandidateId, CandidateState, Constraint, Event, IterationPlan, Manifest, Metrics,
+    Outcome, Spending, SpendingMilestone, SpendingTotals, Split, StopReason, Summary, TaskResults,
 };
 
 /// While it holds the run's lock no other process writes a candidate, so it reads each record once.
@@ -22,7 +22,7 @@ use crate::types::{
 pub struct RunRecord {
     pub run: Run,
     pub manifest: Manifest,
-    pub meter: Meter,
+    pub meter: CostMeter,
     history: RefCell<Rc<History>>,
     validation: RefCell<BTreeMap<CandidateId, Metrics>>,
     _lock: RunLock,
@@ -31,10 +31,13 @@ pub struct RunRecord {
 impl RunRecord {
     /// Its meter books to the run's ledger, and logs to its events.
     pub fn open(run: Run, manifest: Manifest, lock: RunLock, context: &AppContext) -> Result<Self> {
-        let caps = Caps { dollars: manifest.budget, task_runs: manifest.settings.max_task_runs };
+        let caps =
+            SpendingCaps { dollars: manifest.budget, task_runs: manifest.options.max_task_runs };
         let events = run.log_events(&context.events)?;
-        let meter =
-            Meter { events, ..Meter::new(Ledger::open(&run.ledger_path(), caps)?, context) };
+        let meter = CostMeter {
+            events,
+            ..CostMeter::new(Ledger::open(&run.ledger_path(), caps)?, context)
+        };
         let history = RefCell::new(Rc::new(History::load(&run)?));
         Ok(Self { run, manifest, meter, history, validation: RefCell::default(), _lock: lock })
     }
@@ -42,9 +45,9 @@ impl RunRecord {
     /// An evaluator on this run's meter and cache.
     pub fn evaluator(&self, builder: EvaluatorBuilder) -> Result<Evaluator> {
         let Self { run, manifest, .. } = self;
-        let cache = match manifest.settings.no_cache {
-            true => Cache::private(run.sealed_path().join("cache")),
-            false => Cache::shared(run.project())?,
+        let cache = match manifest.options.no_cache {
+            true => ReplyCache::private(run.sealed_path().join("cache")),
+            false => ReplyCache::shared(run.project())?,
         };
         looks::register(
             run.project(),
@@ -90,7 +93,7 @@ impl RunRecord {
     }
 
     pub fn has_reached_target(&self) -> Result<bool> {
-        let Some(target) = self.manifest.settings.target_score else { return Ok(false) };
+        let Some(target) = self.manifest.options.target_score else { return Ok(false) };
         Ok(self.standings()?.best_score().is_some_and(|best| best >= target))
     }
 
@@ -98,7 +101,7 @@ impl RunRecord {
         self.history().seeds().map(|seed| self.run.code(seed)).collect()
     }
 
-    pub fn results(&self, candidate: &Candidate, split: Split) -> Result<Results> {
+    pub fn results(&self, candidate: &Candidate, split: Split) -> Result<TaskResults> {
         self.run.results_folder(candidate, split).results()
     }
 
@@ -119,7 +122,11 @@ impl RunRecord {
     }
 
     /// The candidate with its search metrics filled in.
-    pub fn with_results(&self, mut candidate: Candidate, results: &Results) -> Result<Candidate> {
+    pub fn with_results(
+        &self,
+        mut candidate: Candidate,
+        results: &TaskResults,
+    ) -> Result<Candidate> {
         match results.tasks().len() == self.manifest.size(Split::Search) {
             true => candidate.search = results.metrics(),
             false => candidate.partial = results.metrics(),
@@ -151,9 +158,14 @@ impl RunRecord {
         })?;
         tracing::info!(candidate = %id, %outcome, reason, "settled");
         self.emit(Event::Outcome { candidate: id, outcome, reason });
-        let Spent { total: Totals { dollars, tokens, .. }, task_runs, .. } =
+        let Spending { total: SpendingTotals { dollars, tokens, .. }, task_runs, .. } =
             self.meter.ledger.spent();
-        self.emit(Event::Milestone(Milestone { candidate: id, dollars, tokens, task_runs }));
+        self.emit(Event::Milestone(SpendingMilestone {
+            candidate: id,
+            dollars,
+            tokens,
+            task_runs,
+        }));
         Ok(())
     }
 
@@ -162,11 +174,11 @@ impl RunRecord {
         self.history().publish(&self.run, &self.manifest.objectives)
     }
 
-    pub fn finish_iteration(&self, plan: Iteration) -> Result<()> {
+    pub fn finish_iteration(&self, plan: IterationPlan) -> Result<()> {
         self.publish()?;
         files::remove_folder(&self.run.work_path())?;
         let iteration = plan.iteration;
-        self.run.save_iteration(&Iteration { finished: true, ..plan })?;
+        self.run.save_iteration(&IterationPlan { finished: true, ..plan })?;
         self.emit(Event::Recorded { iteration });
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::config::ReviewerConfig;
 use crate::error::{Result, gather};
 use crate::model::{Model, last_object};
 use crate::store::FileTree;
-use crate::types::{Blocker, Candidate, Outcome, Review, Stage};
+use crate::types::{Candidate, Outcome, Review, ReviewObjection, Stage};
 use crate::{template, text};
 
 const MAX_TURNS: usize = 15;
@@ -31,7 +31,7 @@ const MAX_PROBES: usize = 5;
 struct ReviewerReply {
     passed: bool,
     #[serde(default)]
-    blockers: Vec<Blocker>,
+    blockers: Vec<ReviewObjection>,
     #[serde(default)]
     tests: Vec<Value>,
     #[serde(default)]
@@ -50,8 +50,8 @@ struct RulingReply {
 pub struct Reviewer<'a> {
     pub record: &'a RunRecord,
     pub model: &'a Model,
-    /// The adjudicator's model, which rules where reviewers disagree.
-    pub ruler: Option<&'a Model>,
+    /// It rules where reviewers disagree.
+    pub adjudicator: Option<&'a Model>,
     pub config: &'a ReviewerConfig,
     /// What agents are told of the job.
     pub job: &'a str,
@@ -72,7 +72,8 @@ impl Reviewer<'_> {
                 (review, Some(Rejection::new(Outcome::Blocked, reason)))
             }
             Ok(review) => {
-                let blockers: Vec<_> = review.blockers.iter().map(Blocker::to_string).collect();
+                let blockers: Vec<_> =
+                    review.blockers.iter().map(ReviewObjection::to_string).collect();
                 let reason = format!("the reviewer objects:\n{}", blockers.join("\n"));
                 (review, Some(Rejection::new(Outcome::Blocked, reason)))
             }
@@ -104,7 +105,7 @@ impl Reviewer<'_> {
         let can_rule =
             any_passed && reviews.iter().all(|review| review.passed || !review.blockers.is_empty());
         let review = reviews.into_iter().reduce(merge).unwrap_or_default();
-        match self.ruler.filter(|_| can_rule && !review.passed) {
+        match self.adjudicator.filter(|_| can_rule && !review.passed) {
             Some(adjudicator) => {
                 self.ask_for_ruling(adjudicator, &workspace, candidate, review).await.map(Ok)
             }
@@ -152,6 +153,7 @@ impl Reviewer<'_> {
             "job": self.job,
             "candidate": candidate,
             "changed": changed,
+            "removed": Vec::from_iter(parent.files().map(|(name, _)| name).filter(|name| code.get(name).is_none())),
             "diff": diff,
             "focus": place.checked_sub(1).map(|place| FOCUSES[place % FOCUSES.len()]),
         });
@@ -261,7 +263,7 @@ fn weigh(verdict: ReviewerReply, code: &FileTree) -> Review {
     for mut blocker in verdict.blockers {
         blocker.file = within_candidate(&blocker.file).to_owned();
         match locate(&blocker, code) {
-            Some(line) => review.blockers.push(Blocker { line, ..blocker }),
+            Some(line) => review.blockers.push(ReviewObjection { line, ..blocker }),
             None => review.dismissed.push(blocker),
         }
     }
@@ -271,7 +273,7 @@ fn weigh(verdict: ReviewerReply, code: &FileTree) -> Review {
 
 /// The line where the quote begins. Models miscount lines, so the quote decides
 /// and the stated line only chooses among its occurrences.
-fn locate(blocker: &Blocker, code: &FileTree) -> Option<usize> {
+fn locate(blocker: &ReviewObjection, code: &FileTree) -> Option<usize> {
     let source = String::from_utf8_lossy(code.get(&blocker.file)?);
     let quote = Some(text::squeeze(&blocker.quote)).filter(|quote| !quote.is_empty())?;
     let (mut squeezed, mut starts) = (String::new(), Vec::new());
@@ -294,7 +296,7 @@ mod tests {
         code.insert("harness.py", "import os\n\nif x:\n    eval(x)\n");
         let find = |quote: &str| {
             let (file, quote) = ("harness.py".to_owned(), quote.to_owned());
-            locate(&Blocker { file, line: 1, quote, reason: String::new() }, &code)
+            locate(&ReviewObjection { file, line: 1, quote, reason: String::new() }, &code)
         };
         assert_eq!(
             [find("eval(x)"), find("if x:\n eval("), find("exec(x)"), find(" ")],

@@ -3,19 +3,19 @@
 use super::record::RunRecord;
 use crate::error::Result;
 use crate::evaluate::{EvalJob, Evaluator, TaskQuota};
-use crate::scoring::SeedEvidence;
+use crate::scoring::ScorerControls;
 use crate::store::ResultsFolder;
-use crate::types::{Candidate, Event, Outcome, Results, Split, Stage};
+use crate::types::{Candidate, Event, Outcome, Split, Stage, TaskResults};
 
 #[derive(Clone, Copy)]
-pub struct Runner<'a> {
+pub struct CandidateRunner<'a> {
     pub record: &'a RunRecord,
     pub evaluator: &'a Evaluator,
 }
 
-impl Runner<'_> {
+impl CandidateRunner<'_> {
     /// On all the tasks of gate 1, gate 2 or the test. Those that are done are not run again.
-    pub async fn score(self, candidate: &Candidate, stage: Stage) -> Result<Results> {
+    pub async fn score(self, candidate: &Candidate, stage: Stage) -> Result<TaskResults> {
         let folder =
             self.record.run.results_folder(candidate, stage.split().unwrap_or(Split::Search));
         self.score_some(candidate, stage, &folder, &|| Ok(usize::MAX)).await
@@ -27,7 +27,7 @@ impl Runner<'_> {
         stage: Stage,
         folder: &ResultsFolder,
         quota: TaskQuota<'_>,
-    ) -> Result<Results> {
+    ) -> Result<TaskResults> {
         let (subject, split) =
             (candidate.candidate_id.to_string(), stage.split().unwrap_or(Split::Search));
         let tasks = &self.evaluator.domain.tasks.shuffled(split);
@@ -52,12 +52,12 @@ impl Runner<'_> {
     }
 
     /// For scoring on `split`.
-    pub fn seed_evidence(self, split: Split) -> Result<SeedEvidence> {
+    pub fn seed_evidence(self, split: Split) -> Result<ScorerControls> {
         let (history, domain) = (self.record.history(), &self.evaluator.domain);
         let on = |split| -> Result<Vec<_>> {
             history.seeds().map(|seed| self.record.results(seed, split)).collect()
         };
-        let evidence = SeedEvidence::from_seeds(&domain.config.evaluator, &on(Split::Search)?);
+        let evidence = ScorerControls::from_seeds(&domain.config.evaluator, &on(Split::Search)?);
         Ok(if domain.scorer.traits().uses_seed_answers {
             evidence.knowing(&on(split)?)
         } else {

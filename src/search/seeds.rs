@@ -2,7 +2,7 @@
 
 use super::gate2::Gate2;
 use super::record::RunRecord;
-use super::runner::Runner;
+use super::runner::CandidateRunner;
 use super::start::StartingPoint;
 use crate::dataset::Task;
 use crate::domain::Domain;
@@ -27,8 +27,7 @@ pub fn fill_new_run(
         files.write(&history.join("earlier").join(name), Durability::Kill)?;
     }
     for (number, (origin, code)) in start.seeds.iter().enumerate() {
-        let mut seed = Candidate::new(CandidateId(number), 0, None);
-        (seed.proposal, seed.hash) = (format!("Seed: {origin}"), Some(code.hash()));
+        let seed = Candidate::seed(CandidateId(number), origin, code.hash());
         code.write(&run.harness_path(&seed), Durability::PowerCut)?;
         files::write(&run.candidate_path(&seed).join("proposal.md"), &seed.proposal)?;
         run.save_candidate(&seed)?;
@@ -37,19 +36,21 @@ pub fn fill_new_run(
 }
 
 /// Takes each seed through both gates. There is nothing to propose, check or review.
-pub async fn score_seeds(runner: Runner<'_>, gate2: &Gate2<'_>) -> Result<()> {
+pub async fn score_seeds(runner: CandidateRunner<'_>, gate2: &Gate2<'_>) -> Result<()> {
     let record = runner.record;
     let history = record.history();
     let unscored: Vec<_> = history.seeds().filter(|seed| !seed.is_settled()).collect();
     for seed in &unscored {
         runner.score(seed, Stage::Gate1).await?;
         if let Some(failure) = record.run.results_folder(seed, Split::Search).setup()?.failure {
-            // The run holds a copy of the broken seed, so it could never go on.
-            files::remove_folder(record.run.path())?;
-            let origin = seed.proposal.trim_start_matches("Seed: ");
-            return Err(Error::Input(format!(
-                "the seed {origin} does not load; mend it and start again:\n{failure}"
-            )));
+            let origin = seed.seed_origin();
+            return discard_run(
+                record,
+                format!(
+                    "the seed {origin} does not load; mend it and start again:
+{failure}"
+                ),
+            );
         }
     }
     // What a failed task scores is known only now that every seed has run.
@@ -64,7 +65,7 @@ pub async fn score_seeds(runner: Runner<'_>, gate2: &Gate2<'_>) -> Result<()> {
                 text::count(failures.count() + 1, "search task"),
             ));
         }
-        refuse_unknown_objectives(record, &seed)?;
+        discard_if_objective_is_unknown(record, &seed)?;
         record.settle(seed, Outcome::Scored, None)?;
     }
     for seed in record.history().seeds() {
@@ -74,7 +75,7 @@ pub async fn score_seeds(runner: Runner<'_>, gate2: &Gate2<'_>) -> Result<()> {
 }
 
 /// A misspelt objective would tie every candidate, silently.
-fn refuse_unknown_objectives(record: &RunRecord, seed: &Candidate) -> Result<()> {
+fn discard_if_objective_is_unknown(record: &RunRecord, seed: &Candidate) -> Result<()> {
     let Some(metrics) = seed.search.as_ref().filter(|metrics| metrics.failures < metrics.tasks)
     else {
         return Ok(());
@@ -84,12 +85,20 @@ fn refuse_unknown_objectives(record: &RunRecord, seed: &Candidate) -> Result<()>
     let Some(name) = names.find(|name| metrics.get(name).is_none()) else {
         return Ok(());
     };
-    files::remove_folder(record.run.path())?;
-    Err(Error::Input(match name.as_str() {
-        "dollars" => "the figure `dollars` needs the fixed model's price; pass --price".into(),
-        _ => format!(
-            "`{name}` is not score, tokens, dollars, seconds or a metric that \
+    discard_run(
+        record,
+        match name.as_str() {
+            "dollars" => "the figure `dollars` needs the fixed model's price; pass --price".into(),
+            _ => format!(
+                "`{name}` is not score, tokens, dollars, seconds or a metric that \
                  the evaluator returned; mend [objectives] or `constraints`"
-        ),
-    }))
+            ),
+        },
+    )
+}
+
+/// The run holds its own copy of what is wrong, so it could never go on.
+fn discard_run(record: &RunRecord, why: String) -> Result<()> {
+    files::remove_folder(record.run.path())?;
+    Err(Error::Input(why))
 }

@@ -1,26 +1,27 @@
-//! Starts or resumes a run. Whatever can be refused is refused before a new
-//! run's folder exists, and before an old run's is changed.
+//! Starts or resumes a run. Whatever can be refused is refused before a new run's folder exists, and
+//! before an old run's settings are changed.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::briefing::Briefing;
+use super::briefing::AgentPrompts;
+use super::caveats::{self, setup_caveats};
 use super::comparable::{refuse_changes, score_hashes};
+use super::estimate;
 use super::operator::Operator;
 use super::propose::open_proposer;
 use super::record::RunRecord;
 use super::seeds::fill_new_run;
 use super::stages::Search;
 use super::start::StartingPoint;
-use super::{caveats, estimate};
 use crate::config::{ModelRoles, Settings};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::evaluate::EvaluatorBuilder;
-use crate::model::{Connection, Model, ModelSpec};
-use crate::runtime::{AppContext, Events, Project};
+use crate::model::{Model, ModelConnection, ModelSpec};
+use crate::runtime::{AppContext, EventSink, Project};
 use crate::store::Run;
 use crate::types::{
     DomainSource, Event, FORMAT_VERSION, Manifest, RunOptions, SCORING_REVISION, SPLIT_REVISION,
@@ -48,7 +49,7 @@ impl Search {
         if let Some(earlier) = &earlier {
             refuse_changes(&run, earlier, &domain, settings.models.fixed.as_ref())?;
         }
-        let briefing = Briefing::new(&domain, &settings)?;
+        let briefing = AgentPrompts::new(&domain, &settings)?;
 
         let id = earlier
             .as_ref()
@@ -67,7 +68,12 @@ impl Search {
                 .domain
                 .answers_held(start.seeds.iter().map(|(name, code)| (name.as_str(), code))),
         };
-        let about_setup = caveats::of_setup(&builder, &*proposer, &context.binary);
+        let about_setup = setup_caveats(
+            &builder.domain,
+            &builder.sandbox,
+            &context.binary,
+            proposer.exposures(&builder.domain),
+        );
         manifest.add_caveats(
             [about_seeds, about_setup].concat().into_iter().chain(start.caveat.clone()),
         );
@@ -133,7 +139,7 @@ fn manifest(
         id,
         created: Timestamp::now(),
         domain: domain.source.clone(),
-        settings: settings.options.clone(),
+        options: settings.options.clone(),
         hashes: score_hashes(domain, fixed),
         seeds: start.seeds.iter().map(|(_, code)| code.hash()).collect(),
         tasks: domain.tasks.sizes(),
@@ -155,8 +161,8 @@ fn manifest(
 async fn connect_agents(
     roles: &ModelRoles,
     context: &AppContext,
-) -> Result<[Option<Arc<Connection>>; 3]> {
-    let mut connections: [Option<Arc<Connection>>; 3] = Default::default();
+) -> Result<[Option<Arc<ModelConnection>>; 3]> {
+    let mut connections: [Option<Arc<ModelConnection>>; 3] = Default::default();
     for (role, spec) in
         [&roles.proposer, &roles.reviewer, &roles.adjudicator].into_iter().enumerate()
     {
@@ -164,13 +170,13 @@ async fn connect_agents(
         let known = connections.iter().flatten().find(|known| known.spec() == spec).cloned();
         connections[role] = Some(match known {
             Some(known) => known,
-            None => Connection::open(spec.clone(), context).await?,
+            None => ModelConnection::open(spec.clone(), context).await?,
         });
     }
     Ok(connections)
 }
 
-fn announce(manifest: &Manifest, roles: &ModelRoles, domain: &Domain, events: &Events) {
+fn announce(manifest: &Manifest, roles: &ModelRoles, domain: &Domain, events: &EventSink) {
     let sizes = manifest.tasks.iter().map(|(split, size)| format!("{size} {split}"));
     let tasks = match domain.config.tasks {
         Some(_) => format!("Tasks: {}.", sizes.collect::<Vec<_>>().join(", ")),
@@ -187,7 +193,7 @@ fn announce(manifest: &Manifest, roles: &ModelRoles, domain: &Domain, events: &E
             "{name} is on this machine, so it counts as free. If it is not, pass --price."
         ));
     }
-    if roles.kind.traits().has_web_switch && !manifest.settings.no_web {
+    if roles.kind.traits().has_web_switch && !manifest.options.no_web {
         events.notice("The proposers can use the web. If your tasks are from a public benchmark, its answers may be there: pass --no-web.");
     }
     manifest.caveats.iter().for_each(|caveat| events.warn(caveat.to_string()));

@@ -1,17 +1,17 @@
 //! What a search owns, and what it hands to each stage.
 
 use super::adjudicate::Adjudicator;
-use super::briefing::Briefing;
+use super::briefing::AgentPrompts;
 use super::budget::BudgetKeeper;
 use super::gate1::Gate1;
 use super::gate2::Gate2;
 use super::operator::Operator;
-use super::pipeline::Pipeline;
-use super::plan::Planner;
+use super::pipeline::ProposalPipeline;
+use super::plan::IterationPlanner;
 use super::propose::Proposer;
 use super::record::RunRecord;
 use super::review::Reviewer;
-use super::runner::Runner;
+use super::runner::CandidateRunner;
 use crate::evaluate::Evaluator;
 use crate::model::Model;
 
@@ -19,7 +19,7 @@ pub struct Search {
     pub(super) record: RunRecord,
     pub(super) evaluator: Evaluator,
     pub(super) operator: Operator,
-    pub(super) briefing: Briefing,
+    pub(super) briefing: AgentPrompts,
     pub(super) proposer: Box<dyn Proposer>,
     pub(super) reviewer: Option<Model>,
     pub(super) adjudicator: Option<Model>,
@@ -30,10 +30,10 @@ pub struct Search {
 pub struct Stages<'a> {
     pub record: &'a RunRecord,
     pub operator: &'a Operator,
-    pub runner: Runner<'a>,
+    pub runner: CandidateRunner<'a>,
     pub budget: BudgetKeeper<'a>,
-    pub planner: Planner<'a>,
-    pub pipeline: Pipeline<'a>,
+    pub planner: IterationPlanner<'a>,
+    pub pipeline: ProposalPipeline<'a>,
     pub gate1: Gate1<'a>,
     pub adjudicator: Adjudicator<'a>,
     pub gate2: Gate2<'a>,
@@ -43,18 +43,23 @@ impl Search {
     pub(super) fn stages(&self) -> Stages<'_> {
         let Self { record, evaluator, operator, briefing, .. } = self;
         let (config, job) = (&evaluator.domain.config, briefing.job());
-        let (runner, budget) = (Runner { record, evaluator }, BudgetKeeper { record });
+        let (runner, budget) = (CandidateRunner { record, evaluator }, BudgetKeeper { record });
         let gate1 = Gate1 { runner, budget, operator };
-        let (model, ruler) = (self.reviewer.as_ref(), self.adjudicator.as_ref());
-        let reviewer =
-            model.map(|model| Reviewer { record, model, ruler, config: &config.reviewer, job });
+        let (model, adjudicator) = (self.reviewer.as_ref(), self.adjudicator.as_ref());
+        let reviewer = model.map(|model| Reviewer {
+            record,
+            model,
+            adjudicator,
+            config: &config.reviewer,
+            job,
+        });
         Stages {
             record,
             operator,
             runner,
             budget,
-            planner: Planner::new(record, budget, self.tries),
-            pipeline: Pipeline {
+            planner: IterationPlanner::new(record, budget, self.tries),
+            pipeline: ProposalPipeline {
                 runner,
                 operator,
                 briefing,
@@ -63,7 +68,12 @@ impl Search {
                 gate1,
             },
             gate1,
-            adjudicator: Adjudicator { record, model: ruler, config: &config.adjudicator, job },
+            adjudicator: Adjudicator {
+                record,
+                model: adjudicator,
+                config: &config.adjudicator,
+                job,
+            },
             gate2: Gate2 { runner, budget },
         }
     }

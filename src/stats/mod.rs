@@ -14,7 +14,7 @@ mod surrogate;
 
 pub use self::cut::{best_case, looks};
 pub use self::labels::{bootstrap, macro_f1, wilson};
-pub use self::surrogate::Surrogate;
+pub use self::surrogate::SurrogateModel;
 
 /// The mean, or `None` of nothing.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {

@@ -10,7 +10,7 @@ use ndarray::Array1;
 const ADDITIVE: f64 = 0.7;
 
 /// A belief about one figure, for every setting in the pool.
-pub struct Surrogate {
+pub struct SurrogateModel {
     pool: Vec<Vec<usize>>,
     prior_variance: f64,
     mean: Array1<f64>,
@@ -19,7 +19,7 @@ pub struct Surrogate {
     variance: Array1<f64>,
 }
 
-impl Surrogate {
+impl SurrogateModel {
     /// Each setting gives the index of its choice for every knob. Before any
     /// observation, a setting is believed to lie about `spread` from `centre`.
     pub fn new(pool: &[Vec<usize>], centre: f64, spread: f64) -> Self {
@@ -70,7 +70,7 @@ mod tests {
     #[test]
     fn two_good_changes_are_expected_to_combine() {
         let pool = [vec![0, 0], vec![1, 0], vec![0, 1], vec![1, 1]];
-        let mut belief = Surrogate::new(&pool, 0.3, 0.2);
+        let mut belief = SurrogateModel::new(&pool, 0.3, 0.2);
         for (setting, score) in [(0, 0.1), (1, 0.4), (2, 0.4)] {
             belief.observe(setting, score, 0.02);
         }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use super::files;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::runtime::Project;
 
 /// A locked file. One that is there and not locked was left by a kill.

@@ -15,7 +15,7 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::files::{self, Durability};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::hash;
 use crate::runtime::{Project, read_variables, redact, secrets};
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::files::{self, Durability};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 /// Entries are synced in batches: a power cut loses about this much work.
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);

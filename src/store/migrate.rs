@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::types::{Caveat, Exposure, FORMAT_VERSION, Manifest, Split};
+use crate::types::{Caveat, FORMAT_VERSION, HeldOutExposure, Manifest, Split};
 
 pub fn manifest(version: u32, bytes: &[u8]) -> serde_json::Result<Manifest> {
     let mut manifest: Value = serde_json::from_slice(bytes)?;
@@ -22,7 +22,7 @@ fn caveat_of(sentence: &str) -> Caveat {
     }
     let word = |place| sentence.split(' ').nth(place).unwrap_or_default();
     let inputs = word(4).parse().unwrap_or(0);
-    let exposures = Exposure::ALL.map(|by| Caveat::Exposed { by });
+    let exposures = HeldOutExposure::ALL.map(|by| Caveat::Exposed { by });
     let overlaps = Split::ALL.map(|split| Caveat::SharedInputs { split, inputs });
     let others = [Caveat::SeedEdited, Caveat::InheritedHeldOut { run: word(1).to_owned() }];
     let mut known = exposures.into_iter().chain(overlaps).chain(others);
@@ -44,7 +44,7 @@ mod tests {
             "Something else.",
         ];
         let caveats = [
-            Caveat::Exposed { by: Exposure::ManualProposer },
+            Caveat::Exposed { by: HeldOutExposure::ManualProposer },
             Caveat::SharedInputs { split: Split::Test, inputs: 3 },
             Caveat::SelfReportedScore,
             Caveat::Text { text: "Something else.".to_owned() },

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::files;
 use super::run::Run;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 /// Folders that hold the user's or an agent's files, or that nothing depends on.
 const PASSED_OVER: [&str; 7] =

@@ -6,7 +6,7 @@ use super::files::{self, Durability};
 use super::journal::Journal;
 use crate::error::Result;
 use crate::hash;
-use crate::types::{Results, Setup};
+use crate::types::{HarnessSetup, TaskResults};
 
 /// Where one evaluation keeps `scores.jsonl`, `setup.json` and `traces/`.
 #[derive(Debug, Clone)]
@@ -26,15 +26,15 @@ impl ResultsFolder {
     }
 
     /// The tasks finished so far.
-    pub fn results(&self) -> Result<Results> {
-        Journal::read(&self.scores_path()).map(Results::new)
+    pub fn results(&self) -> Result<TaskResults> {
+        Journal::read(&self.scores_path()).map(TaskResults::new)
     }
 
-    pub fn setup(&self) -> Result<Setup> {
+    pub fn setup(&self) -> Result<HarnessSetup> {
         Ok(files::read_json(&self.0.join("setup.json"))?.unwrap_or_default())
     }
 
-    pub fn save_setup(&self, setup: &Setup) -> Result<()> {
+    pub fn save_setup(&self, setup: &HarnessSetup) -> Result<()> {
         files::write_json(&self.0.join("setup.json"), setup)
     }
 

@@ -12,10 +12,10 @@ use super::files::{self, Durability};
 use super::journal::Journal;
 use super::migrate;
 use super::results::ResultsFolder;
-use crate::error::{Context, Error, Result};
-use crate::runtime::{Events, Project};
+use crate::error::{Error, ErrorContext, Result};
+use crate::runtime::{EventSink, Project};
 use crate::types::{
-    Candidate, FORMAT_VERSION, Iteration, LoggedEvent, Manifest, OperatorAction, OperatorOrder,
+    Candidate, FORMAT_VERSION, IterationPlan, LoggedEvent, Manifest, OperatorAction, OperatorOrder,
     Split, Summary,
 };
 
@@ -245,7 +245,7 @@ impl Run {
     }
 
     /// `events`, which now also go to this run's log.
-    pub fn log_events(&self, events: &Events) -> Result<Events> {
+    pub fn log_events(&self, events: &EventSink) -> Result<EventSink> {
         let (journal, _) = Journal::open(&self.events_path())?;
         Ok(events.preceded_by(move |event| {
             if !event.is_transient() {
@@ -288,11 +288,11 @@ impl Run {
         self.history_path().join(format!("iteration-{iteration}"))
     }
 
-    pub fn iteration(&self, iteration: usize) -> Result<Option<Iteration>> {
+    pub fn iteration(&self, iteration: usize) -> Result<Option<IterationPlan>> {
         files::read_json(&self.iteration_path(iteration).join("iteration.json"))
     }
 
-    pub fn save_iteration(&self, plan: &Iteration) -> Result<()> {
+    pub fn save_iteration(&self, plan: &IterationPlan) -> Result<()> {
         self.save_twice(&self.iteration_path(plan.iteration).join("iteration.json"), plan)
     }
 

@@ -13,6 +13,8 @@ use super::constraint::Constraint;
 use super::results::{Knob, Metrics};
 use crate::error::Result;
 
+const SEED_PREFIX: &str = "Seed: ";
+
 /// A candidate's number within its run, written `candidate-4`.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -162,6 +164,19 @@ impl Candidate {
         }
     }
 
+    /// `origin` is its path in the domain file, or the run that it came from.
+    pub fn seed(id: CandidateId, origin: &str, hash: String) -> Self {
+        Self {
+            proposal: format!("{SEED_PREFIX}{origin}"),
+            hash: Some(hash),
+            ..Self::new(id, 0, None)
+        }
+    }
+
+    pub fn seed_origin(&self) -> &str {
+        self.proposal.trim_start_matches(SEED_PREFIX)
+    }
+
     pub fn is_seed(&self) -> bool {
         self.iteration == 0
     }
@@ -213,7 +228,7 @@ pub struct ReturnedDraft {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     pub passed: bool,
-    pub blockers: Vec<Blocker>,
+    pub blockers: Vec<ReviewObjection>,
     /// Inputs that gate 1 runs unscored, as crash checks.
     pub tests: Vec<Value>,
     pub notes: String,
@@ -222,11 +237,11 @@ pub struct Review {
     /// What the adjudicator said, where reviewers disagreed.
     pub ruling: Option<String>,
     /// Blockers whose quote is not in the file, or that were overruled.
-    pub dismissed: Vec<Blocker>,
+    pub dismissed: Vec<ReviewObjection>,
     /// The operator sent it on despite the review.
     pub overridden: bool,
     /// The `tests` that it failed on.
-    pub crashes: Vec<Crash>,
+    pub crashes: Vec<ProbeCrash>,
 }
 
 impl Review {
@@ -236,7 +251,7 @@ impl Review {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Crash {
+pub struct ProbeCrash {
     pub input: Value,
     pub error: String,
     pub parent_too: bool,
@@ -244,14 +259,14 @@ pub struct Crash {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Blocker {
+pub struct ReviewObjection {
     pub file: String,
     pub line: usize,
     pub quote: String,
     pub reason: String,
 }
 
-impl fmt::Display for Blocker {
+impl fmt::Display for ReviewObjection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}: {} (`{}`)", self.file, self.line, self.reason, self.quote)
     }

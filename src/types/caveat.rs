@@ -19,7 +19,7 @@ use crate::text;
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Caveat {
     Exposed {
-        by: Exposure,
+        by: HeldOutExposure,
     },
     SelfReportedScore,
     SharedInputs {
@@ -75,7 +75,7 @@ pub enum Caveat {
 /// A way by which code that a model wrote could have reached the held-out tasks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Exposure {
+pub enum HeldOutExposure {
     NoSandbox,
     NoNetworkPolicy,
     TasksInSystemFolder,
@@ -177,7 +177,7 @@ impl fmt::Display for Caveat {
     }
 }
 
-impl Exposure {
+impl HeldOutExposure {
     pub const ALL: [Self; 8] = [
         Self::NoSandbox,
         Self::NoNetworkPolicy,

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::objective::Direction;
+use super::objective::ObjectiveDirection;
 use super::results::Metrics;
 use crate::error::Result;
 
@@ -14,7 +14,7 @@ use crate::error::Result;
 pub struct Constraint {
     pub figure: String,
     /// The side of the bound that is allowed.
-    side: Direction,
+    side: ObjectiveDirection,
     bound: f64,
 }
 
@@ -24,10 +24,10 @@ impl Constraint {
         self.side.merit(metrics.get(&self.figure)) >= self.side.merit(Some(self.bound))
     }
 
-    fn sign(side: Direction) -> &'static str {
+    fn sign(side: ObjectiveDirection) -> &'static str {
         match side {
-            Direction::Max => ">=",
-            Direction::Min => "<=",
+            ObjectiveDirection::Max => ">=",
+            ObjectiveDirection::Min => "<=",
         }
     }
 }
@@ -53,7 +53,7 @@ impl TryFrom<String> for Constraint {
             let bound = bound.trim().parse().ok().filter(|bound: &f64| bound.is_finite())?;
             Some(Self { figure: figure.trim().to_owned(), side, bound })
         };
-        let parsed = parse(Direction::Min).or_else(|| parse(Direction::Max));
+        let parsed = parse(ObjectiveDirection::Min).or_else(|| parse(ObjectiveDirection::Max));
         parsed
             .ok_or(format!("`{text}` is no constraint; write one as \"tokens <= 500\", or with >="))
     }

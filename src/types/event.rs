@@ -101,7 +101,7 @@ pub enum Event {
         outcome: Outcome,
         reason: Option<String>,
     },
-    Milestone(Milestone),
+    Milestone(SpendingMilestone),
     Adjudicated(Adjudication),
     Recorded {
         iteration: usize,
@@ -135,7 +135,7 @@ pub enum Event {
 
 /// What the run had spent when a candidate reached an outcome.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Milestone {
+pub struct SpendingMilestone {
     pub candidate: CandidateId,
     pub dollars: Option<f64>,
     pub tokens: u64,

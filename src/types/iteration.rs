@@ -7,7 +7,7 @@ use super::candidate::CandidateId;
 
 /// An iteration's plan, fixed when it begins so that a resumed run follows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Iteration {
+pub struct IterationPlan {
     pub iteration: usize,
     #[serde(rename = "slots")]
     pub specs: Vec<ProposalSpec>,
@@ -36,12 +36,12 @@ pub struct ProposalSpec {
 pub struct Adjudication {
     pub pick: CandidateId,
     pub reason: String,
-    pub by: Decider,
+    pub by: PickedBy,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Decider {
+pub enum PickedBy {
     Adjudicator,
     /// There was no adjudicator, or nothing to choose between.
     Numbers,

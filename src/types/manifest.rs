@@ -37,7 +37,8 @@ pub struct Manifest {
     pub id: String,
     pub created: Timestamp,
     pub domain: DomainSource,
-    pub settings: RunOptions,
+    #[serde(rename = "settings")]
+    pub options: RunOptions,
     /// Everything that a score depends on, by the name that a refusal uses. A
     /// run goes on only while all of it is unchanged.
     pub hashes: BTreeMap<String, String>,
@@ -59,7 +60,7 @@ pub struct Manifest {
     #[serde(default)]
     pub price: Option<Price>,
     /// At the last start.
-    pub agents: Agents,
+    pub agents: AgentModels,
     pub sandbox: SandboxInfo,
     /// The cap in force, in dollars.
     pub budget: Option<f64>,
@@ -84,7 +85,7 @@ pub struct FixedModel {
 
 /// The kind of proposer, and the name of each agent's model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Agents {
+pub struct AgentModels {
     pub kind: ProposerKind,
     pub proposer: Option<String>,
     pub reviewer: Option<String>,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::results::{Results, TaskResult};
+use super::results::{TaskResult, TaskResults};
 use super::summary::Difference;
 use crate::stats::interval::Estimate;
 use crate::stats::{bootstrap, exact, macro_f1, wilson};
@@ -57,7 +57,7 @@ fn within_unit((low, high): (f64, f64)) -> (f64, f64) {
     (low.max(0.0), high.min(1.0))
 }
 
-impl Results {
+impl TaskResults {
     /// `None` unless the `label` scorer scored these.
     pub(super) fn macro_f1(&self) -> Option<f64> {
         self.tasks().iter().find(|task| task.label.is_some())?;

@@ -27,27 +27,30 @@ mod split;
 mod summary;
 
 pub use self::candidate::{
-    Blocker, Candidate, CandidateId, CandidateState, Crash, Outcome, ReturnedDraft, Review,
+    Candidate, CandidateId, CandidateState, Outcome, ProbeCrash, ReturnedDraft, Review,
+    ReviewObjection,
 };
-pub use self::caveat::{Caveat, Exposure, sentences};
+pub use self::caveat::{Caveat, HeldOutExposure, sentences};
 pub use self::constraint::Constraint;
-pub use self::event::{Event, LoggedEvent, Milestone, Stage};
+pub use self::event::{Event, LoggedEvent, SpendingMilestone, Stage};
 pub use self::grade::{Grade, Graded};
-pub use self::iteration::{Adjudication, Decider, Iteration, ProposalSpec};
+pub use self::iteration::{Adjudication, IterationPlan, PickedBy, ProposalSpec};
 pub use self::manifest::{
-    Agents, DomainSource, FORMAT_VERSION, FixedModel, Manifest, SCORING_REVISION, SPLIT_REVISION,
+    AgentModels, DomainSource, FORMAT_VERSION, FixedModel, Manifest, SCORING_REVISION,
+    SPLIT_REVISION,
 };
 pub use self::measures::{FALSE_DONE, JUDGE_DOLLARS, MACRO_F1, Measurement, ROUNDS};
-pub use self::objective::{Direction, Objectives};
+pub use self::objective::{ObjectiveDirection, Objectives};
 pub use self::operator::{OperatorAction, OperatorOrder};
 pub use self::options::{Budget, HistoryAccess, ModelChoice, RunOptions};
 pub use self::price::Price;
-pub use self::proposer::ProposerKind;
+pub use self::proposer::{ProposerKind, ProposerTraits};
 pub use self::results::{
-    Failure, FailureKind, Incident, Knob, Metrics, Results, Setup, TaskResult, Usage,
+    COST_NAMES, Failure, FailureKind, HarnessSetup, Incident, Knob, Metrics, TaskResult,
+    TaskResults, Usage,
 };
 pub use self::sandbox::{SandboxInfo, SandboxKind};
 pub use self::split::Split;
 pub use self::summary::{
-    Difference, Gain, SUMMARY_VERSION, Spent, Standing, StopReason, Summary, Totals,
+    Difference, Gain, SUMMARY_VERSION, Spending, SpendingTotals, Standing, StopReason, Summary,
 };

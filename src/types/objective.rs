@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub type Objectives = BTreeMap<String, Direction>;
+pub type Objectives = BTreeMap<String, ObjectiveDirection>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Direction {
+pub enum ObjectiveDirection {
     Max,
     Min,
 }
 
-impl Direction {
+impl ObjectiveDirection {
     /// `value` on a scale where higher is better. A missing one is the worst.
     pub fn merit(self, value: Option<f64>) -> f64 {
         match (self, value) {

@@ -29,6 +29,10 @@ pub struct ProposerTraits {
     pub is_our_agent: bool,
     /// It reads instructions and writes code. One that does not cannot be steered, or mend a draft.
     pub writes_code: bool,
+    /// Its proposals are settings of the knobs, which `strategy/tuner.rs` plans.
+    pub tunes_knobs: bool,
+    /// It works outside this tool, where we cannot see its use of the web.
+    pub is_outside: bool,
     /// It bills the user through an account of its own.
     pub is_paid: bool,
     /// `--no-web` decides whether it has the web.
@@ -41,15 +45,27 @@ impl ProposerKind {
             description,
             is_our_agent: false,
             writes_code: true,
+            tunes_knobs: false,
+            is_outside: true,
             is_paid: false,
             has_web_switch: false,
         };
-        let scripted = |description| ProposerTraits { writes_code: false, ..outside(description) };
+        let scripted = |description| ProposerTraits {
+            writes_code: false,
+            is_outside: false,
+            ..outside(description)
+        };
         match self {
-            Self::Agent => {
-                ProposerTraits { is_our_agent: true, has_web_switch: true, ..outside("an agent") }
-            }
-            Self::Tuner => scripted("the tuner, which only varies the seeds' knobs"),
+            Self::Agent => ProposerTraits {
+                is_our_agent: true,
+                is_outside: false,
+                has_web_switch: true,
+                ..outside("an agent")
+            },
+            Self::Tuner => ProposerTraits {
+                tunes_knobs: true,
+                ..scripted("the tuner, which only varies the seeds' knobs")
+            },
             Self::Command => outside("your command"),
             Self::Claude => {
                 ProposerTraits { is_paid: true, has_web_switch: true, ..outside("Claude Code") }

@@ -88,7 +88,7 @@ pub struct Knob {
 
 /// `setup.json`: how loading the harness and its `learn` went.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Setup {
+pub struct HarnessSetup {
     pub failure: Option<Failure>,
     pub knobs: Vec<Knob>,
     pub usage: Usage,
@@ -139,6 +139,9 @@ impl TaskResult {
     }
 }
 
+/// The metrics that say what a task costs.
+pub const COST_NAMES: [&str; 3] = ["tokens", "dollars", "seconds"];
+
 /// Means per task over one split.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Metrics {
@@ -177,9 +180,9 @@ impl Metrics {
 
 /// One harness's results on one split.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Results(Vec<TaskResult>);
+pub struct TaskResults(Vec<TaskResult>);
 
-impl Results {
+impl TaskResults {
     /// Sorts by id: sums of floats must not depend on which task finished first.
     pub fn new(mut tasks: Vec<TaskResult>) -> Self {
         tasks.sort_by(|one, other| one.id.cmp(&other.id));

@@ -38,7 +38,7 @@ pub struct Summary {
     pub test_tasks: usize,
     /// How often this test set has been looked at, from this folder.
     pub test_looks: usize,
-    pub spent: Spent,
+    pub spent: Spending,
     pub caveats: Vec<String>,
     pub operator: Vec<OperatorOrder>,
 }
@@ -60,7 +60,7 @@ impl Summary {
             measures: BTreeMap::new(),
             test_tasks: 0,
             test_looks: 0,
-            spent: Spent::default(),
+            spent: Spending::default(),
             caveats: Vec::new(),
             operator: Vec::new(),
         }
@@ -117,17 +117,17 @@ impl From<Estimate> for Difference {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Spent {
+pub struct Spending {
     #[serde(flatten)]
-    pub total: Totals,
+    pub total: SpendingTotals,
     pub task_runs: u64,
-    pub by_stage: BTreeMap<Stage, Totals>,
-    pub by_model: BTreeMap<String, Totals>,
+    pub by_stage: BTreeMap<Stage, SpendingTotals>,
+    pub by_model: BTreeMap<String, SpendingTotals>,
 }
 
 /// What was billed. Cached calls are counted apart, and cost nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Totals {
+pub struct SpendingTotals {
     /// `None` where a price is unknown.
     pub dollars: Option<f64>,
     /// The part of `dollars` for calls whose bill never came (cut off, timed
@@ -138,7 +138,7 @@ pub struct Totals {
     pub tokens: u64,
 }
 
-impl Default for Totals {
+impl Default for SpendingTotals {
     fn default() -> Self {
         Self { dollars: Some(0.0), assumed_dollars: 0.0, calls: 0, cached_calls: 0, tokens: 0 }
     }

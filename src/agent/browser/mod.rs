@@ -1,6 +1,6 @@
 //! The user's own Chromium, without a window, started when it is first needed.
 //!
-//! It shows one page at a time: from a [`Site`], or from wherever the guard allows.
+//! It shows one page at a time: from a [`LocalSite`], or from wherever the guard allows.
 
 mod launch;
 mod monitor;
@@ -21,8 +21,8 @@ use tokio::time::{Instant, sleep};
 
 use self::launch::BrowserProcess;
 use self::monitor::PageMonitor;
-use self::pipe::Pipe;
-pub use self::site::Site;
+use self::pipe::DevToolsPipe;
+pub use self::site::LocalSite;
 pub use self::tab::{PageView, Screenshot, Viewport};
 use self::tab::{SyntaxError, Tab};
 use super::web::AddressGuard;
@@ -85,7 +85,7 @@ impl Browser {
     pub async fn open(
         &self,
         address: &str,
-        site: Option<Site>,
+        site: Option<LocalSite>,
         viewport: Viewport,
     ) -> Result<PageView, BrowserError> {
         let is_own = site.is_some() || address.parse().is_ok_and(|url| self.guard.allows(&url));
@@ -147,7 +147,7 @@ impl Browser {
 }
 
 struct Chromium {
-    pipe: Pipe,
+    pipe: DevToolsPipe,
     /// The tabs of a context share cookies and storage, and go through its proxy.
     context: Value,
     own_context: Value,
@@ -164,8 +164,8 @@ impl Chromium {
         let (process, input, output) =
             BrowserProcess::start(program, &browser.env).map_err(failed)?;
         let watcher = Arc::clone(&watch);
-        let hear = move |pipe: &Pipe, event: &Value| watcher.lock().hear(pipe, event);
-        let pipe = Pipe::open(input, output, &mut tasks, hear);
+        let hear = move |pipe: &DevToolsPipe, event: &Value| watcher.lock().hear(pipe, event);
+        let pipe = DevToolsPipe::open(input, output, &mut tasks, hear);
         let mut create_context = async |guard: &AddressGuard| {
             let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
             let proxy = format!("socks5://{}", listener.local_addr().map_err(failed)?);
@@ -181,7 +181,7 @@ impl Chromium {
         };
         let (context, own_context) =
             (create_context(&browser.guard).await?, create_context(&browser.own_guard).await?);
-        let pattern = format!("{}*", Site::origin());
+        let pattern = format!("{}*", LocalSite::origin());
         pipe.call("Fetch.enable", json!({"patterns": [{"urlPattern": pattern}]})).await?;
         Ok(Self { pipe, context, own_context, tab: None, watch, _process: process, _tasks: tasks })
     }
@@ -199,7 +199,7 @@ impl Chromium {
     async fn replace_tab(
         &mut self,
         context: Value,
-        site: Option<Site>,
+        site: Option<LocalSite>,
         viewport: Viewport,
     ) -> Result<(), BrowserError> {
         self.close_tab();

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use super::pipe::Pipe;
-use super::site::Site;
+use super::pipe::DevToolsPipe;
+use super::site::LocalSite;
 use crate::text;
 
 /// A page can log, and ask, in a loop without end.
@@ -18,14 +18,14 @@ const MAX_PROBLEM_LEN: usize = 400;
 pub struct PageMonitor {
     /// The open tab's. One that is closing may still be heard from.
     session: Value,
-    site: Option<Site>,
+    site: Option<LocalSite>,
     problems: Vec<String>,
     loading: HashSet<String>,
     refusals: HashMap<(Host, u16), String>,
 }
 
 impl PageMonitor {
-    pub fn of(session: Value, site: Option<Site>) -> Self {
+    pub fn of(session: Value, site: Option<LocalSite>) -> Self {
         Self { session, site, ..Self::default() }
     }
 
@@ -53,11 +53,11 @@ impl PageMonitor {
         self.refusals.get(&(url.host()?.to_owned(), url.port_or_known_default()?)).cloned()
     }
 
-    pub fn hear(&mut self, pipe: &Pipe, event: &Value) {
+    pub fn hear(&mut self, pipe: &DevToolsPipe, event: &Value) {
         let params = &event["params"];
         match event["method"].as_str().unwrap_or_default() {
             "Fetch.requestPaused" => {
-                pipe.tell("Fetch.fulfillRequest", Site::answer(self.site.as_ref(), params));
+                pipe.tell("Fetch.fulfillRequest", LocalSite::answer(self.site.as_ref(), params));
             }
             // An alert would stop the page until someone answered it.
             "Page.javascriptDialogOpening" => {
@@ -109,7 +109,7 @@ impl PageMonitor {
             (Some(file), None) => format!("{file}: {what}"),
             (None, _) => what.to_owned(),
         };
-        let problem = text::headline(&problem.replace(Site::origin(), ""), MAX_PROBLEM_LEN);
+        let problem = text::headline(&problem.replace(LocalSite::origin(), ""), MAX_PROBLEM_LEN);
         if self.problems.len() < MAX_PROBLEMS && !self.problems.contains(&problem) {
             self.problems.push(problem);
         }

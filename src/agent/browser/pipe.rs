@@ -30,14 +30,14 @@ type PendingCommands = Mutex<Option<HashMap<u64, oneshot::Sender<Value>>>>;
 
 /// Talks to the browser itself, or to one of its tabs.
 #[derive(Clone)]
-pub struct Pipe {
+pub struct DevToolsPipe {
     outbox: mpsc::UnboundedSender<Vec<u8>>,
     waiting: Arc<PendingCommands>,
     next_id: Arc<AtomicU64>,
     session: Option<String>,
 }
 
-impl Pipe {
+impl DevToolsPipe {
     /// `on_event` hears each message that answers no call.
     pub fn open(
         mut input: ChildStdin,

@@ -20,9 +20,9 @@ const IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'#').add(b'?').add
 type SiteFiles = dyn Fn(&str) -> Option<Vec<u8>> + Send + Sync;
 
 #[derive(Clone)]
-pub struct Site(Arc<SiteFiles>);
+pub struct LocalSite(Arc<SiteFiles>);
 
-impl Site {
+impl LocalSite {
     pub fn new(files: impl Fn(&str) -> Option<Vec<u8>> + Send + Sync + 'static) -> Self {
         Self(Arc::new(files))
     }

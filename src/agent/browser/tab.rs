@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::BrowserError;
-use super::pipe::Pipe;
+use super::pipe::DevToolsPipe;
 use crate::error::Result;
 
 /// Beyond this many pixels a side, Chromium draws nothing.
@@ -55,7 +55,7 @@ pub struct SyntaxError {
 }
 
 pub struct Tab {
-    pub pipe: Pipe,
+    pub pipe: DevToolsPipe,
     pub target: Value,
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use super::tool::ToolError;
 use crate::agent::workspace::Workspace;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::sandbox::{Jail, JailJob, JailOutput};
 
 pub const NAME: &str = "bash";
@@ -28,29 +28,29 @@ pub type Confirm<'a> = &'a dyn Fn(String) -> oneshot::Receiver<bool>;
 
 /// What `bash` may do in a folder of the user's.
 #[derive(Clone, Copy)]
-pub struct Shell<'a> {
+pub struct ShellOptions<'a> {
     pub network: bool,
     /// `None` if no one is there to ask.
     pub ask: Option<Confirm<'a>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Bash {
+pub struct BashTool {
     command: String,
     /// Seconds before it is killed: 120 by default, and 600 at most.
     timeout: Option<u64>,
 }
 
-pub fn description(shell: Option<Shell<'_>>) -> &'static str {
+pub fn description(shell: Option<ShellOptions<'_>>) -> &'static str {
     if shell.is_some_and(|shell| shell.network) { ONLINE } else { OFFLINE }
 }
 
-impl Bash {
+impl BashTool {
     pub async fn run(
         self,
         workspace: &Workspace,
         jail: &Jail,
-        shell: Option<Shell<'_>>,
+        shell: Option<ShellOptions<'_>>,
         room: usize,
     ) -> Result<String, ToolError> {
         let timeout =
@@ -76,7 +76,7 @@ impl Bash {
     }
 }
 
-impl Shell<'_> {
+impl ShellOptions<'_> {
     /// What the jail cannot rule out, the user must agree to.
     async fn confine(
         self,

@@ -13,8 +13,8 @@ use super::app::{self, EvaluateApp};
 use super::path::WorkspacePath;
 use super::site::workspace_site;
 use super::tool::{ToolError, parse_arguments, tool_spec};
-use super::web::{Visit, WebSource, WebTools, as_data};
-use crate::agent::browser::{Browser, BrowserError, PageView, Screenshot, Site, Viewport};
+use super::web::{WebSource, WebTools, WebVisit, as_data};
+use crate::agent::browser::{Browser, BrowserError, LocalSite, PageView, Screenshot, Viewport};
 use crate::agent::workspace::Workspace;
 use crate::error::Result;
 use crate::model::{ToolCall, ToolSpec};
@@ -126,7 +126,7 @@ impl BrowserTools<'_> {
             Ok(remote) if matches!(remote.scheme(), "http" | "https") => {
                 return self.open_remote(&remote, viewport).await;
             }
-            Ok(file) if file.scheme() == "file" => format!("/{}", Site::path(&file)),
+            Ok(file) if file.scheme() == "file" => format!("/{}", LocalSite::path(&file)),
             Ok(_) => {
                 return Err(ToolError::new(
                     "give a file in your folder, or start with http:// or https://.",
@@ -145,16 +145,16 @@ impl BrowserTools<'_> {
                 "there is no page at {path}. Use `list` to see your files."
             )));
         }
-        Ok(self.browser.open(&(Site::address(&within) + rest), Some(site), viewport).await?)
+        Ok(self.browser.open(&(LocalSite::address(&within) + rest), Some(site), viewport).await?)
     }
 
     async fn open_remote(&self, url: &Url, viewport: Viewport) -> Result<PageView, ToolError> {
         self.policy.admit(url, self.browser.guard()).await?;
         let tell = |visit| self.web.map_or(Ok(()), |web| web.tell(visit));
-        tell(Visit::Asking { tool: OPEN, target: url.as_str() })?;
+        tell(WebVisit::Asking { tool: OPEN, target: url.as_str() })?;
         let view = self.browser.open(url.as_str(), None, viewport).await?;
         let source = WebSource { title: text::headline(&view.title, 200), url: view.url.clone() };
-        tell(Visit::Read(source)).map(|()| view)
+        tell(WebVisit::Read(source)).map(|()| view)
     }
 
     async fn open_if_named(&self, url: Option<String>) -> Result<(), ToolError> {
@@ -220,6 +220,6 @@ fn describe(view: &PageView, room: usize) -> String {
         view.problems.iter().map(|problem| format!("Error: {problem}\n")).collect();
     let text = text::shorten(view.text.as_deref().unwrap_or_default().trim(), SHOWN_BYTES);
     let content = format!("Title: {}\n{errors}\n{text}", text::headline(&view.title, 200));
-    let source = view.url.replace(Site::origin(), "./");
+    let source = view.url.replace(LocalSite::origin(), "./");
     format!("{}\n{}", facts.join(" "), as_data(&source, &text::shorten(&content, room)))
 }

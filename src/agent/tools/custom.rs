@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::tool::{ToolError, parse_arguments, tool_spec};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::model::{ToolCall, ToolSpec};
 use crate::text;
 

@@ -14,14 +14,14 @@ use crate::text;
 const MAX_FILE_SIZE: u64 = 16 << 20;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Edit {
+pub struct EditTool {
     path: String,
     /// The text to replace. It must occur exactly once.
     old: String,
     new: String,
 }
 
-impl FileTool for Edit {
+impl FileTool for EditTool {
     const NAME: &str = "edit";
     const DESCRIPTION: &str =
         "Replace one piece of text in a file. Leave out the line numbers that `read` shows.";

@@ -18,14 +18,14 @@ const EXCERPT_BYTES: usize = 600;
 const MAX_LINE_LEN: usize = 64 << 20;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Grep {
+pub struct GrepTool {
     /// A regular expression. Start it with (?i) to ignore case.
     pattern: String,
     /// A file or a folder. By default, your own folder.
     path: Option<String>,
 }
 
-impl FileTool for Grep {
+impl FileTool for GrepTool {
     const NAME: &str = "grep";
     const DESCRIPTION: &str =
         "Search a file, or all files under a folder. Gives path:line: text for each match.";

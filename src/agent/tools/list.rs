@@ -10,12 +10,12 @@ use crate::agent::workspace::Workspace;
 use crate::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct List {
+pub struct ListTool {
     /// By default, your own folder.
     path: Option<String>,
 }
 
-impl FileTool for List {
+impl FileTool for ListTool {
     const NAME: &str = "list";
     const DESCRIPTION: &str = "List the files in a folder, with their sizes, and its subfolders.";
 

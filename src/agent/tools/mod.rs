@@ -22,15 +22,15 @@ mod write;
 
 use self::addresses::AddressPolicy;
 pub use self::addresses::UnknownAddresses;
-pub use self::bash::Shell;
+pub use self::bash::ShellOptions;
 use self::browser::BrowserTools;
 pub use self::custom::CustomTool;
 use self::tool::{FileTool, ToolError, parse_arguments, tool_spec};
-pub use self::web::{Visit, WebSource, WebTools};
+pub use self::web::{WebSource, WebTools, WebVisit};
 use super::browser::Browser;
 use super::transcript::TranscriptEntry;
 use super::workspace::Workspace;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::model::{Message, ToolCall, ToolSpec};
 use crate::runtime::redact;
 use crate::sandbox::Jail;
@@ -53,7 +53,7 @@ pub struct OptionalTools<'a> {
     pub web: Option<WebTools<'a>>,
     pub browser: Option<&'a Browser>,
     /// For `bash` in a folder of the user's.
-    pub shell: Option<Shell<'a>>,
+    pub shell: Option<ShellOptions<'a>>,
     pub addresses: UnknownAddresses<'a>,
 }
 
@@ -103,11 +103,14 @@ impl<'a> Toolbox<'a> {
         if self.is_empty {
             return Vec::new();
         }
-        let mut specs = vec![of::<read::Read>(), of::<list::List>(), of::<grep::Grep>()];
+        let mut specs =
+            vec![of::<read::ReadTool>(), of::<list::ListTool>(), of::<grep::GrepTool>()];
         if self.jail.is_some() {
-            specs.extend([of::<write::Write>(), of::<edit::Edit>()]);
+            specs.extend([of::<write::WriteTool>(), of::<edit::EditTool>()]);
             let description = bash::description(self.optional.shell);
-            specs.extend(self.has_bash().then(|| tool_spec::<bash::Bash>(bash::NAME, description)));
+            specs.extend(
+                self.has_bash().then(|| tool_spec::<bash::BashTool>(bash::NAME, description)),
+            );
         }
         specs.extend(self.custom.iter().map(|tool| tool.spec.clone()));
         specs.extend(self.optional.web.iter().flat_map(|_| WebTools::specs()));
@@ -118,7 +121,7 @@ impl<'a> Toolbox<'a> {
     /// Call before running the calls of the transcript's entry number `step`.
     pub(super) fn prepare(&self, calls: &[ToolCall], step: usize) -> Result<()> {
         let changes = |call: &ToolCall| {
-            [write::Write::NAME, edit::Edit::NAME, bash::NAME].contains(&call.name.as_str())
+            [write::WriteTool::NAME, edit::EditTool::NAME, bash::NAME].contains(&call.name.as_str())
         };
         if self.jail.is_some() && calls.iter().any(changes) {
             self.workspace.begin_step(step)
@@ -155,14 +158,18 @@ impl<'a> Toolbox<'a> {
             return tool.run(call, room).await;
         }
         match (call.name.as_str(), self.jail) {
-            (read::Read::NAME, _) => self.on_files::<read::Read>(call, room).await,
-            (list::List::NAME, _) => self.on_files::<list::List>(call, room).await,
-            (grep::Grep::NAME, _) => self.on_files::<grep::Grep>(call, room).await,
-            (write::Write::NAME, Some(_)) => self.on_files::<write::Write>(call, room).await,
-            (edit::Edit::NAME, Some(_)) => self.on_files::<edit::Edit>(call, room).await,
+            (read::ReadTool::NAME, _) => self.on_files::<read::ReadTool>(call, room).await,
+            (list::ListTool::NAME, _) => self.on_files::<list::ListTool>(call, room).await,
+            (grep::GrepTool::NAME, _) => self.on_files::<grep::GrepTool>(call, room).await,
+            (write::WriteTool::NAME, Some(_)) => {
+                self.on_files::<write::WriteTool>(call, room).await
+            }
+            (edit::EditTool::NAME, Some(_)) => self.on_files::<edit::EditTool>(call, room).await,
             (bash::NAME, Some(jail)) if self.has_bash() => {
                 let shell = self.optional.shell;
-                parse_arguments::<bash::Bash>(call)?.run(self.workspace, jail, shell, room).await
+                parse_arguments::<bash::BashTool>(call)?
+                    .run(self.workspace, jail, shell, room)
+                    .await
             }
             (name, _)
                 if let Some(web) = self.optional.web

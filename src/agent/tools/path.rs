@@ -8,7 +8,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File, MetadataExt};
 
 use super::tool::ToolError;
-use crate::agent::secrets::{Secrets, is_secret};
+use crate::agent::secrets::{SecretFiles, is_secret};
 use crate::agent::workspace::Workspace;
 use crate::error::Result;
 use crate::runtime::{Project, redact, secrets};
@@ -23,7 +23,7 @@ pub struct WorkspacePath {
     root: Dir,
     inner: PathBuf,
     is_mount: bool,
-    secrets: Secrets,
+    secrets: SecretFiles,
     /// From the workspace's folder, as the agent should write it.
     pub shown: String,
 }

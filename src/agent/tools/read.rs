@@ -12,7 +12,7 @@ use crate::agent::workspace::Workspace;
 use crate::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Read {
+pub struct ReadTool {
     path: String,
     /// The first line to show, from 1.
     offset: Option<usize>,
@@ -20,7 +20,7 @@ pub struct Read {
     limit: Option<usize>,
 }
 
-impl FileTool for Read {
+impl FileTool for ReadTool {
     const NAME: &str = "read";
     const DESCRIPTION: &str =
         "Read a text file, with line numbers. A long file comes a page at a time.";

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::path::WorkspacePath;
-use crate::agent::browser::Site;
+use crate::agent::browser::LocalSite;
 use crate::agent::workspace::Workspace;
 
 /// The files under `root`, as far as `read` could read them.
-pub fn workspace_site(workspace: &Workspace, root: &str) -> Site {
+pub fn workspace_site(workspace: &Workspace, root: &str) -> LocalSite {
     let (workspace, root) = (workspace.clone(), root.to_owned());
-    Site::new(move |path| {
+    LocalSite::new(move |path| {
         let path = Path::new(&root).join(path);
         WorkspacePath::find(&workspace, path.to_str()?).ok()?.bytes(MAX_SERVED_SIZE).ok()
     })

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::addresses::AddressPolicy;
 use super::tool::{ToolError, parse_arguments, tool_spec};
-use crate::agent::web::{Hit, SearchResults, Web};
+use crate::agent::web::{SearchHit, SearchResults, WebClient};
 use crate::error::Result;
 use crate::model::{ToolCall, ToolSpec};
 use crate::text;
@@ -25,7 +25,7 @@ const GO_ON: &str = "Go on without it, and say what you could not check.";
 /// A use of the web.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Visit<'a> {
+pub enum WebVisit<'a> {
     /// This query or address is about to be sent.
     Asking {
         tool: &'a str,
@@ -43,11 +43,11 @@ pub struct WebSource {
 }
 
 /// Hears of each visit. If it fails, the visit is not made.
-pub type VisitListener<'a> = &'a dyn Fn(Visit<'_>) -> Result<()>;
+pub type VisitListener<'a> = &'a dyn Fn(WebVisit<'_>) -> Result<()>;
 
 #[derive(Clone, Copy)]
 pub struct WebTools<'a> {
-    pub web: &'a Web,
+    pub web: &'a WebClient,
     pub on_visit: VisitListener<'a>,
 }
 
@@ -104,7 +104,7 @@ impl WebTools<'_> {
                 "write a query of 1 to {MAX_QUERY_LEN} characters."
             )));
         }
-        self.tell(Visit::Asking { tool: SEARCH, target: &query })?;
+        self.tell(WebVisit::Asking { tool: SEARCH, target: &query })?;
         let SearchResults { engine, hits, profiles } = self.web.search(&query).await;
         let lack = match &hits {
             Ok(hits) if !hits.is_empty() => return self.list(engine, hits, room),
@@ -126,12 +126,12 @@ impl WebTools<'_> {
         if hits.is_ok() { Ok(said) } else { Err(ToolError::new(said)) }
     }
 
-    fn list(self, engine: &str, hits: &[Hit], room: usize) -> Result<String, ToolError> {
+    fn list(self, engine: &str, hits: &[SearchHit], room: usize) -> Result<String, ToolError> {
         let mut lines = Vec::new();
-        for (number, Hit { title, url, snippet }) in (1..).zip(hits) {
+        for (number, SearchHit { title, url, snippet }) in (1..).zip(hits) {
             let (title, snippet) = (text::headline(title, 200), text::headline(snippet, 500));
             lines.push(format!("{number}. {title}\n   {url}\n   {snippet}"));
-            self.tell(Visit::Listed(WebSource { title, url: url.clone() }))?;
+            self.tell(WebVisit::Listed(WebSource { title, url: url.clone() }))?;
         }
         Ok(as_data(engine, &text::shorten(&lines.join("\n"), room)))
     }
@@ -147,7 +147,7 @@ impl WebTools<'_> {
         if let Some(address) = Url::parse(url.trim()).ok().filter(Url::has_host) {
             policy.admit(&address, self.web.guard()).await?;
         }
-        self.tell(Visit::Asking { tool: FETCH, target: &url })?;
+        self.tell(WebVisit::Asking { tool: FETCH, target: &url })?;
         let page = match offset.filter(|&offset| offset > 0).and_then(|_| self.web.recall(&url)) {
             Some(page) => page,
             None => self.web.fetch(&url).await.map_err(|why| {
@@ -158,7 +158,7 @@ impl WebTools<'_> {
             })?,
         };
         let title = text::headline(&page.title, 200);
-        self.tell(Visit::Read(WebSource { title: title.clone(), url: page.url.to_string() }))?;
+        self.tell(WebVisit::Read(WebSource { title: title.clone(), url: page.url.to_string() }))?;
         let start = page.text.floor_char_boundary(offset.unwrap_or(0));
         let end = page.text.floor_char_boundary(start + room);
         let heading = if title.is_empty() { title } else { format!("Title: {title}\n\n") };
@@ -170,7 +170,7 @@ impl WebTools<'_> {
         Ok(as_data(page.url.as_str(), &(heading + &page.text[start..end])) + &note)
     }
 
-    pub(super) fn tell(self, visit: Visit<'_>) -> Result<(), ToolError> {
+    pub(super) fn tell(self, visit: WebVisit<'_>) -> Result<(), ToolError> {
         (self.on_visit)(visit).map_err(ToolError::Fault)
     }
 }

@@ -9,12 +9,12 @@ use crate::agent::workspace::Workspace;
 use crate::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Write {
+pub struct WriteTool {
     path: String,
     content: String,
 }
 
-impl FileTool for Write {
+impl FileTool for WriteTool {
     const NAME: &str = "write";
     const DESCRIPTION: &str = "Create a file, or replace all of it. Missing folders are made.";
 

@@ -21,14 +21,14 @@ const HEAD_BYTES: usize = 2_048;
 static CHARSET: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?i-u)charset\s*=\s*["']?([\w-]+)"#).ok());
 
-pub struct Document {
+pub struct FetchedPage {
     /// Where the last redirect led.
     pub url: Url,
     pub title: String,
     pub text: String,
 }
 
-pub async fn get(guard: &AddressGuard, address: &str) -> Result<Document, String> {
+pub async fn get(guard: &AddressGuard, address: &str) -> Result<FetchedPage, String> {
     let mut url = Url::parse(address.trim()).map_err(|cause| {
         format!("it is not an address ({cause}). Start it with https://, or use `read` for a file")
     })?;
@@ -60,7 +60,7 @@ async fn request(guard: &AddressGuard, url: &Url) -> Result<Response, String> {
     request.header(ACCEPT, "text/html, text/*;q=0.9, */*;q=0.5").send().await.map_err(explain)
 }
 
-async fn read(url: Url, response: Response) -> Result<Document, String> {
+async fn read(url: Url, response: Response) -> Result<FetchedPage, String> {
     if !response.status().is_success() {
         return Err(format!("the server answered HTTP {}", response.status()));
     }
@@ -80,7 +80,7 @@ async fn read(url: Url, response: Response) -> Result<Document, String> {
     Ok(document)
 }
 
-fn convert(url: Url, kind: &str, bytes: &[u8]) -> Result<Document, String> {
+fn convert(url: Url, kind: &str, bytes: &[u8]) -> Result<FetchedPage, String> {
     let head = &bytes[..bytes.len().min(HEAD_BYTES)];
     let is_html = kind.contains("html") || kind.is_empty() && head.trim_ascii().starts_with(b"<");
     let encoding = declared(kind.as_bytes()).or(declared(head).filter(|_| is_html));
@@ -90,7 +90,7 @@ fn convert(url: Url, kind: &str, bytes: &[u8]) -> Result<Document, String> {
     }
     let (title, text) =
         if is_html { markdown::of_html(&text, &url) } else { (String::new(), text.into_owned()) };
-    Ok(Document { url, title, text })
+    Ok(FetchedPage { url, title, text })
 }
 
 fn declared(bytes: &[u8]) -> Option<&'static Encoding> {

@@ -50,7 +50,7 @@ const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
 
 /// What can be reached besides the hosts that the user allows.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum WebAccess {
     Public,
     /// For a page that a model may have written, which could send the workspace's files anywhere.
     NothingFromOwnPage,
@@ -84,13 +84,13 @@ impl FromStr for AllowedHost {
 
 #[derive(Debug, Clone)]
 pub struct AddressGuard {
-    reach: Reach,
+    reach: WebAccess,
     allowed: Vec<AllowedHost>,
 }
 
 impl AddressGuard {
     /// Allows the hosts in `allowed`, and those in the environment.
-    pub fn new(reach: Reach, mut allowed: Vec<AllowedHost>, env: &Env) -> Result<Self> {
+    pub fn new(reach: WebAccess, mut allowed: Vec<AllowedHost>, env: &Env) -> Result<Self> {
         let listed = env.get(ALLOW_HOSTS).unwrap_or_default();
         for host in listed.split(',').filter(|host| !host.trim().is_empty()) {
             allowed
@@ -120,8 +120,11 @@ impl AddressGuard {
 
     /// The same guard, for the workspace's pages and those of the allowed hosts.
     pub fn for_own_pages(&self) -> Self {
-        let reach =
-            if self.reach == Reach::Public { Reach::NothingFromOwnPage } else { self.reach };
+        let reach = if self.reach == WebAccess::Public {
+            WebAccess::NothingFromOwnPage
+        } else {
+            self.reach
+        };
         Self { reach, ..self.clone() }
     }
 
@@ -141,10 +144,10 @@ impl AddressGuard {
     fn judge(&self, host: &Host, port: u16, addresses: &[IpAddr]) -> Result<(), String> {
         let why = match self.reach {
             _ if self.is_allowed(host, port) => return Ok(()),
-            Reach::Nothing => "the web is switched off",
-            Reach::NothingFromOwnPage => "a local page may load only from allowed hosts",
-            Reach::Public if addresses.iter().copied().all(is_public) => return Ok(()),
-            Reach::Public => "it is a private or local address",
+            WebAccess::Nothing => "the web is switched off",
+            WebAccess::NothingFromOwnPage => "a local page may load only from allowed hosts",
+            WebAccess::Public if addresses.iter().copied().all(is_public) => return Ok(()),
+            WebAccess::Public => "it is a private or local address",
         };
         Err(format!(
             "{host}:{port} is refused: {why}. Only the user can allow it, with --allow-host or \
@@ -170,7 +173,7 @@ fn is_public(address: IpAddr) -> bool {
 mod tests {
     use super::*;
 
-    fn guard(reach: Reach, allowed: &[&str]) -> AddressGuard {
+    fn guard(reach: WebAccess, allowed: &[&str]) -> AddressGuard {
         AddressGuard { reach, allowed: allowed.iter().map(|host| host.parse().unwrap()).collect() }
     }
 
@@ -182,7 +185,7 @@ mod tests {
 
     #[test]
     fn only_public_addresses_pass_however_they_are_wrapped() {
-        let guard = guard(Reach::Public, &[]);
+        let guard = guard(WebAccess::Public, &[]);
         let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.1.1 172.31.255.255 \
             192.168.0.1 224.0.0.1 255.255.255.255 :: ::1 fe80::1 fd00::1 ff02::1 ::ffff:10.0.0.1 \
             ::10.0.0.1 64:ff9b::a00:1 2002:a00:1:: 2001::1";
@@ -197,7 +200,7 @@ mod tests {
 
     #[test]
     fn an_allowance_covers_its_own_host_and_port_alone() {
-        let guard = guard(Reach::Nothing, &["LocalHost:3000", "wiki.example", "[::1]"]);
+        let guard = guard(WebAccess::Nothing, &["LocalHost:3000", "wiki.example", "[::1]"]);
         assert!(passes(&guard, "localhost", 3000, "127.0.0.1"));
         assert!(passes(&guard, "wiki.example", 8443, "10.0.0.1"));
         assert!(passes(&guard, "[::1]", 1, "::1"));

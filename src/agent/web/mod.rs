@@ -12,24 +12,24 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::fetch::Document;
-pub use self::guard::{AddressGuard, AllowedHost, Reach};
+use self::fetch::FetchedPage;
+pub use self::guard::{AddressGuard, AllowedHost, WebAccess};
 pub use self::markdown::select;
-use self::search::Engines;
-pub use self::search::{Hit, SearchResults};
+use self::search::SearchEngines;
+pub use self::search::{SearchHit, SearchResults};
 use crate::error::Result;
 use crate::runtime::Env;
 
-pub struct Web {
+pub struct WebClient {
     guard: AddressGuard,
-    engines: Engines,
+    engines: SearchEngines,
     /// A long page is read in parts, which must all come from one copy.
-    last_read: Mutex<Option<(String, Arc<Document>)>>,
+    last_read: Mutex<Option<(String, Arc<FetchedPage>)>>,
 }
 
-impl Web {
+impl WebClient {
     pub fn new(guard: AddressGuard, env: &Env) -> Result<Self> {
-        Ok(Self { guard, engines: Engines::configured(env)?, last_read: Mutex::default() })
+        Ok(Self { guard, engines: SearchEngines::configured(env)?, last_read: Mutex::default() })
     }
 
     pub fn guard(&self) -> &AddressGuard {
@@ -40,14 +40,14 @@ impl Web {
         self.engines.search(query).await
     }
 
-    pub async fn fetch(&self, address: &str) -> Result<Arc<Document>, String> {
+    pub async fn fetch(&self, address: &str) -> Result<Arc<FetchedPage>, String> {
         let document = Arc::new(fetch::get(&self.guard, address).await?);
         *self.last_read.lock() = Some((address.to_owned(), Arc::clone(&document)));
         Ok(document)
     }
 
     /// The copy that the last fetch made, if it was of this address.
-    pub fn recall(&self, address: &str) -> Option<Arc<Document>> {
+    pub fn recall(&self, address: &str) -> Option<Arc<FetchedPage>> {
         self.last_read.lock().clone().filter(|(read, _)| read == address).map(|(_, copy)| copy)
     }
 }

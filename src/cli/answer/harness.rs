@@ -7,7 +7,7 @@ use super::{AnswerArgs, stdin};
 use crate::cli::exit::Exit;
 use crate::cli::output::{self, Output, say, spending};
 use crate::error::{Error, Result};
-use crate::ops::{self, HarnessAnswers, Inputs};
+use crate::ops::{self, HarnessAnswers, HarnessInputs};
 use crate::runtime::AppContext;
 use crate::text;
 use crate::types::TaskResult;
@@ -32,7 +32,8 @@ pub async fn run(
             "there is nothing to answer; write a question in quotes, or pipe JSON lines".into(),
         ));
     }
-    let inputs = if is_batch { Inputs::JsonLines(&given) } else { Inputs::One(&given) };
+    let inputs =
+        if is_batch { HarnessInputs::JsonLines(&given) } else { HarnessInputs::One(&given) };
     let HarnessAnswers { rows, model, spent, results } =
         ops::answer_with(context, name, inputs, args.eval.options()).await?;
     let exit = match rows.first().and_then(|(_, result)| result.as_ref()) {

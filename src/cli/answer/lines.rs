@@ -9,37 +9,37 @@ use rustyline::error::ReadlineError;
 use rustyline::{Cmd, DefaultEditor, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
-use super::prose::{HOLD, Prose, ProseLine};
+use super::prose::{HOLD, ProseLine, ReplyPrinter};
 use crate::agent::TranscriptEntry;
-use crate::assistant::{Assistant, Update, UserInput, converse};
+use crate::assistant::{Assistant, AssistantUpdate, UserInput, converse};
 use crate::cli::exit::Exit;
 use crate::cli::output::{self, escape_control, say};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 /// How long a lone Esc waits to see whether it begins an arrow key.
 const ESCAPE: Duration = Duration::from_millis(50);
 
 pub async fn run(
     assistant: &mut Assistant<'_>,
-    mut updates: UnboundedReceiver<Update>,
+    mut updates: UnboundedReceiver<AssistantUpdate>,
     first: Option<String>,
 ) -> Result<Exit> {
     let (typed, inputs) = mpsc::unbounded_channel();
     first.into_iter().for_each(|line| drop(typed.send(UserInput::FollowUp(line))));
     let earlier =
         std::iter::from_fn(|| updates.try_recv().ok()).filter_map(|update| match update {
-            Update::Entry(TranscriptEntry::Prompt { content }) => Some(content),
+            AssistantUpdate::Entry(TranscriptEntry::Prompt { content }) => Some(content),
             _ => None,
         });
     let earlier: Vec<_> = earlier.collect();
     let (_modes, mut printer) = match io::stdin().is_terminal() && io::stdout().is_terminal() {
         true => {
             say(format!("{}. /help lists the commands.", assistant.model()));
-            (tcgetattr(io::stdin()).ok().map(Modes), Some(edit_lines(&earlier, typed)?))
+            (tcgetattr(io::stdin()).ok().map(TerminalModes), Some(edit_lines(&earlier, typed)?))
         }
         false => (read_lines(typed), None),
     };
-    let (mut prose, mut unended) = (Prose::default(), String::new());
+    let (mut prose, mut unended) = (ReplyPrinter::default(), String::new());
     let mut show = |all: Vec<ProseLine>| {
         all.into_iter().try_for_each(|said| match (&mut printer, said) {
             (None, ProseLine::Answer(text)) => output::write(&escape_control(&text)).map(drop),
@@ -80,7 +80,7 @@ pub async fn run(
 }
 
 /// Each line of a pipe waits its turn, and `/quit` ends the pipe.
-fn read_lines(typed: UnboundedSender<UserInput>) -> Option<Modes> {
+fn read_lines(typed: UnboundedSender<UserInput>) -> Option<TerminalModes> {
     std::thread::spawn(move || {
         for line in io::stdin().lines().map_while(Result::ok) {
             let (UserInput::Line(line) | UserInput::FollowUp(line)) = UserInput::typed(&line)
@@ -124,9 +124,9 @@ fn edit_lines(
 }
 
 /// The terminal's modes, put back even if the editor's thread is still reading.
-struct Modes(Termios);
+struct TerminalModes(Termios);
 
-impl Drop for Modes {
+impl Drop for TerminalModes {
     fn drop(&mut self) {
         let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &self.0);
         // Bracketed paste.

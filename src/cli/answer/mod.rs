@@ -15,9 +15,9 @@ use std::path::PathBuf;
 use super::exit::Exit;
 use super::flags::EvalFlags;
 use super::output::{Output, say, spending};
-use crate::agent::{AllowedHost, Reach};
+use crate::agent::{AllowedHost, WebAccess};
 use crate::assistant::{Assistant, AssistantOptions, Session};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::{AppContext, Project};
 use crate::types::ModelChoice;
 
@@ -103,7 +103,7 @@ pub async fn run(args: AnswerArgs, context: &AppContext, output: Output) -> Resu
         models: ModelChoice { agents: args.model.clone(), ..options.models },
         budget: options.budget,
         max_turns: args.max_turns.get(),
-        reach: if args.no_web { Reach::Nothing } else { Reach::Public },
+        reach: if args.no_web { WebAccess::Nothing } else { WebAccess::Public },
         allowed: args.allow_host.clone(),
         allow_net: args.allow_net,
         can_ask: has_terminal,

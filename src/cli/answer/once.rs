@@ -5,30 +5,30 @@ use std::io;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::prose::{HOLD, Prose, ProseLine};
-use crate::assistant::{Assistant, AssistantAnswer, Inbox, Update};
+use super::prose::{HOLD, ProseLine, ReplyPrinter};
+use crate::assistant::{Assistant, AssistantAnswer, AssistantUpdate, UserInbox};
 use crate::cli::exit::Exit;
 use crate::cli::output::{self, Output, escape_control, say};
 use crate::error::Result;
-use crate::types::Spent;
+use crate::types::Spending;
 
 #[derive(Serialize)]
 struct PrintedAnswer<'a> {
     #[serde(flatten)]
     answer: &'a AssistantAnswer,
     model: &'a str,
-    spent: Spent,
+    spent: Spending,
 }
 
 pub async fn run(
     assistant: &mut Assistant<'_>,
-    mut updates: UnboundedReceiver<Update>,
+    mut updates: UnboundedReceiver<AssistantUpdate>,
     question: Option<String>,
     output: Output,
 ) -> Result<Exit> {
     // What a resumed session held has been shown before.
     while updates.try_recv().is_ok() {}
-    let (inbox, mut prose) = (assistant.inbox.clone(), Prose::default());
+    let (inbox, mut prose) = (assistant.inbox.clone(), ReplyPrinter::default());
     let show = |all: Vec<ProseLine>| {
         all.into_iter().try_for_each(|said| match said {
             ProseLine::Answer(_) if output.json => Ok(()),
@@ -45,7 +45,7 @@ pub async fn run(
             tokio::select! {
                 biased;
                 Some(update) = updates.recv() => {
-                    if matches!(update, Update::Question(_)) {
+                    if matches!(update, AssistantUpdate::Question(_)) {
                         take_a_line(inbox.clone());
                     }
                     show(prose.hear(update))?;
@@ -69,7 +69,7 @@ pub async fn run(
     }
 }
 
-fn take_a_line(inbox: Inbox) {
+fn take_a_line(inbox: UserInbox) {
     std::thread::spawn(move || {
         inbox.hear(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default())
     });

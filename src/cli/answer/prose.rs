@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::agent::TranscriptEntry;
-use crate::assistant::{AssistantAnswer, Update};
+use crate::assistant::{AssistantAnswer, AssistantUpdate};
 use crate::cli::progress;
 use crate::model::{Message, ToolCall};
 use crate::text;
@@ -20,22 +20,22 @@ pub enum ProseLine {
 }
 
 #[derive(Default)]
-pub struct Prose {
+pub struct ReplyPrinter {
     /// The reply that is arriving, how much of it is out, and when it began.
     reply: String,
     shown: usize,
     began: Option<Instant>,
 }
 
-impl Prose {
-    pub fn hear(&mut self, update: Update) -> Vec<ProseLine> {
+impl ReplyPrinter {
+    pub fn hear(&mut self, update: AssistantUpdate) -> Vec<ProseLine> {
         match update {
-            Update::Text(text) => {
+            AssistantUpdate::Text(text) => {
                 self.reply += if self.reply.is_empty() { text.trim_start() } else { &text };
                 self.began.get_or_insert_with(Instant::now);
                 self.release()
             }
-            Update::Entry(TranscriptEntry::Reply { reply, .. })
+            AssistantUpdate::Entry(TranscriptEntry::Reply { reply, .. })
                 if !reply.turn.tool_calls.is_empty() =>
             {
                 let lead_in = Some(text::headline(&reply.turn.content, 200))
@@ -44,7 +44,7 @@ impl Prose {
                     reply.turn.tool_calls.iter().map(|call| format!("  {}", call_line(call))),
                 ))
             }
-            Update::Entry(TranscriptEntry::Results { results }) => {
+            AssistantUpdate::Entry(TranscriptEntry::Results { results }) => {
                 self.abandon(results.iter().filter_map(|result| match result {
                     Message::Tool { content, is_error: true, .. } => {
                         Some(format!("    {}", text::headline(content, 160)))
@@ -52,12 +52,14 @@ impl Prose {
                     _ => None,
                 }))
             }
-            Update::Entry(TranscriptEntry::Nudge { .. }) => self.abandon([]),
-            Update::Event(Event::Tool { .. }) | Update::Entry(_) | Update::Busy => Vec::new(),
-            Update::Event(event) => self.abandon(progress::line(&event)),
-            Update::Question(question) => self.abandon([question]),
-            Update::Idle { answer: Some(answer), .. } => self.finish(&answer),
-            Update::Idle { answer: None, .. } => self.abandon([]),
+            AssistantUpdate::Entry(TranscriptEntry::Nudge { .. }) => self.abandon([]),
+            AssistantUpdate::Event(Event::Tool { .. })
+            | AssistantUpdate::Entry(_)
+            | AssistantUpdate::Busy => Vec::new(),
+            AssistantUpdate::Event(event) => self.abandon(progress::line(&event)),
+            AssistantUpdate::Question(question) => self.abandon([question]),
+            AssistantUpdate::Idle { answer: Some(answer), .. } => self.finish(&answer),
+            AssistantUpdate::Idle { answer: None, .. } => self.abandon([]),
         }
     }
 

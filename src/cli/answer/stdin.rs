@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use tokio::task::spawn_blocking;
 
 use crate::cli::output::say;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 
 /// More than any model's window takes.
 const MAX_QUESTION_LEN: ByteSize = ByteSize::mb(4);

@@ -2,7 +2,8 @@
 
 use super::cell;
 use crate::cli::output::table;
-use crate::ops::{COST_NAMES, ComparedHarness, Scores};
+use crate::ops::{ComparedHarness, ScoreSummary};
+use crate::types::COST_NAMES;
 
 /// Each part that any harness has.
 pub fn render(entries: &[ComparedHarness], columns: &[&str], runs: usize) -> Vec<String> {
@@ -32,7 +33,7 @@ pub fn render(entries: &[ComparedHarness], columns: &[&str], runs: usize) -> Vec
         parts.push(format!("\nSaid \"done\" while the tests failed: {}.", claims.join(", ")));
     }
     if !kinds.is_empty() {
-        let header = [&["kind", "harness", "runs"], &*Scores::header(columns)].concat();
+        let header = [&["kind", "harness", "runs"], &*ScoreSummary::header(columns)].concat();
         parts.push(format!("\n{}", table(&header, 2, kinds)));
     }
     if !roles.is_empty() {

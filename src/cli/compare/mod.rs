@@ -10,11 +10,11 @@ use super::output::{Output, spending, table};
 use super::summary;
 use super::table::places;
 use crate::error::Result;
-use crate::ops::{self, COST_NAMES, ComparedHarness, Comparison, PairedResult, Scores};
+use crate::ops::{self, ComparedHarness, Comparison, PairedResult, ScoreSummary};
 use crate::results::Significance;
 use crate::runtime::AppContext;
 use crate::text;
-use crate::types::{ROUNDS, Split};
+use crate::types::{COST_NAMES, ROUNDS, Split};
 
 #[derive(clap::Args)]
 pub struct CompareArgs {
@@ -37,7 +37,7 @@ pub async fn run(args: CompareArgs, context: &AppContext, output: Output) -> Res
         .print(&ops::compare(context, harnesses, split, repeats, &session.options()).await?, render)
 }
 
-impl Scores {
+impl ScoreSummary {
     fn header<'a>(columns: &[&'a str]) -> Vec<&'a str> {
         [&["score", "95% interval"], columns, &["failed"]].concat()
     }
@@ -68,7 +68,7 @@ fn render(comparison: &Comparison) -> String {
     let row = |entry: &ComparedHarness| {
         [vec![entry.harness.clone()], entry.scores.cells(&columns)].concat()
     };
-    let header = [vec!["harness"], Scores::header(&columns)].concat();
+    let header = [vec!["harness"], ScoreSummary::header(&columns)].concat();
     let mut lines = vec![
         format!(
             "Means over {}:\n",

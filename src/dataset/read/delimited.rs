@@ -5,8 +5,8 @@ use std::io::{BufReader, Read};
 use csv::{ByteRecord, ReaderBuilder};
 
 use super::header::{HEAD, TableFit};
-use super::quotes::Quotes;
-use super::table::{self, Record};
+use super::quotes::QuoteScan;
+use super::table::{self, TableRecord};
 use super::{DataFile, NOT_UTF8, RowPosition, RowSink};
 use crate::error::Result;
 
@@ -31,10 +31,10 @@ pub fn read(source: DataFile<'_>, sample: &[u8], file: impl Read, take: RowSink<
 }
 
 fn has_quoting(source: DataFile<'_>, separator: u8) -> Result<bool> {
-    let quotes = Quotes::scan(BufReader::new(source.open()?), separator);
+    let quotes = QuoteScan::scan(BufReader::new(source.open()?), separator);
     match quotes.map_err(|cause| source.wrong(cause))? {
-        Quotes { stray: Some(_), are_syntax: false, .. } if separator == b'\t' => Ok(false),
-        Quotes { swallowing: Some(line), .. } => Err(source.wrong_at(
+        QuoteScan { stray: Some(_), are_syntax: false, .. } if separator == b'\t' => Ok(false),
+        QuoteScan { swallowing: Some(line), .. } => Err(source.wrong_at(
             RowPosition::Line(line),
             "a quote opens in this row and never closes its cell; close it, or double it",
         )),
@@ -47,7 +47,7 @@ fn records(
     separator: u8,
     quoting: bool,
     file: impl Read,
-) -> impl Iterator<Item = Result<Record>> {
+) -> impl Iterator<Item = Result<TableRecord>> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(separator).quoting(quoting).has_headers(false).flexible(true);
     let record = move |record: csv::Result<ByteRecord>| {
@@ -55,7 +55,7 @@ fn records(
         let line = record.position().map_or(0, csv::Position::line);
         source.within_limit(RowPosition::Line(line), record.as_slice().len())?;
         let cells: Result<Vec<_>, _> = record.iter().map(str::from_utf8).collect();
-        Ok(Record::new(
+        Ok(TableRecord::new(
             line,
             cells.map_err(|_| source.wrong_at(RowPosition::Line(line), NOT_UTF8))?,
         ))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::DataFile;
-use super::table::Record;
+use super::table::TableRecord;
 use crate::text::{self, regex};
 
 /// How many records are looked at.
@@ -26,7 +26,7 @@ pub struct TableFit {
 }
 
 impl TableFit {
-    pub fn of(head: &[Record], source: DataFile<'_>) -> Self {
+    pub fn of(head: &[TableRecord], source: DataFile<'_>) -> Self {
         let (width, regular) = commonest(head.iter().map(|record| record.cells.len()));
         Self {
             is_named: named(head, source.wanted).is_some(),
@@ -38,7 +38,7 @@ impl TableFit {
 
 /// The header's place in `head`. Without known names, it is the first record that is as wide as
 /// the table, unless one below that stands out from the rows under it.
-pub fn find(head: &[Record], source: DataFile<'_>) -> usize {
+pub fn find(head: &[TableRecord], source: DataFile<'_>) -> usize {
     let known = [source.wanted, source.usual].concat();
     // A block of titles may use such names too, so the last is taken.
     let usual = || {
@@ -55,8 +55,8 @@ pub fn find(head: &[Record], source: DataFile<'_>) -> usize {
         return place;
     }
     // A header may leave an index column unnamed.
-    let (width, _) = commonest(head.iter().map(Record::filled));
-    let is_wide = |record: &Record| record.filled() >= (width - 1).max(2).min(width);
+    let (width, _) = commonest(head.iter().map(TableRecord::filled));
+    let is_wide = |record: &TableRecord| record.filled() >= (width - 1).max(2).min(width);
     let is_candidate = |&place: &usize| is_wide(&head[place]) && !is_dated_title(&head[place..]);
     let Some(first) = (0..head.len()).find(is_candidate) else { return 0 };
     let is_likelier = |&place: &usize| {
@@ -70,7 +70,7 @@ pub fn find(head: &[Record], source: DataFile<'_>) -> usize {
 }
 
 /// Whether the first record has a year or a date, in a column that has no other figure.
-fn is_dated_title(records: &[Record]) -> bool {
+fn is_dated_title(records: &[TableRecord]) -> bool {
     let [title, rows @ ..] = records else { return false };
     let is_lone = |column| {
         !rows.iter().filter_map(|row| row.cells.get(column)).any(|cell: &String| is_figure(cell))
@@ -91,17 +91,17 @@ fn commonest(widths: impl Iterator<Item = usize>) -> (usize, usize) {
 }
 
 /// One name alone could be a label, in a row of data.
-fn named(head: &[Record], names: &[&str]) -> Option<usize> {
+fn named(head: &[TableRecord], names: &[&str]) -> Option<usize> {
     head.iter().position(|record| count_known(record, names) >= 2)
 }
 
-fn count_known(record: &Record, names: &[&str]) -> usize {
+fn count_known(record: &TableRecord, names: &[&str]) -> usize {
     let names: HashSet<_> = names.iter().map(|name| text::loosen(name)).collect();
     let cells: HashSet<_> = record.cells.iter().map(|cell| text::loosen(cell)).collect();
     cells.intersection(&names).count()
 }
 
-fn reads_as_names(record: &Record) -> bool {
+fn reads_as_names(record: &TableRecord) -> bool {
     let is_name =
         |cell: &String| !is_figure(cell) && words(cell) <= 3 && !cell.ends_with([':', '.']);
     record.cells.iter().all(is_name)
@@ -109,7 +109,7 @@ fn reads_as_names(record: &Record) -> bool {
 
 /// How many columns have a form (figures, labels or sentences) that the record's cell lacks.
 /// `None` if one of its cells has its column's form, as a row's would.
-fn columns_unlike(record: &Record, rows: &[Record]) -> Option<usize> {
+fn columns_unlike(record: &TableRecord, rows: &[TableRecord]) -> Option<usize> {
     let mut unlike = 0;
     for (column, cell) in record.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
         let below: Vec<_> = rows

@@ -18,7 +18,7 @@ use bytesize::ByteSize;
 use encoding_rs::Encoding;
 use serde_json::{Map, Value};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::text::{self, regex};
 use crate::types::Split;
 

@@ -6,7 +6,7 @@
 use std::io::{self, BufRead};
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Quotes {
+pub struct QuoteScan {
     /// The line of the first quote that opens a cell, and is not closed at the end of one.
     pub stray: Option<u64>,
     /// The same, of the first that would take later lines into its cell.
@@ -33,7 +33,7 @@ struct QuotedCell {
     has_doubled_quote: bool,
 }
 
-impl Quotes {
+impl QuoteScan {
     pub fn scan(file: impl BufRead, separator: u8) -> io::Result<Self> {
         let (mut quotes, mut cell) = (Self::default(), QuotedCell::default());
         let (mut state, mut line, mut in_row, mut in_last_row) = (QuoteState::CellStart, 1, 0, 0);
@@ -103,7 +103,7 @@ mod tests {
     use super::*;
 
     fn scan(tsv: &str) -> (Option<u64>, bool) {
-        let quotes = Quotes::scan(tsv.as_bytes(), b'\t').unwrap();
+        let quotes = QuoteScan::scan(tsv.as_bytes(), b'\t').unwrap();
         (quotes.stray, quotes.are_syntax)
     }
 

@@ -9,12 +9,12 @@ use super::{DataFile, Row, RowPosition, RowSink};
 use crate::error::Result;
 use crate::text;
 
-pub struct Record {
+pub struct TableRecord {
     line: u64,
     pub cells: Vec<String>,
 }
 
-impl Record {
+impl TableRecord {
     /// `None` for an empty row.
     pub fn new<'a>(line: u64, cells: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let clean = |cell: &str| cell.trim().replace("\r\n", "\n");
@@ -29,7 +29,7 @@ impl Record {
 
 pub fn read(
     source: DataFile<'_>,
-    mut records: impl Iterator<Item = Result<Record>>,
+    mut records: impl Iterator<Item = Result<TableRecord>>,
     take: RowSink<'_>,
 ) -> Result<()> {
     let head = records.by_ref().take(HEAD).collect::<Result<Vec<_>>>()?;
@@ -38,7 +38,7 @@ pub fn read(
     let Some(header) = records.next().transpose()? else { return Ok(()) };
     let names = names(source, &header)?;
     for record in records {
-        let Record { line, cells } = record?;
+        let TableRecord { line, cells } = record?;
         let place = RowPosition::Line(line);
         // Files that were joined repeat their header.
         if cells == header.cells {
@@ -62,7 +62,7 @@ pub fn read(
     Ok(())
 }
 
-fn names(source: DataFile<'_>, header: &Record) -> Result<Vec<String>> {
+fn names(source: DataFile<'_>, header: &TableRecord) -> Result<Vec<String>> {
     let mut seen = BTreeMap::<_, usize>::new();
     let name = |(number, cell): (usize, &String)| {
         let key = text::loosen(cell);

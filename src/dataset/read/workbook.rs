@@ -7,7 +7,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError}
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
 use super::header::{HEAD, TableFit};
-use super::table::{self, Record};
+use super::table::{self, TableRecord};
 use super::{DataFile, MAX_FILE_SIZE, RowPosition, RowSink};
 use crate::error::{Error, Result};
 use crate::text;
@@ -58,7 +58,7 @@ fn records<'a>(
     source: DataFile<'a>,
     book: &'a mut Workbook,
     sheet: &str,
-) -> Result<impl Iterator<Item = Result<Record>> + use<'a>> {
+) -> Result<impl Iterator<Item = Result<TableRecord>> + use<'a>> {
     let date_system =
         if book.has_1904_epoch() { DateSystem::Date1904 } else { DateSystem::Date1900 };
     let options = FormatOptions { date_system, ..FormatOptions::default() };
@@ -96,7 +96,7 @@ fn records<'a>(
             row.resize(column, String::new());
             row.push(content);
         }
-        Some(Ok(Record::new(line, row.iter().map(String::as_str))))
+        Some(Ok(TableRecord::new(line, row.iter().map(String::as_str))))
     };
     Ok(std::iter::from_fn(row).filter_map(Result::transpose))
 }

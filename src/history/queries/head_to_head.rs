@@ -1,7 +1,7 @@
 //! The tasks that one candidate wins and another loses.
 
 use crate::stats::interval::ROUNDING;
-use crate::types::{Difference, Results, TaskResult};
+use crate::types::{Difference, TaskResult, TaskResults};
 
 /// Our result on a task, and theirs.
 type Pair<'a> = (&'a TaskResult, &'a TaskResult);
@@ -16,7 +16,7 @@ pub struct HeadToHead<'a> {
 }
 
 impl<'a> HeadToHead<'a> {
-    pub fn of(ours: &'a Results, theirs: &'a Results) -> Self {
+    pub fn of(ours: &'a TaskResults, theirs: &'a TaskResults) -> Self {
         let gap = |(ours, theirs): &Pair| ours.score - theirs.score;
         let (ties, mut decided): (Vec<_>, Vec<_>) =
             ours.pairs(theirs).partition(|pair| gap(pair).abs() < ROUNDING);

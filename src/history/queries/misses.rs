@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::stats::interval::ROUNDING;
 use crate::text;
-use crate::types::{FailureKind, Results, TaskResult};
+use crate::types::{FailureKind, TaskResult, TaskResults};
 
 const MAX_CAUSE_LEN: usize = 160;
 
@@ -33,7 +33,7 @@ impl fmt::Display for MissKind {
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
-pub struct Miss<'a> {
+pub struct MissedTask<'a> {
     pub kind: MissKind,
     #[serde(flatten)]
     pub task: &'a TaskResult,
@@ -56,24 +56,24 @@ pub fn full_marks(scores: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 /// The tasks that failed or scored under `below` (by default, full marks), worst first.
-pub fn misses(results: &Results, below: Option<f64>) -> Vec<Miss<'_>> {
+pub fn misses(results: &TaskResults, below: Option<f64>) -> Vec<MissedTask<'_>> {
     let tasks = results.tasks();
     let below = below.unwrap_or_else(|| full_marks(tasks.iter().map(|task| task.score)));
     let missed =
         tasks.iter().filter(|result| result.failure.is_some() || result.score < below - ROUNDING);
-    let mut misses: Vec<_> = missed.map(|task| Miss { kind: kind(task), task }).collect();
+    let mut misses: Vec<_> = missed.map(|task| MissedTask { kind: kind(task), task }).collect();
     misses.sort_by(|a, b| a.kind.cmp(&b.kind).then(a.task.score.total_cmp(&b.task.score)));
     misses
 }
 
 /// Largest first. Failures group by their error, and wrong answers by a
 /// mistake that repeats, as one label taken for another does.
-pub fn grouped<'a>(misses: &[Miss<'a>]) -> Vec<MissGroup<'a>> {
+pub fn grouped<'a>(misses: &[MissedTask<'a>]) -> Vec<MissGroup<'a>> {
     let causes: Vec<_> = misses.iter().map(|miss| cause(miss.task)).collect();
     let mut counts = HashMap::<&str, usize>::new();
     causes.iter().for_each(|cause| *counts.entry(cause).or_default() += 1);
     let mut groups = BTreeMap::new();
-    for (&Miss { kind, task }, cause) in misses.iter().zip(&causes) {
+    for (&MissedTask { kind, task }, cause) in misses.iter().zip(&causes) {
         let repeats = kind != MissKind::Empty && counts[cause.as_str()] > 1;
         let cause = (task.failure.is_some() || repeats).then(|| cause.clone());
         // Errors that differ only in a number, such as an index, are one error.
@@ -90,7 +90,7 @@ pub fn grouped<'a>(misses: &[Miss<'a>]) -> Vec<MissGroup<'a>> {
     groups
 }
 
-impl Miss<'_> {
+impl MissedTask<'_> {
     /// The answer, or the error that took its place.
     pub fn said(&self) -> String {
         said(self.task)

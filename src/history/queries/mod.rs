@@ -13,12 +13,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 pub use self::head_to_head::HeadToHead;
-pub use self::misses::{Miss, full_marks, misses};
+pub use self::misses::{MissedTask, full_marks, misses};
 pub use self::query::{HistoryQuery, QueryAnswer};
 use super::{History, ranked};
 use crate::error::{Error, Result};
 use crate::store::{FileTree, ResultsFolder, files};
-use crate::types::{Candidate, CandidateId, Outcome, Results};
+use crate::types::{Candidate, CandidateId, Outcome, TaskResults};
 
 /// A history folder on its own, with no run around it.
 pub struct HistoryFolder {
@@ -44,7 +44,7 @@ impl HistoryFolder {
     }
 
     /// Its results on the search tasks so far.
-    pub fn results(&self, candidate: &Candidate) -> Result<Results> {
+    pub fn results(&self, candidate: &Candidate) -> Result<TaskResults> {
         self.results_folder(candidate).results()
     }
 

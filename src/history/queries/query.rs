@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::HistoryFolder;
 use super::head_to_head::HeadToHead;
 use super::misses::{MissGroup, grouped, misses, said};
-use super::unsolved::Unsolved;
+use super::unsolved::UnsolvedTask;
 use crate::error::{Error, Result};
 use crate::store::ResultsFolder;
 use crate::text;
@@ -244,7 +244,7 @@ fn failures(archive: &HistoryFolder, a: Option<CandidateId>) -> Result<(String, 
 }
 
 fn unsolved(archive: &HistoryFolder) -> Result<(String, Vec<QueryRow>)> {
-    let row = |Unsolved { task, best }: Unsolved| {
+    let row = |UnsolvedTask { task, best }: UnsolvedTask| {
         let trace = trace(archive.get(best.by)?, &task);
         let (id, score) = (brief(&task.id), best.score);
         Ok(QueryRow {

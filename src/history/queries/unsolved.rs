@@ -13,14 +13,14 @@ use crate::stats::interval::ROUNDING;
 use crate::store::Journal;
 use crate::types::{Candidate, CandidateId, Outcome, TaskResult};
 
-pub struct Unsolved {
+pub struct UnsolvedTask {
     /// As the first seed met it.
     pub task: TaskResult,
-    pub best: Best,
+    pub best: BestAttempt,
 }
 
 #[derive(Clone, Copy)]
-pub struct Best {
+pub struct BestAttempt {
     pub score: f64,
     /// The first to reach that score.
     pub by: CandidateId,
@@ -29,14 +29,14 @@ pub struct Best {
 /// All that is needed of a line of `scores.jsonl`. This question reads every
 /// line of every candidate, and skipping the other fields is several times faster.
 #[derive(Serialize, Deserialize)]
-struct Mark {
+struct TaskScore {
     id: String,
     score: f64,
 }
 
 impl HistoryFolder {
     /// Hardest first. What an unconfirmed candidate solved does not count: it may have cheated.
-    pub(super) fn unsolved(&self) -> Result<Vec<Unsolved>> {
+    pub(super) fn unsolved(&self) -> Result<Vec<UnsolvedTask>> {
         let counted: Vec<_> = self
             .history
             .all()
@@ -60,26 +60,27 @@ impl HistoryFolder {
         let full = full_marks(bests.values().map(|best| best.score));
         let open = |task: &TaskResult| {
             let best = *bests.get(&task.id).filter(|best| best.score < full - ROUNDING)?;
-            Some(Unsolved { task: task.clone(), best })
+            Some(UnsolvedTask { task: task.clone(), best })
         };
         let mut unsolved: Vec<_> = self.results(seed)?.tasks().iter().filter_map(open).collect();
         unsolved.sort_by(|one, other| one.best.score.total_cmp(&other.best.score));
         Ok(unsolved)
     }
 
-    fn bests(&self, candidates: &[&Candidate]) -> Result<HashMap<String, Best>> {
+    fn bests(&self, candidates: &[&Candidate]) -> Result<HashMap<String, BestAttempt>> {
         let mut bests = HashMap::new();
         for candidate in candidates {
-            for Mark { id, score } in Journal::read(&self.results_folder(candidate).scores_path())?
+            for TaskScore { id, score } in
+                Journal::read(&self.results_folder(candidate).scores_path())?
             {
-                keep(&mut bests, id, Best { score, by: candidate.candidate_id });
+                keep(&mut bests, id, BestAttempt { score, by: candidate.candidate_id });
             }
         }
         Ok(bests)
     }
 }
 
-fn keep(bests: &mut HashMap<String, Best>, id: String, new: Best) {
+fn keep(bests: &mut HashMap<String, BestAttempt>, id: String, new: BestAttempt) {
     let best = bests.entry(id).or_insert(new);
     if new.score > best.score {
         *best = new;

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use metaharness_inference::LlamaConfig;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, ErrorKind, Value, context};
 use serde::Deserialize;
 use tokenizers::Tokenizer;
 
-use super::config::LlamaConfig;
 use super::unreadable;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 
 /// Has no extension, since one like `.html` would turn escaping on.
 const TEMPLATE: &str = "chat";
@@ -17,14 +17,14 @@ const TEMPLATE: &str = "chat";
 /// The parts of `tokenizer_config.json` that chat needs.
 #[derive(Debug, Deserialize)]
 pub struct TokenizerConfig {
-    chat_template: Option<Templates>,
+    chat_template: Option<ChatTemplates>,
     bos_token: Option<SpecialToken>,
     eos_token: Option<SpecialToken>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(untagged)]
-enum Templates {
+enum ChatTemplates {
     One(String),
     Named(Vec<NamedTemplate>),
 }
@@ -46,8 +46,8 @@ impl TokenizerConfig {
     /// The chat template, unless the model keeps it in a file of its own.
     pub fn template(&self) -> Option<&str> {
         match self.chat_template.as_ref()? {
-            Templates::One(template) => Some(template),
-            Templates::Named(templates) => templates
+            ChatTemplates::One(template) => Some(template),
+            ChatTemplates::Named(templates) => templates
                 .iter()
                 .find(|named| named.name == "default")
                 .map(|named| named.template.as_str()),
@@ -63,20 +63,20 @@ impl SpecialToken {
 }
 
 /// How one model reads and writes.
-pub struct Chat {
+pub struct ChatTokenizer {
     tokenizer: Tokenizer,
     templates: Environment<'static>,
     end_tokens: Vec<u32>,
 }
 
-impl Chat {
+impl ChatTokenizer {
     /// Reads the `tokenizer.json` at `path`, and compiles the template.
     pub fn load(
         path: &Path,
         template: String,
         settings: &TokenizerConfig,
         config: &LlamaConfig,
-    ) -> Result<Chat> {
+    ) -> Result<ChatTokenizer> {
         let mut tokenizer = Tokenizer::from_file(path).map_err(|cause| unreadable(path, cause))?;
         // Left on from training, these would silently cut or pad a prompt.
         tokenizer
@@ -97,7 +97,7 @@ impl Chat {
         // A model tuned for chat often names its end of turn in only one file.
         let mut end_tokens = config.end_tokens.clone();
         end_tokens.extend(end.and_then(|text| tokenizer.token_to_id(text)));
-        Ok(Chat { tokenizer, templates, end_tokens })
+        Ok(ChatTokenizer { tokenizer, templates, end_tokens })
     }
 
     /// The tokens of a conversation, up to where the assistant starts to

@@ -6,62 +6,31 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use metaharness_inference::{AttentionHeads, LlamaConfig};
 use serde::Deserialize;
 
 use super::{KNOWN_GOOD, read_json};
 use crate::error::{Error, Result};
 
-/// A Llama model that we can run. No size is zero.
-#[derive(Debug, Clone)]
-pub struct LlamaConfig {
-    pub vocabulary: usize,
-    /// How many tokens a prompt and its reply may have together.
-    pub window: usize,
-    pub layers: usize,
-    /// The width of a token's state between layers.
-    pub hidden: usize,
-    /// Its width inside the feed-forward block.
-    pub intermediate: usize,
-    pub heads: Heads,
-    pub norm_epsilon: f32,
-    /// Radians per position, for each pair of a head's dimensions.
-    pub frequencies: Vec<f32>,
-    /// The embedding table doubles as the output layer.
-    pub tied_embeddings: bool,
-    pub end_tokens: Vec<u32>,
-}
-
-/// The shape of attention.
-#[derive(Debug, Clone, Copy)]
-pub struct Heads {
-    pub query: usize,
-    /// Divides `query`: a group of query heads shares one key and value head.
-    pub key_value: usize,
-    /// The dimensions of each head, an even number.
-    pub size: usize,
-}
-
-impl LlamaConfig {
-    /// Reads the configuration of the model that the user called `name`.
-    pub fn read(name: &str, path: &Path) -> Result<LlamaConfig> {
-        // Other architectures name their sizes differently, so the type is
-        // read alone first, or the complaint would be about a missing field.
-        let Architecture { model_type } = read_json(path)?;
-        let config = match model_type.as_str() {
-            "llama" => read_json::<StoredConfig>(path)?.validate(),
-            other => Err(format!("the architecture {other:?}")),
-        };
-        config.map_err(|feature| {
-            Error::Input(format!(
-                "{name} has {feature}, which the embedded engine cannot run. Choose a Llama \
-                 model such as {KNOWN_GOOD}, or serve this one with Ollama"
-            ))
-        })
-    }
+/// Reads the configuration of the model that the user called `name`.
+pub fn read_llama_config(name: &str, path: &Path) -> Result<LlamaConfig> {
+    // Other architectures name their sizes differently, so the type is
+    // read alone first, or the complaint would be about a missing field.
+    let ModelType { model_type } = read_json(path)?;
+    let config = match model_type.as_str() {
+        "llama" => read_json::<StoredConfig>(path)?.validate(),
+        other => Err(format!("the architecture {other:?}")),
+    };
+    config.map_err(|feature| {
+        Error::Input(format!(
+            "{name} has {feature}, which the embedded engine cannot run. Choose a Llama \
+             model such as {KNOWN_GOOD}, or serve this one with Ollama"
+        ))
+    })
 }
 
 #[derive(Deserialize)]
-struct Architecture {
+struct ModelType {
     model_type: String,
 }
 
@@ -79,9 +48,9 @@ struct StoredConfig {
     hidden_act: Option<String>,
     rms_norm_eps: Option<f32>,
     rope_theta: Option<f32>,
-    rope_scaling: Option<Rope>,
+    rope_scaling: Option<RopeConfig>,
     /// Replaces the two fields above from `transformers` 5 on.
-    rope_parameters: Option<Rope>,
+    rope_parameters: Option<RopeConfig>,
     eos_token_id: Option<EndTokens>,
     #[serde(default)]
     tie_word_embeddings: bool,
@@ -92,7 +61,7 @@ struct StoredConfig {
 }
 
 #[derive(Deserialize)]
-struct Rope {
+struct RopeConfig {
     rope_type: Option<String>,
     rope_theta: Option<f32>,
 }
@@ -135,7 +104,7 @@ impl StoredConfig {
             layers: self.num_hidden_layers.get(),
             hidden: self.hidden_size.get(),
             intermediate: self.intermediate_size.get(),
-            heads: Heads { query, key_value, size },
+            heads: AttentionHeads { query, key_value, size },
             norm_epsilon: self.rms_norm_eps.unwrap_or(1e-6),
             frequencies: (0..size / 2)
                 .map(|pair| theta.powf(-2.0 * pair as f32 / size as f32))

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use candle_core::{DType, Device, Tensor};
+use metaharness_inference::{Llama, LlamaConfig};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
-use super::chat::Chat;
-use super::config::LlamaConfig;
-use super::llama::Llama;
+use super::chat::ChatTokenizer;
+use super::config::read_llama_config;
 use super::scheduler::Scheduler;
-use super::{Engine, Prompt, read_json};
+use super::{EmbeddedEngine, Prompt, read_json, read_llama};
 use crate::error::Result;
 use crate::runtime::{Env, Project};
 
@@ -72,22 +72,22 @@ impl TinyModel {
     }
 
     pub fn config(&self) -> LlamaConfig {
-        LlamaConfig::read("tiny", &self.path("config.json")).unwrap()
+        read_llama_config("tiny", &self.path("config.json")).unwrap()
     }
 
     pub fn llama(&self) -> Llama {
-        Llama::load(&self.path("model.safetensors"), self.config()).unwrap()
+        read_llama(&self.path("model.safetensors"), self.config()).unwrap()
     }
 
     pub fn scheduler(&self) -> Scheduler {
         let settings = read_json(&self.path("tokenizer_config.json")).unwrap();
         let tokenizer = self.path("tokenizer.json");
-        let chat = Chat::load(&tokenizer, TEMPLATE.into(), &settings, &self.config());
+        let chat = ChatTokenizer::load(&tokenizer, TEMPLATE.into(), &settings, &self.config());
         Scheduler::new(self.llama(), chat.unwrap()).unwrap()
     }
 
-    pub async fn engine(&self) -> Result<Engine> {
-        Engine::load(
+    pub async fn engine(&self) -> Result<EmbeddedEngine> {
+        EmbeddedEngine::load(
             self.folder.path().to_str().unwrap(),
             &Project::new(""),
             &Env::default(),

@@ -29,8 +29,8 @@ use reqwest::{Client, Method, Response, StatusCode};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::{Download, KNOWN_GOOD};
-use crate::error::{Context, Error, Result, with_causes};
+use super::{DownloadProgress, KNOWN_GOOD};
+use crate::error::{Error, ErrorContext, Result, with_causes};
 use crate::runtime::{Env, Project};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
@@ -38,7 +38,7 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
 const DEFAULT_SILENCE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 10;
 
-type Progress<'a> = &'a (dyn Fn(Download) + Send + Sync);
+type Progress<'a> = &'a (dyn Fn(DownloadProgress) + Send + Sync);
 
 /// Where a model's files come from.
 pub enum ModelSource {
@@ -118,7 +118,7 @@ impl HubRepository {
             return Ok(path);
         }
 
-        let Version { commit, etag } = self.version(pinned.unwrap_or("main"), file).await?;
+        let FileVersion { commit, etag } = self.version(pinned.unwrap_or("main"), file).await?;
         let blob = self.folder.join("blobs").join(&etag);
         if !blob.is_file() {
             let response = self.send(Method::GET, &commit, file).await?;
@@ -130,9 +130,9 @@ impl HubRepository {
         Ok(path)
     }
 
-    async fn version(&self, revision: &str, file: &str) -> Result<Version> {
+    async fn version(&self, revision: &str, file: &str) -> Result<FileVersion> {
         let response = self.send(Method::HEAD, revision, file).await?;
-        Version::of(&response).ok_or_else(|| {
+        FileVersion::of(&response).ok_or_else(|| {
             Error::Fault(format!(
                 "{} did not say which version of {file} it has. Check that HF_ENDPOINT, if set, \
                  is a Hugging Face hub, and that no proxy answers in its place",
@@ -185,7 +185,7 @@ impl HubRepository {
         let total = response.content_length();
         let report = |done| {
             let file = file.to_owned();
-            progress(Download { file, done, total });
+            progress(DownloadProgress { file, done, total });
         };
         let mut draft = draft_of(blob).or_cannot("create", blob)?;
         let (mut digest, mut done) = (Sha256::new(), 0);
@@ -226,19 +226,19 @@ impl HubRepository {
 }
 
 /// The names under which the cache keeps a file.
-struct Version {
+struct FileVersion {
     commit: String,
     etag: String,
 }
 
-impl Version {
-    fn of(response: &Response) -> Option<Version> {
+impl FileVersion {
+    fn of(response: &Response) -> Option<FileVersion> {
         let header = |name| {
             let value = response.headers().get(name)?.to_str().ok()?;
             let value = value.trim_start_matches("W/").trim_matches('"');
             is_plain(value).then(|| value.to_owned())
         };
-        Some(Version {
+        Some(FileVersion {
             commit: header("x-repo-commit")?,
             etag: header("x-linked-etag").or_else(|| header("etag"))?,
         })

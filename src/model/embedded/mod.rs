@@ -1,46 +1,41 @@
 //! A language model that runs inside this process, so that a first search
 //! needs no key, no server and no GPU.
 //!
-//! An [`Engine`] is a handle on one worker thread, which serves all callers
+//! An [`EmbeddedEngine`] is a handle on one worker thread, which serves all callers
 //! together. From the outside in:
 //!
 //! - `hub` finds the model's files, and downloads them the first time.
 //! - `chat` turns messages into tokens, and `reply` scores into text.
 //! - `scheduler` chooses the tokens of each pass through the model, and
 //!   `prefixes` spares it those that an earlier request has read.
-//! - `llama` is the model: `config` gives its shape, `weights` its numbers, `linear`,
-//!   `attention` and `math` its arithmetic, and `cache` its memory.
+//! - `config` reads the model's shape. Its arithmetic is in the crate `metaharness-inference`.
 
-mod attention;
-mod cache;
 mod chat;
 mod config;
 #[cfg(test)]
 mod fixture;
 mod hub;
-mod linear;
-mod llama;
-mod math;
 mod prefixes;
+#[cfg(test)]
+mod reference;
 mod reply;
 mod scheduler;
 #[cfg(test)]
 mod tests;
-mod weights;
 
 use std::path::Path;
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 
+use metaharness_inference::{Llama, LlamaConfig};
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
-use self::chat::{Chat, TokenizerConfig};
-use self::config::LlamaConfig;
+use self::chat::{ChatTokenizer, TokenizerConfig};
+use self::config::read_llama_config;
 use self::hub::ModelSource;
-use self::llama::Llama;
 use self::scheduler::{GenerationJob, Scheduler};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::{Env, Project};
 
 /// The model that messages suggest in place of one that cannot be run.
@@ -48,7 +43,7 @@ const KNOWN_GOOD: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
 
 /// How far the download of one file has come, in bytes.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Download {
+pub struct DownloadProgress {
     pub file: String,
     pub done: u64,
     pub total: Option<u64>,
@@ -92,13 +87,13 @@ pub enum GenerateError {
 /// A loaded model. Concurrent calls share its passes, which makes each one
 /// cheaper and changes no reply.
 #[derive(Debug)]
-pub struct Engine {
+pub struct EmbeddedEngine {
     // Fields drop in order: closing the queue is what lets the worker end.
     jobs: mpsc::Sender<GenerationJob>,
-    _worker: Worker,
+    _worker: WorkerThread,
 }
 
-impl Engine {
+impl EmbeddedEngine {
     /// Loads a local folder, or a hub repository such as
     /// `HuggingFaceTB/SmolLM2-360M-Instruct`. Once a repository's files are
     /// cached, this neither touches the network nor calls `progress`.
@@ -106,14 +101,14 @@ impl Engine {
         name: &str,
         project: &Project,
         env: &Env,
-        progress: &(dyn Fn(Download) + Send + Sync),
-    ) -> Result<Engine> {
+        progress: &(dyn Fn(DownloadProgress) + Send + Sync),
+    ) -> Result<EmbeddedEngine> {
         let source = ModelSource::locate(name, project, env)?;
         let file = |file| source.file(file, progress);
 
         // The weights come last, so that an unusable model is refused before
         // the long download and not after it.
-        let config = LlamaConfig::read(name, &file("config.json").await?)?;
+        let config = read_llama_config(name, &file("config.json").await?)?;
         let settings: TokenizerConfig = read_json(&file("tokenizer_config.json").await?)?;
         let template = match settings.template() {
             Some(template) => template.to_owned(),
@@ -126,19 +121,19 @@ impl Engine {
         let weights = file("model.safetensors").await?;
 
         let scheduler = tokio::task::spawn_blocking(move || {
-            let chat = Chat::load(&tokenizer, template, &settings, &config)?;
-            Scheduler::new(Llama::load(&weights, config)?, chat)
+            let chat = ChatTokenizer::load(&tokenizer, template, &settings, &config)?;
+            Scheduler::new(read_llama(&weights, config)?, chat)
         });
         Self::start(scheduler.await.or_fault(format!("cannot load {name}"))??)
     }
 
-    fn start(scheduler: Scheduler) -> Result<Engine> {
+    fn start(scheduler: Scheduler) -> Result<EmbeddedEngine> {
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new()
             .name("embedded-model".into())
             .spawn(move || scheduler.serve(&queue))
             .or_fault("cannot start the embedded model's thread")?;
-        Ok(Engine { jobs, _worker: Worker(Some(thread)) })
+        Ok(EmbeddedEngine { jobs, _worker: WorkerThread(Some(thread)) })
     }
 
     /// Continues a conversation. Dropping the future cancels the work.
@@ -154,15 +149,21 @@ impl Engine {
 /// Joins the thread when dropped. No call outlives its engine, so the wait is
 /// one pass at most.
 #[derive(Debug)]
-struct Worker(Option<JoinHandle<()>>);
+struct WorkerThread(Option<JoinHandle<()>>);
 
-impl Drop for Worker {
+impl Drop for WorkerThread {
     fn drop(&mut self) {
         if let Some(thread) = self.0.take() {
             // A panic has already reached the callers, as a fault.
             let _ = thread.join();
         }
     }
+}
+
+fn read_llama(path: &Path, config: LlamaConfig) -> Result<Llama> {
+    // Mapping the file would save a copy, but cannot be done in safe code.
+    let bytes = std::fs::read(path).or_cannot("read", path)?;
+    Llama::parse(&bytes, config).map_err(|cause| unreadable(path, cause))
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -5,18 +5,18 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::cache::KvCache;
+use metaharness_inference::KvCache;
 
 /// Caches, from the least to the most recently used. Few enough fit in memory
 /// that a scan does as well as a trie.
-pub struct Prefixes {
+pub struct PrefixCache {
     caches: VecDeque<KvCache>,
     max_bytes: usize,
 }
 
-impl Prefixes {
-    pub fn new(max_bytes: usize) -> Prefixes {
-        Prefixes { caches: VecDeque::new(), max_bytes }
+impl PrefixCache {
+    pub fn new(max_bytes: usize) -> PrefixCache {
+        PrefixCache { caches: VecDeque::new(), max_bytes }
     }
 
     /// The cache of the longest known beginning of `tokens`.
@@ -57,8 +57,8 @@ pub fn shared_length(a: &[u32], b: &[u32]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::embedded::cache::STRIP;
     use crate::model::embedded::fixture::TinyModel;
+    use metaharness_inference::STRIP;
 
     fn cache_of(tokens: &[u32]) -> KvCache {
         let mut cache = KvCache::new(&TinyModel::new().config());
@@ -66,12 +66,12 @@ mod tests {
         cache
     }
 
-    fn with_room_for(pages: usize) -> Prefixes {
+    fn with_room_for(pages: usize) -> PrefixCache {
         let (_, page_bytes) = cache_of(&[0]).allocations().next().unwrap();
-        Prefixes::new(pages * page_bytes)
+        PrefixCache::new(pages * page_bytes)
     }
 
-    fn known(prefixes: &mut Prefixes, tokens: &[u32]) -> usize {
+    fn known(prefixes: &mut PrefixCache, tokens: &[u32]) -> usize {
         prefixes.longest(tokens).unwrap().tokens().len()
     }
 

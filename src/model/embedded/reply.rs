@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::chat::Chat;
+use super::chat::ChatTokenizer;
 use super::{Completion, GenerateError, Prompt};
 use crate::error::{Error, Result};
 
@@ -20,7 +20,7 @@ pub struct PartialReply {
 impl PartialReply {
     pub fn begin(
         mut prompt: Prompt,
-        chat: &Chat,
+        chat: &ChatTokenizer,
         window: usize,
     ) -> Result<PartialReply, GenerateError> {
         let tokens = chat.encode(&prompt.messages)?;
@@ -54,7 +54,7 @@ impl PartialReply {
 
     /// Writes one more token, given the logit of each, and returns the reply
     /// if that finishes it.
-    pub fn write(&mut self, logits: &[f32], chat: &Chat) -> Result<Option<Completion>> {
+    pub fn write(&mut self, logits: &[f32], chat: &ChatTokenizer) -> Result<Option<Completion>> {
         if !logits.iter().all(|logit| logit.is_finite()) {
             return Err(Error::Fault(
                 "the embedded model's scores are not numbers; fetch its weights again".into(),
@@ -68,7 +68,7 @@ impl PartialReply {
         self.completion(chat)
     }
 
-    fn completion(&self, chat: &Chat) -> Result<Option<Completion>> {
+    fn completion(&self, chat: &ChatTokenizer) -> Result<Option<Completion>> {
         let written = &self.tokens[self.prompt_length..];
         let (spoken, ended) = match written.split_last() {
             Some((&last, before)) if chat.ends_turn(last) => (before, true),

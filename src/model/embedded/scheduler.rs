@@ -10,16 +10,15 @@ mod tests;
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
+use metaharness_inference::{KvCache, Llama, TokenChunk};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::oneshot;
 
-use super::cache::KvCache;
-use super::chat::Chat;
-use super::llama::{Chunk, Llama};
-use super::prefixes::{Prefixes, shared_length};
+use super::chat::ChatTokenizer;
+use super::prefixes::{PrefixCache, shared_length};
 use super::reply::PartialReply;
 use super::{Completion, GenerateError, Prompt};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 /// Larger passes are no faster, and keep replies and cancellations waiting.
 const PROMPT_TOKENS_PER_PASS: usize = 128;
@@ -65,17 +64,17 @@ impl RunningJob {
 
 pub struct Scheduler {
     model: Llama,
-    chat: Chat,
+    chat: ChatTokenizer,
     /// Entered once a pass. From outside a pool, each of a pass's hundreds of
     /// parallel loops would put this thread to sleep and wake it again.
     pool: ThreadPool,
-    prefixes: Prefixes,
+    prefixes: PrefixCache,
     waiting: VecDeque<WaitingJob>,
     running: Vec<RunningJob>,
 }
 
 impl Scheduler {
-    pub fn new(model: Llama, chat: Chat) -> Result<Scheduler> {
+    pub fn new(model: Llama, chat: ChatTokenizer) -> Result<Scheduler> {
         let pool = ThreadPoolBuilder::new()
             .thread_name(|index| format!("embedded-{index}"))
             .build()
@@ -84,7 +83,7 @@ impl Scheduler {
             model,
             chat,
             pool,
-            prefixes: Prefixes::new(PREFIX_BYTES),
+            prefixes: PrefixCache::new(PREFIX_BYTES),
             waiting: VecDeque::new(),
             running: Vec::new(),
         })
@@ -195,7 +194,7 @@ impl Scheduler {
 
 /// Shares a pass out. A job gets a chunk unless the pass is full of prompts,
 /// and those that get none are moved last, so that chunks and jobs line up.
-fn plan(running: &mut [RunningJob]) -> Vec<Chunk<'_>> {
+fn plan(running: &mut [RunningJob]) -> Vec<TokenChunk<'_>> {
     // Stable, so that prompts are read in order of arrival.
     running.sort_by_key(RunningJob::is_reading_prompt);
     let mut room = PROMPT_TOKENS_PER_PASS;
@@ -208,7 +207,7 @@ fn plan(running: &mut [RunningJob]) -> Vec<Chunk<'_>> {
                 room -= tokens.len();
             }
             let cache = &mut job.cache;
-            (!tokens.is_empty()).then_some(Chunk { tokens, cache })
+            (!tokens.is_empty()).then_some(TokenChunk { tokens, cache })
         })
         .collect()
 }

@@ -3,15 +3,17 @@
 use serde_json::{Value, json};
 
 use super::failure::{ProviderError, ProviderErrorKind};
-use super::quirks::Quirks;
-use super::{Bill, ProviderReply, WireFormat, extend, items, non_empty, streams, text};
+use super::quirks::ProviderQuirks;
+use super::{BilledUsage, ProviderReply, WireFormat, extend, items, non_empty, streams, text};
 use crate::error::Result;
-use crate::model::message::{Delta, FinishReason, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::message::{
+    AssistantTurn, FinishReason, Message, Request, StreamDelta, TokenCounts, ToolCall,
+};
 use crate::model::spec::ModelSpec;
 
 pub const DIALECT: WireFormat = WireFormat { path: "messages", body, piece, join, read };
 
-fn body(spec: &ModelSpec, request: &Request, quirks: Quirks) -> Value {
+fn body(spec: &ModelSpec, request: &Request, quirks: ProviderQuirks) -> Value {
     let (system, rest): (Vec<_>, Vec<_>) =
         request.messages.iter().partition(|message| message.role() == "system");
     let mut system: Vec<_> = system.into_iter().flat_map(blocks).collect();
@@ -101,10 +103,10 @@ fn join(events: &[Value]) -> Option<Value> {
     None
 }
 
-fn piece(event: &Value) -> Option<Delta<'_>> {
+fn piece(event: &Value) -> Option<StreamDelta<'_>> {
     match text(&event["content_block"]["type"]) {
-        "tool_use" => Some(Delta::Call),
-        _ => event["delta"]["text"].as_str().map(Delta::Text),
+        "tool_use" => Some(StreamDelta::Call),
+        _ => event["delta"]["text"].as_str().map(StreamDelta::Text),
     }
 }
 
@@ -129,7 +131,7 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
         "max_tokens" | "model_context_window_exceeded" | "pause_turn" => FinishReason::Length,
         _ => FinishReason::Done,
     };
-    let mut turn = Turn::default();
+    let mut turn = AssistantTurn::default();
     for block in items(&body["content"]) {
         match text(&block["type"]) {
             "text" => turn.content.push_str(text(&block["text"])),
@@ -148,13 +150,13 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
     Ok(ProviderReply { turn, finish, bill, served_by: body["model"].as_str().map(str::to_owned) })
 }
 
-fn bill(usage: &Value) -> Option<Bill> {
+fn bill(usage: &Value) -> Option<BilledUsage> {
     let count = |name: &str| usage[name].as_u64();
     let cache_read = count("cache_read_input_tokens").unwrap_or(0);
     let cache_write = count("cache_creation_input_tokens").unwrap_or(0);
     let input = count("input_tokens")?.saturating_add(cache_read).saturating_add(cache_write);
-    Some(Bill {
-        tokens: Tokens { input, output: count("output_tokens")?, cache_read, cache_write },
+    Some(BilledUsage {
+        tokens: TokenCounts { input, output: count("output_tokens")?, cache_read, cache_write },
         dollars: None,
     })
 }

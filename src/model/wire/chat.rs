@@ -3,15 +3,17 @@
 use serde_json::{Value, json};
 
 use super::failure::{ProviderError, ProviderErrorKind};
-use super::quirks::Quirks;
-use super::{Bill, ProviderReply, WireFormat, extend, items, non_empty, streams, text};
+use super::quirks::ProviderQuirks;
+use super::{BilledUsage, ProviderReply, WireFormat, extend, items, non_empty, streams, text};
 use crate::error::Result;
-use crate::model::message::{Delta, FinishReason, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::message::{
+    AssistantTurn, FinishReason, Message, Request, StreamDelta, TokenCounts, ToolCall,
+};
 use crate::model::spec::{ModelSpec, Provider};
 
 pub const DIALECT: WireFormat = WireFormat { path: "chat/completions", body, piece, join, read };
 
-fn body(spec: &ModelSpec, request: &Request, quirks: Quirks) -> Value {
+fn body(spec: &ModelSpec, request: &Request, quirks: ProviderQuirks) -> Value {
     let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
     let mut body = json!({
         "model": spec.id,
@@ -125,11 +127,11 @@ fn add_detail(details: &mut Vec<Value>, piece: &Value) {
     }
 }
 
-fn piece(event: &Value) -> Option<Delta<'_>> {
+fn piece(event: &Value) -> Option<StreamDelta<'_>> {
     let delta = &event["choices"][0]["delta"];
     match items(&delta["tool_calls"]).len() {
-        0 => delta["content"].as_str().map(Delta::Text),
-        _ => Some(Delta::Call),
+        0 => delta["content"].as_str().map(StreamDelta::Text),
+        _ => Some(StreamDelta::Call),
     }
 }
 
@@ -186,7 +188,7 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
     let served_by = [&body["model"], &body["provider"]].into_iter().filter_map(Value::as_str);
     let served_by = non_empty(served_by.collect()).map(|names| names.join(" on "));
     Ok(ProviderReply {
-        turn: Turn { content: content.unwrap_or_default(), tool_calls, reasoning },
+        turn: AssistantTurn { content: content.unwrap_or_default(), tool_calls, reasoning },
         finish,
         bill,
         served_by,
@@ -202,12 +204,12 @@ fn tool_call(call: &Value) -> ToolCall {
     }
 }
 
-fn bill(usage: &Value) -> Option<Bill> {
+fn bill(usage: &Value) -> Option<BilledUsage> {
     let details = &usage["prompt_tokens_details"];
     let input = usage["prompt_tokens"].as_u64()?;
     // Some providers bill thinking, and count it in the total alone.
     let beyond_input = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
-    let tokens = Tokens {
+    let tokens = TokenCounts {
         input,
         output: usage["completion_tokens"].as_u64().unwrap_or(0).max(beyond_input),
         cache_read: details["cached_tokens"].as_u64().unwrap_or(0),
@@ -218,7 +220,7 @@ fn bill(usage: &Value) -> Option<Bill> {
         .as_f64()
         .filter(|_| usage["is_byok"] == true);
     let dollars = usage["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0));
-    Some(Bill { tokens, dollars: dollars.filter(|dollars| *dollars >= 0.0) })
+    Some(BilledUsage { tokens, dollars: dollars.filter(|dollars| *dollars >= 0.0) })
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::Bill;
+use super::BilledUsage;
 use crate::error::with_causes;
 use crate::text::{self, regex};
 
@@ -62,11 +62,11 @@ pub enum ProviderErrorKind {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Charge {
+pub enum FailureBilling {
     Nothing,
     /// The model may have done the work.
     Unknown,
-    Billed(Bill),
+    Billed(BilledUsage),
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -76,7 +76,7 @@ pub struct ProviderError {
     pub message: String,
     pub status: Option<u16>,
     pub retry_after: Option<Duration>,
-    pub charge: Charge,
+    pub charge: FailureBilling,
     /// The request will be put differently next time.
     pub adapted: bool,
 }
@@ -89,13 +89,13 @@ impl ProviderError {
             message,
             status: None,
             retry_after: None,
-            charge: Charge::Nothing,
+            charge: FailureBilling::Nothing,
             adapted: false,
         }
     }
 
     pub fn cut(message: impl AsRef<str>) -> Self {
-        Self { charge: Charge::Unknown, ..Self::new(ProviderErrorKind::Transient, message) }
+        Self { charge: FailureBilling::Unknown, ..Self::new(ProviderErrorKind::Transient, message) }
     }
 
     pub fn empty() -> Self {
@@ -115,8 +115,8 @@ impl ProviderError {
     }
 
     /// For a failure that came inside a 200, whose work may have been billed.
-    pub fn billed(self, bill: Option<Bill>) -> Self {
-        Self { charge: bill.map_or(self.charge, Charge::Billed), ..self }
+    pub fn billed(self, bill: Option<BilledUsage>) -> Self {
+        Self { charge: bill.map_or(self.charge, FailureBilling::Billed), ..self }
     }
 
     pub fn of_transport(error: reqwest::Error) -> Self {
@@ -143,7 +143,7 @@ impl ProviderError {
         // A proxy that gave up waiting leaves the model at work.
         let is_timeout = matches!(status.as_u16(), 408 | 504 | 524);
         Self {
-            charge: if is_timeout { Charge::Unknown } else { Charge::Nothing },
+            charge: if is_timeout { FailureBilling::Unknown } else { FailureBilling::Nothing },
             status: Some(status.as_u16()),
             retry_after: retry_after(header("retry-after-ms"), header("retry-after")),
             ..Self::new(kind, format!("HTTP {}: {}", status.as_u16(), describe(error)))
@@ -157,7 +157,7 @@ impl ProviderError {
             .as_u64()
             .or_else(|| code.as_str()?.parse().ok())
             .and_then(|code| code.try_into().ok());
-        let charge = if began { Charge::Unknown } else { Charge::Nothing };
+        let charge = if began { FailureBilling::Unknown } else { FailureBilling::Nothing };
         Self { status, charge, ..Self::new(kind(status, error), describe(error)) }
     }
 }

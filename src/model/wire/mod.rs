@@ -19,13 +19,13 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, redirect};
 use serde_json::Value;
 
-pub use self::failure::{Charge, ProviderError, ProviderErrorKind};
-use self::quirks::Quirks;
+pub use self::failure::{FailureBilling, ProviderError, ProviderErrorKind};
+use self::quirks::ProviderQuirks;
 pub use self::responses::MIN_OUTPUT_TOKENS;
-use super::message::{Delta, FinishReason, Listener, Request, Tokens, Turn};
-use super::spec::{Api, Endpoint, ModelSpec, Provider};
-use crate::error::{Context, Error, Result, with_causes};
-use crate::runtime::{Events, redact};
+use super::message::{AssistantTurn, FinishReason, Listener, Request, StreamDelta, TokenCounts};
+use super::spec::{Endpoint, ModelSpec, Provider, ProviderApi};
+use crate::error::{Error, ErrorContext, Result, with_causes};
+use crate::runtime::{EventSink, redact};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -35,45 +35,48 @@ const MAX_REPLY_SIZE: usize = 64 << 20;
 /// A reply as the provider gave it.
 #[derive(Debug, PartialEq)]
 pub struct ProviderReply {
-    pub turn: Turn,
+    pub turn: AssistantTurn,
     pub finish: FinishReason,
-    pub bill: Option<Bill>,
+    pub bill: Option<BilledUsage>,
     pub served_by: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Bill {
-    pub tokens: Tokens,
+pub struct BilledUsage {
+    pub tokens: TokenCounts,
     /// Where the provider reports it.
     pub dollars: Option<f64>,
 }
 
 struct WireFormat {
     path: &'static str,
-    body: fn(&ModelSpec, &Request, Quirks) -> Value,
+    body: fn(&ModelSpec, &Request, ProviderQuirks) -> Value,
     /// What one event of a stream adds to the reply.
-    piece: fn(&Value) -> Option<Delta<'_>>,
+    piece: fn(&Value) -> Option<StreamDelta<'_>>,
     /// Puts a stream's events together as the body that would have come whole;
     /// `None` if the stream was cut short.
     join: fn(&[Value]) -> Option<Value>,
     read: fn(&Value) -> Result<ProviderReply, ProviderError>,
 }
 
-pub struct Remote {
+pub struct RemoteModel {
     client: Client,
-    quirks: Mutex<Quirks>,
+    quirks: Mutex<ProviderQuirks>,
 }
 
-impl Remote {
+impl RemoteModel {
     pub fn new(spec: &ModelSpec) -> Result<Self> {
-        Ok(Self { client: client(&spec.endpoint)?, quirks: Mutex::new(Quirks::expected_of(spec)) })
+        Ok(Self {
+            client: client(&spec.endpoint)?,
+            quirks: Mutex::new(ProviderQuirks::expected_of(spec)),
+        })
     }
 
     pub async fn send(
         &self,
         spec: &ModelSpec,
         request: &Request,
-        events: &Events,
+        events: &EventSink,
         listener: &Listener,
     ) -> Result<ProviderReply, ProviderError> {
         let used = *self.quirks.lock();
@@ -97,13 +100,13 @@ impl Remote {
         &self,
         spec: &ModelSpec,
         request: &Request,
-        quirks: Quirks,
+        quirks: ProviderQuirks,
         listener: &Listener,
     ) -> Result<ProviderReply, ProviderError> {
         let dialect = match quirks.api {
-            Api::Chat => chat::DIALECT,
-            Api::Responses => responses::DIALECT,
-            Api::Messages => anthropic::DIALECT,
+            ProviderApi::Chat => chat::DIALECT,
+            ProviderApi::Responses => responses::DIALECT,
+            ProviderApi::Messages => anthropic::DIALECT,
         };
         let mut body = (dialect.body)(spec, request, quirks);
         if let Some(fields) = body.as_object_mut() {

@@ -1,17 +1,17 @@
 //! What a model will not take, learned from its refusals and not from its name.
 
 use crate::model::message::Request;
-use crate::model::spec::{Api, ModelSpec, Provider};
+use crate::model::spec::{ModelSpec, Provider, ProviderApi};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Quirks {
-    pub api: Api,
+pub struct ProviderQuirks {
+    pub api: ProviderApi,
     pub token_field: &'static str,
     takes_temperature: bool,
     takes_stop: bool,
 }
 
-impl Quirks {
+impl ProviderQuirks {
     pub fn expected_of(spec: &ModelSpec) -> Self {
         // Ollama ignores the newer field, which would lift the cap unnoticed.
         let is_openai = spec.endpoint.provider == Provider::OpenAi && spec.endpoint.is_official();
@@ -37,8 +37,8 @@ impl Quirks {
             ["unsupported", "not support", "deprecated", "may only be set"].into_iter().any(says);
         let needs_responses =
             says("/responses") || (says("reasoning_effort") && !request.tools.is_empty());
-        if self.api == Api::Chat && needs_responses {
-            self.api = Api::Responses;
+        if self.api == ProviderApi::Chat && needs_responses {
+            self.api = ProviderApi::Responses;
             Some("needs the Responses API, which is used from here on")
         } else if self.token_field == "max_tokens" && unsupported && says("max_completion_tokens") {
             self.token_field = "max_completion_tokens";

@@ -3,10 +3,12 @@
 use serde_json::{Value, json};
 
 use super::failure::{ProviderError, ProviderErrorKind};
-use super::quirks::Quirks;
-use super::{Bill, ProviderReply, WireFormat, items, non_empty, streams, text};
+use super::quirks::ProviderQuirks;
+use super::{BilledUsage, ProviderReply, WireFormat, items, non_empty, streams, text};
 use crate::error::Result;
-use crate::model::message::{Delta, FinishReason, Message, Request, Tokens, ToolCall, Turn};
+use crate::model::message::{
+    AssistantTurn, FinishReason, Message, Request, StreamDelta, TokenCounts, ToolCall,
+};
 use crate::model::spec::ModelSpec;
 
 pub const DIALECT: WireFormat = WireFormat { path: "responses", body, piece, join, read };
@@ -14,7 +16,7 @@ pub const DIALECT: WireFormat = WireFormat { path: "responses", body, piece, joi
 /// The API refuses a lower cap.
 pub const MIN_OUTPUT_TOKENS: u32 = 16;
 
-fn body(spec: &ModelSpec, request: &Request, quirks: Quirks) -> Value {
+fn body(spec: &ModelSpec, request: &Request, quirks: ProviderQuirks) -> Value {
     let tools = request.tools.iter().map(|tool| {
         // Strict schemas allow no optional arguments.
         json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
@@ -64,10 +66,10 @@ fn join(events: &[Value]) -> Option<Value> {
     })
 }
 
-fn piece(event: &Value) -> Option<Delta<'_>> {
+fn piece(event: &Value) -> Option<StreamDelta<'_>> {
     match (text(&event["type"]), text(&event["item"]["type"])) {
-        ("response.output_text.delta", _) => event["delta"].as_str().map(Delta::Text),
-        (_, "function_call") => Some(Delta::Call),
+        ("response.output_text.delta", _) => event["delta"].as_str().map(StreamDelta::Text),
+        (_, "function_call") => Some(StreamDelta::Call),
         _ => None,
     }
 }
@@ -91,7 +93,7 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
     if items(&body["output"]).len() == 0 && finish == FinishReason::Done {
         return Err(ProviderError::empty().billed(bill));
     }
-    let mut turn = Turn::default();
+    let mut turn = AssistantTurn::default();
     for item in items(&body["output"]) {
         match text(&item["type"]) {
             "message" => turn.content.extend(
@@ -110,12 +112,12 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
     Ok(ProviderReply { turn, finish, bill, served_by: body["model"].as_str().map(str::to_owned) })
 }
 
-fn bill(usage: &Value) -> Option<Bill> {
-    let tokens = Tokens {
+fn bill(usage: &Value) -> Option<BilledUsage> {
+    let tokens = TokenCounts {
         input: usage["input_tokens"].as_u64()?,
         output: usage["output_tokens"].as_u64()?,
         cache_read: usage["input_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0),
         cache_write: 0,
     };
-    Some(Bill { tokens, dollars: None })
+    Some(BilledUsage { tokens, dollars: None })
 }

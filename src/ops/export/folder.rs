@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::evaluate::REPLY_TOKENS;
 use crate::model::{Provider, THINKING_MARKS};
 use crate::results::summarise;
@@ -13,7 +13,7 @@ use crate::types::{Candidate, Manifest, StopReason};
 /// The package that holds all that is ours, beside the harness's own files.
 const PACKAGE: &str = "exported";
 
-pub struct Standalone {
+pub struct StandaloneFiles {
     pub files: FileTree,
     /// The script that runs it.
     pub entry: &'static str,
@@ -21,7 +21,7 @@ pub struct Standalone {
     pub needs_server: bool,
 }
 
-pub fn standalone(run: &Run, candidate: &Candidate) -> Result<Standalone> {
+pub fn standalone(run: &Run, candidate: &Candidate) -> Result<StandaloneFiles> {
     let (manifest, mut files) = (run.manifest()?, with_knobs(run, candidate)?);
     let command = files.command().ok().flatten();
     let settings = settings(&manifest, command.as_deref())?;
@@ -68,7 +68,7 @@ pub fn standalone(run: &Run, candidate: &Candidate) -> Result<Standalone> {
     files.insert(readme, template::render(include_str!("templates/README.md"), &values)? + "\n");
     files.insert(entry, include_str!("templates/run.py"));
     files.extend(ours.within(PACKAGE));
-    Ok(Standalone { files, entry, needs_server })
+    Ok(StandaloneFiles { files, entry, needs_server })
 }
 
 /// Its code, with the value of every knob written out, defaults too.

@@ -5,7 +5,7 @@ mod folder;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use self::folder::{Standalone, standalone};
+use self::folder::{StandaloneFiles, standalone};
 use super::names::find_candidate;
 use crate::error::{Error, Result};
 use crate::history::History;
@@ -15,7 +15,7 @@ use crate::store::{FileTree, Run};
 use crate::types::{Candidate, Outcome};
 
 /// A candidate that is to be exported.
-pub struct Export {
+pub struct CandidateExport {
     pub run: Run,
     pub candidate: Candidate,
 }
@@ -27,7 +27,7 @@ pub struct ExportedFolder {
     pub needs_server: bool,
 }
 
-impl Export {
+impl CandidateExport {
     /// `name` is `RUN`, `RUN:CANDIDATE` or `CANDIDATE`: by default the winner, of the latest run.
     pub fn find(context: &AppContext, name: Option<&str>, run: Option<&str>) -> Result<Self> {
         let (run, candidate) = find_candidate(&context.project, name, run)?;
@@ -56,7 +56,8 @@ impl Export {
         if !(to.is_dir() && to.file_name().is_some() && files::list(&to)?.is_empty()) {
             refuse_existing(&to)?;
         }
-        let Standalone { files, entry, needs_server } = standalone(&self.run, &self.candidate)?;
+        let StandaloneFiles { files, entry, needs_server } =
+            standalone(&self.run, &self.candidate)?;
         files.write(&to, Durability::Kill)?;
         Ok(ExportedFolder { entry: to.join(entry), needs_server })
     }
@@ -81,7 +82,7 @@ fn patch_from_seed(run: &Run, candidate: &Candidate) -> Result<Vec<u8>> {
     }
     let (old, new) = (run.code(seed)?, run.code(candidate)?);
     // A seed that is one file has its own name for the user.
-    let origin = Path::new(seed.proposal.trim_start_matches("Seed: "));
+    let origin = Path::new(seed.seed_origin());
     let is_one_file =
         origin.extension().is_some_and(|extension| extension == "py") && old.files().count() == 1;
     let name = origin

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::draft::{DomainDraft, WrittenDomain, refuse_to_overwrite, toml};
 use crate::config::{ImportedTool, TaskLimits};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Project;
 use crate::store::FileTree;
 use crate::template;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::dataset::DataFile;
 use crate::error::Result;
-use crate::scoring::{holds_number, labels_in, object};
+use crate::scoring::{alternatives, holds_number, labels_in, object};
 use crate::text::{self, regex};
 
 /// Past this many different values, a column holds no labels.
@@ -21,7 +21,7 @@ const SAMPLE: usize = 2_000;
 pub struct ColumnProfile {
     pub name: String,
     pub filled: usize,
-    /// Empty once it has seen too many, or one too long.
+    /// It stops growing once there are too many, or one is too long.
     values: HashSet<String>,
     is_open: bool,
     sampled: usize,
@@ -46,8 +46,8 @@ pub struct ColumnProfile {
 
 impl ColumnProfile {
     fn add(&mut self, value: &Value) {
-        let spans = value.get("answer_start").and(value.get("text"));
-        let value = spans.and_then(|texts| texts.get(0)).unwrap_or(value);
+        // An object that gives alternatives is SQuAD's spans.
+        let value = alternatives(value).first().filter(|_| value.is_object()).unwrap_or(value);
         let cell = text::of_value(value);
         self.filled += 1;
         if !self.is_open {

@@ -14,7 +14,7 @@ use super::draft::{BRIEF, WrittenDomain, refuse_to_overwrite, toml};
 use crate::config::DOMAIN_FILE;
 use crate::dataset::balancing_salt;
 use crate::domain::{Domain, bundled};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::model::Provider;
 use crate::ops::oracle::{OracleCheck, prove};
 use crate::ops::session::{EvalOptions, EvalSession};

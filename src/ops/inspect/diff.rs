@@ -9,7 +9,7 @@ use crate::runtime::Project;
 use crate::types::{CandidateId, Difference, TaskResult};
 
 #[derive(Serialize)]
-pub struct CandidateDiff {
+pub struct CandidateComparison {
     pub from: Option<CandidateId>,
     pub to: CandidateId,
     /// `to`'s search score minus `from`'s, paired by task.
@@ -28,21 +28,21 @@ pub fn diff(
     run: Option<&str>,
     one: CandidateName,
     other: Option<CandidateName>,
-) -> Result<CandidateDiff> {
-    let (run, archive) = open_run(project, run)?;
-    let resolve = |name: CandidateName| name.resolve(&run, &archive);
-    let (from, to) = archive.ends(resolve(one)?, other.map(resolve).transpose()?)?;
-    let before = from.map(|from| archive.results(from)).transpose()?.unwrap_or_default();
-    let after = archive.results(to)?;
+) -> Result<CandidateComparison> {
+    let (run, history) = open_run(project, run)?;
+    let resolve = |name: CandidateName| name.resolve(&run, &history);
+    let (from, to) = history.ends(resolve(one)?, other.map(resolve).transpose()?)?;
+    let before = from.map(|from| history.results(from)).transpose()?.unwrap_or_default();
+    let after = history.results(to)?;
     let paired = HeadToHead::of(&after, &before);
     let ids = |pairs: &[(&TaskResult, _)]| pairs.iter().map(|(task, _)| task.id.clone()).collect();
-    Ok(CandidateDiff {
+    Ok(CandidateComparison {
         from: from.map(|from| from.candidate_id),
         to: to.candidate_id,
         lead: paired.lead,
         wins: ids(&paired.wins),
         losses: ids(&paired.losses),
-        patch: archive.diff(from, to)?,
+        patch: history.diff(from, to)?,
         tally: paired.describe(),
     })
 }

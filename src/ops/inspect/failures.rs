@@ -1,15 +1,15 @@
 //! `failures`: where a candidate still goes wrong.
 
 use crate::error::{Error, Result};
-use crate::history::{Miss, misses};
+use crate::history::{MissedTask, misses};
 use crate::ops::names::{CandidateName, open_candidate};
 use crate::runtime::Project;
-use crate::types::{CandidateId, Results};
+use crate::types::{CandidateId, TaskResults};
 
 pub struct CandidateFailures {
     pub run: String,
     pub candidate: CandidateId,
-    results: Results,
+    results: TaskResults,
 }
 
 impl CandidateFailures {
@@ -18,7 +18,7 @@ impl CandidateFailures {
     }
 
     /// The tasks that it crashed on, or scored under `below` on: by default, full marks.
-    pub fn misses(&self, below: Option<f64>) -> Vec<Miss<'_>> {
+    pub fn misses(&self, below: Option<f64>) -> Vec<MissedTask<'_>> {
         misses(&self.results, below)
     }
 }
@@ -28,8 +28,8 @@ pub fn failures(
     run: Option<&str>,
     name: CandidateName,
 ) -> Result<CandidateFailures> {
-    let (run, archive, candidate) = open_candidate(project, run, name)?;
-    let (run, results) = (run.name().to_owned(), archive.results(&candidate)?);
+    let (run, history, candidate) = open_candidate(project, run, name)?;
+    let (run, results) = (run.name().to_owned(), history.results(&candidate)?);
     let candidate = candidate.candidate_id;
     if results.tasks().is_empty() {
         return Err(Error::Input(format!(

@@ -6,22 +6,22 @@ mod frontier;
 mod runs;
 mod show;
 
-pub use self::diff::{CandidateDiff, diff};
+pub use self::diff::{CandidateComparison, diff};
 pub use self::failures::failures;
 pub use self::frontier::{Frontier, FrontierMember, frontier};
 pub use self::runs::{RunListing, list_runs};
 pub use self::show::{CandidateView, TaskTrace, show_candidate, show_task};
 use crate::error::Result;
 use crate::history::{HistoryQuery, QueryAnswer};
-use crate::results::Status;
+use crate::results::RunStatus;
 use crate::runtime::Project;
 use crate::store::Run;
 
 /// Where a proposer's folder has its history.
 const HISTORY: &str = "history";
 
-pub fn status(project: &Project, run: Option<&str>) -> Result<Status> {
-    Status::of(&Run::find(project, run)?)
+pub fn status(project: &Project, run: Option<&str>) -> Result<RunStatus> {
+    RunStatus::of(&Run::find(project, run)?)
 }
 
 /// One of the agents' queries. With no run named, a `history/` in the project's root comes first.

@@ -53,8 +53,8 @@ pub fn show_task(
     name: CandidateName,
     task: &str,
 ) -> Result<TaskTrace> {
-    let (run, archive, candidate) = &open_candidate(project, run, name)?;
-    let (id, results) = (candidate.candidate_id, archive.results(candidate)?);
+    let (run, history, candidate) = &open_candidate(project, run, name)?;
+    let (id, results) = (candidate.candidate_id, history.results(candidate)?);
     let result = results.tasks().iter().find(|result| result.id == task).ok_or_else(|| {
         Error::Input(match results.tasks().first() {
             Some(first) => format!(

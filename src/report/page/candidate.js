@@ -49,14 +49,14 @@ function drawCandidates() {
     list,
   );
   byId("candidates").append(
-    html("div.card.master", side, html("article", { id: "detail", tabindex: -1 })),
+    html("div.card.master", side, html("article", { id: "story", tabindex: -1 })),
   );
   draw();
   showCandidate(byInterest[0]);
 }
 
 function markChosen() {
-  const [roster, chosen] = [byId("roster"), byId("detail").dataset.candidate];
+  const [roster, chosen] = [byId("roster"), byId("story").dataset.candidate];
   for (const entry of roster.querySelectorAll(".entry")) {
     entry.ariaCurrent = entry.dataset.candidate === chosen;
     const offset = entry.dataset.candidate === chosen && entry.offsetTop - roster.scrollTop;
@@ -76,9 +76,9 @@ function showCandidate(it) {
     code ? pairsOf(code).map((file) => fileView(...file)) : leftOut("The code was", it);
   const setting = ({ name, value }) => html("code", `${name} = ${JSON.stringify(value)}`);
   const rival = parent ?? winner;
-  byId("detail").dataset.candidate = it.id;
+  byId("story").dataset.candidate = it.id;
   fill(
-    byId("detail"),
+    byId("story"),
     html(
       "div.heading",
       html("h3", it.id),

@@ -6,9 +6,9 @@ function follow() {
   if (!it) return;
   hideTip();
   showCandidate(it);
-  byId("detail").focus({ preventScroll: true });
-  const isBesideList = byId("detail").offsetLeft > byId("roster").offsetLeft + 100;
-  byId(isBesideList ? "candidates" : "detail").scrollIntoView();
+  byId("story").focus({ preventScroll: true });
+  const isBesideList = byId("story").offsetLeft > byId("roster").offsetLeft + 100;
+  byId(isBesideList ? "candidates" : "story").scrollIntoView();
 }
 
 function switchTheme() {

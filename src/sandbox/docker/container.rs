@@ -18,9 +18,11 @@ use tokio::runtime;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::error::{Context, Result, with_causes};
-use crate::sandbox::capture::Capture;
-use crate::sandbox::process::{ExitCause, PIPE_CAPACITY, Process, RunningProcess, Stderr};
+use crate::error::{ErrorContext, Result, with_causes};
+use crate::sandbox::capture::OutputCapture;
+use crate::sandbox::process::{
+    ExitCause, PIPE_CAPACITY, RunningProcess, SandboxProcess, StderrTail,
+};
 use crate::sandbox::workload::Workload;
 
 /// Docker's status for a command that died of SIGKILL, or chose this number.
@@ -45,10 +47,12 @@ impl Container {
         api: &bollard::Docker,
         config: ContainerCreateBody,
         work: Workload<'_>,
-    ) -> Result<Process> {
+    ) -> Result<SandboxProcess> {
         let mut container = Self::create(api, config).await?;
         match container.launch(work.job().is_none()).await {
-            Ok((stdin, stdout, stderr)) => Ok(Process::new(stdin, stdout, stderr, container)),
+            Ok((stdin, stdout, stderr)) => {
+                Ok(SandboxProcess::new(stdin, stdout, stderr, container))
+            }
             Err(error) => {
                 container.remove().await;
                 Err(error)
@@ -81,7 +85,7 @@ impl Container {
     pub(in crate::sandbox) async fn launch(
         &mut self,
         apart: bool,
-    ) -> Result<(DuplexStream, DuplexStream, Stderr)> {
+    ) -> Result<(DuplexStream, DuplexStream, StderrTail)> {
         let options = AttachContainerOptions {
             stream: true,
             stdin: true,
@@ -98,7 +102,7 @@ impl Container {
         self.feeder.spawn(feed(from_caller, attached.input));
         let (stdout, to_caller) = io::duplex(PIPE_CAPACITY);
         let stderr =
-            Stderr::read_by(|tail| split(attached.output, to_caller, apart.then_some(tail)));
+            StderrTail::read_by(|tail| split(attached.output, to_caller, apart.then_some(tail)));
         Ok((stdin, stdout, stderr))
     }
 
@@ -211,7 +215,7 @@ async fn feed(mut from_caller: DuplexStream, mut input: Pin<Box<dyn AsyncWrite +
 async fn split(
     mut frames: impl Stream<Item = Result<LogOutput, ApiError>> + Unpin,
     mut stdout: DuplexStream,
-    stderr: Option<Capture>,
+    stderr: Option<OutputCapture>,
 ) {
     while let Some(Ok(frame)) = frames.next().await {
         match (frame, &stderr) {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Env;
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
@@ -22,12 +22,12 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 /// What `bollard` allows a request on its other kinds of connection.
 const REQUEST_SECONDS: u64 = 120;
 
-pub struct Daemon {
+pub struct DockerDaemon {
     api: bollard::Docker,
     host: String,
 }
 
-impl Daemon {
+impl DockerDaemon {
     pub async fn connect(env: &Env) -> Result<Self> {
         let DaemonAddress { host, certificates } = DaemonAddress::chosen(env)?;
         let silent = format!("no Docker daemon answers at {host}");

@@ -18,13 +18,13 @@ use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::Docker;
+use super::DockerBackend;
 use super::container::{Container, NOT_FOUND, status_of};
-use super::daemon::Daemon;
-use super::image::{HOST_IMAGE, Image};
-use crate::error::{Context, Error, Result, with_causes};
-use crate::sandbox::capture::Capture;
-use crate::sandbox::process::Stderr;
+use super::daemon::DockerDaemon;
+use super::image::{DockerImage, HOST_IMAGE};
+use crate::error::{Error, ErrorContext, Result, with_causes};
+use crate::sandbox::capture::OutputCapture;
+use crate::sandbox::process::StderrTail;
 use crate::sandbox::settings::{Notice, SandboxSettings};
 use crate::sandbox::system;
 use crate::sandbox::tree::{self, ContainerFiles};
@@ -60,19 +60,19 @@ pub struct ContainerSpec {
 }
 
 /// Starts tasks' containers. It needs Docker, whatever the harnesses' sandbox is.
-pub struct Environments {
-    docker: Docker,
-    images: Mutex<HashMap<ImageSources, Arc<Image>>>,
+pub struct WorkContainerFactory {
+    docker: DockerBackend,
+    images: Mutex<HashMap<ImageSources, Arc<DockerImage>>>,
 }
 
 /// A `ContainerSpec`'s `image` and `context`.
 type ImageSources = (Option<String>, Option<PathBuf>);
 
-pub struct Environment {
+pub struct WorkContainer {
     container: Container,
     pub workdir: PathBuf,
     /// The container lives while these are open.
-    _streams: (DuplexStream, Stderr),
+    _streams: (DuplexStream, StderrTail),
 }
 
 pub struct ContainerCommand<'a> {
@@ -105,12 +105,12 @@ impl<E: Into<ApiError>> From<E> for ContainerLost {
     }
 }
 
-impl Environments {
+impl WorkContainerFactory {
     pub async fn open(settings: &SandboxSettings, owner: &str) -> Result<Self> {
-        let daemon = Daemon::connect(&settings.env).await.map_err(|cause| {
+        let daemon = DockerDaemon::connect(&settings.env).await.map_err(|cause| {
             Error::Input(format!("tasks with an environment need Docker, but {cause}"))
         })?;
-        let docker = Docker::open(daemon, settings, owner, &drop).await?;
+        let docker = DockerBackend::open(daemon, settings, owner, &drop).await?;
         Ok(Self { docker, images: Mutex::default() })
     }
 
@@ -123,14 +123,14 @@ impl Environments {
         container_spec: &ContainerSpec,
         has_network: bool,
         notice: Notice<'_>,
-    ) -> Result<Environment> {
+    ) -> Result<WorkContainer> {
         let image = self.image(container_spec, notice).await?;
         let workdir =
             container_spec.workdir.clone().or(image.workdir.clone()).unwrap_or("/app".into());
         let config = self.configure(container_spec, &image, &workdir, has_network);
         let mut container = Container::create(self.docker.daemon.api(), config).await?;
         let (stdin, _, stderr) = container.launch(true).await?;
-        Ok(Environment { container, workdir, _streams: (stdin, stderr) })
+        Ok(WorkContainer { container, workdir, _streams: (stdin, stderr) })
     }
 
     /// Each is found, pulled or built once.
@@ -138,7 +138,7 @@ impl Environments {
         &self,
         container_spec: &ContainerSpec,
         notice: Notice<'_>,
-    ) -> Result<Arc<Image>> {
+    ) -> Result<Arc<DockerImage>> {
         let ContainerSpec { image, context, build_timeout, .. } = container_spec;
         let (daemon, sources) = (&self.docker.daemon, (image.clone(), context.clone()));
         let mut known = self.images.lock().await;
@@ -146,7 +146,7 @@ impl Environments {
             return Ok(Arc::clone(image));
         }
         let named = match image {
-            Some(name) => Some(Image::resolve(daemon, Some(name), notice).await),
+            Some(name) => Some(DockerImage::resolve(daemon, Some(name), notice).await),
             None => None,
         };
         let image = match (named, context) {
@@ -154,7 +154,7 @@ impl Environments {
             (_, Some(folder)) => {
                 let files = ContainerFiles::read(folder, Path::new("/"), MAX_CONTEXT_SIZE)
                     .or_input(format_args!("cannot read {}", folder.display()))?;
-                Image::build(daemon, &files, folder, *build_timeout, notice).await?
+                DockerImage::build(daemon, &files, folder, *build_timeout, notice).await?
             }
             (Some(Err(cause)), None) => return Err(cause),
             (None, None) => self.docker.image.clone(),
@@ -165,7 +165,7 @@ impl Environments {
     fn configure(
         &self,
         container_spec: &ContainerSpec,
-        image: &Image,
+        image: &DockerImage,
         workdir: &Path,
         has_network: bool,
     ) -> ContainerCreateBody {
@@ -203,7 +203,7 @@ impl Environments {
     }
 }
 
-impl Environment {
+impl WorkContainer {
     pub async fn run(&self, command: ContainerCommand<'_>) -> Result<CommandOutput, ContainerLost> {
         let (api, began) = (self.container.api(), Instant::now());
         let seconds = command.timeout.as_secs_f64().ceil().max(1.0).to_string();
@@ -220,7 +220,7 @@ impl Environment {
             ..Default::default()
         };
         let id = api.create_exec(self.container.id(), config).await?.id;
-        let printed = Capture::new(command.max_output / 2, command.max_output / 2);
+        let printed = OutputCapture::new(command.max_output / 2, command.max_output / 2);
         if let StartExecResults::Attached { mut output, mut input } =
             api.start_exec(&id, None).await?
         {

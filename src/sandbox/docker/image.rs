@@ -12,9 +12,9 @@ use futures::{Stream, TryStreamExt};
 use tar::{EntryType, Header};
 use tokio::time::timeout;
 
-use super::daemon::Daemon;
-use crate::error::{Context, Error, Result};
-use crate::sandbox::capture::Capture;
+use super::daemon::DockerDaemon;
+use crate::error::{Error, ErrorContext, Result};
+use crate::sandbox::capture::OutputCapture;
 use crate::sandbox::settings::Notice;
 use crate::sandbox::system;
 use crate::sandbox::tree::ContainerFiles;
@@ -33,7 +33,7 @@ const STALL_DEADLINE: Duration = Duration::from_secs(120);
 const MAX_BUILD_LOG_LEN: usize = 2_000;
 
 #[derive(Clone)]
-pub struct Image {
+pub struct DockerImage {
     pub name: String,
     pub id: String,
     /// The registry's digest, which means the same on any machine, or the id.
@@ -42,8 +42,12 @@ pub struct Image {
     pub workdir: Option<PathBuf>,
 }
 
-impl Image {
-    pub async fn resolve(daemon: &Daemon, name: Option<&str>, notice: Notice<'_>) -> Result<Self> {
+impl DockerImage {
+    pub async fn resolve(
+        daemon: &DockerDaemon,
+        name: Option<&str>,
+        notice: Notice<'_>,
+    ) -> Result<Self> {
         if name == Some(HOST_IMAGE) {
             return Self::host(daemon).await;
         }
@@ -63,7 +67,7 @@ impl Image {
 
     /// From the Dockerfile among `files`, unless the daemon has built the same before.
     pub async fn build(
-        daemon: &Daemon,
+        daemon: &DockerDaemon,
         files: &ContainerFiles,
         origin: &Path,
         deadline: Duration,
@@ -83,7 +87,7 @@ impl Image {
             ..Default::default()
         };
         let context = bollard::body_full(files.pack().or_fault(&failed)?.into());
-        let log = Capture::new(0, MAX_BUILD_LOG_LEN);
+        let log = OutputCapture::new(0, MAX_BUILD_LOG_LEN);
         let steps = daemon.api().build_image(options, None, Some(context)).try_for_each(|step| {
             log.push(step.stream.unwrap_or_default().as_bytes());
             async { Ok(()) }
@@ -96,7 +100,7 @@ impl Image {
         Self::inspect(daemon, &name, &name).await
     }
 
-    async fn fetch(daemon: &Daemon, name: &str, notice: Notice<'_>) -> Result<Self> {
+    async fn fetch(daemon: &DockerDaemon, name: &str, notice: Notice<'_>) -> Result<Self> {
         if let Ok(image) = Self::inspect(daemon, name, name).await {
             return Ok(image);
         }
@@ -107,7 +111,7 @@ impl Image {
         Self::inspect(daemon, name, name).await
     }
 
-    async fn host(daemon: &Daemon) -> Result<Self> {
+    async fn host(daemon: &DockerDaemon) -> Result<Self> {
         if !can_lend_system(daemon) {
             return Err(Error::Input(
                 "the image \"host\" needs Linux and a daemon on this machine: \
@@ -129,7 +133,7 @@ impl Image {
         Self::inspect(daemon, HOST_IMAGE, HOST_REFERENCE).await
     }
 
-    async fn inspect(daemon: &Daemon, name: &str, reference: &str) -> Result<Self> {
+    async fn inspect(daemon: &DockerDaemon, name: &str, reference: &str) -> Result<Self> {
         let found = daemon.api().inspect_image(reference).await;
         let found = found.or_input(format_args!("cannot inspect the image {name}"))?;
         let id = found.id.unwrap_or_else(|| reference.into());
@@ -148,7 +152,7 @@ impl Image {
     }
 }
 
-fn can_lend_system(daemon: &Daemon) -> bool {
+fn can_lend_system(daemon: &DockerDaemon) -> bool {
     cfg!(target_os = "linux") && daemon.is_local()
 }
 

@@ -19,19 +19,20 @@ use bollard::query_parameters::ListContainersOptions;
 use nix::unistd::{getgid, getuid};
 
 use self::container::Container;
-pub use self::daemon::Daemon;
+pub use self::daemon::DockerDaemon;
 pub use self::environment::{
-    CommandOutput, ContainerCommand, ContainerLost, ContainerSpec, Environment, Environments,
+    CommandOutput, ContainerCommand, ContainerLost, ContainerSpec, WorkContainer,
+    WorkContainerFactory,
 };
 #[cfg(feature = "kubernetes")]
 pub use self::image::DEFAULT_IMAGE;
+use self::image::DockerImage;
 pub use self::image::HOST_IMAGE;
-use self::image::Image;
-use super::process::Process;
+use super::process::SandboxProcess;
 use super::settings::{Notice, SandboxLimits, SandboxSettings};
 use super::system;
 use super::workload::Workload;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::types::{SandboxInfo, SandboxKind};
 
 pub const OWNER_LABEL: &str = "metaharness.owner";
@@ -41,23 +42,23 @@ pub const NOBODY: &str = "65534:65534";
 /// How long after its timeout a job ends itself, should we not be there to.
 const ORPHAN_GRACE: Duration = Duration::from_secs(10);
 
-pub struct Docker {
-    daemon: Daemon,
-    image: Image,
+pub struct DockerBackend {
+    daemon: DockerDaemon,
+    image: DockerImage,
     owner: String,
     limits: SandboxLimits,
     /// How many the daemon has, if it can ration them.
     cpus: Option<f64>,
 }
 
-impl Docker {
+impl DockerBackend {
     pub async fn open(
-        daemon: Daemon,
+        daemon: DockerDaemon,
         settings: &SandboxSettings,
         owner: &str,
         notice: Notice<'_>,
     ) -> Result<Self> {
-        let image = Image::resolve(&daemon, settings.image.as_deref(), notice).await?;
+        let image = DockerImage::resolve(&daemon, settings.image.as_deref(), notice).await?;
         // The daemon drops other limits with a warning, but refuses this one
         // if it has no quotas or fewer CPUs.
         let info = daemon.api().info().await;
@@ -85,7 +86,7 @@ impl Docker {
         self.image.name == HOST_IMAGE
     }
 
-    pub async fn start(&self, work: Workload<'_>) -> Result<Process> {
+    pub async fn start(&self, work: Workload<'_>) -> Result<SandboxProcess> {
         Container::start(self.daemon.api(), self.container(work)?, work).await
     }
 
@@ -139,7 +140,7 @@ impl Docker {
     }
 
     /// What every container of ours has.
-    fn attached(&self, image: &Image) -> ContainerCreateBody {
+    fn attached(&self, image: &DockerImage) -> ContainerCreateBody {
         ContainerCreateBody {
             // By id, so that a tag that moves cannot change a run half way.
             image: Some(image.id.clone()),
@@ -206,7 +207,7 @@ impl Docker {
     }
 }
 
-fn read_only_mounts(image: &Image, work: Workload<'_>) -> Vec<Mount> {
+fn read_only_mounts(image: &DockerImage, work: Workload<'_>) -> Vec<Mount> {
     let mut paths = BTreeSet::new();
     if image.name == HOST_IMAGE {
         let lent = work.system().into_iter().map(|path| path.display().to_string());

@@ -13,11 +13,11 @@ use tokio::time::timeout;
 
 use self::pod::Pod;
 use super::docker::{DEFAULT_IMAGE, HOST_IMAGE, OWNER_LABEL};
-use super::process::Process;
+use super::process::SandboxProcess;
 use super::settings::{SandboxLimits, SandboxSettings};
 use super::system;
 use super::workload::Workload;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::types::{SandboxInfo, SandboxKind};
 
 /// `deploy/kubernetes.yaml` denies the network to Pods whose role is `sandbox`.
@@ -31,7 +31,7 @@ const DEADLINE: Duration = Duration::from_secs(30);
 
 const GATE: &str = include_str!("../../../docker/gate.py");
 
-pub struct Kubernetes {
+pub struct KubernetesBackend {
     pods: Api<Object>,
     namespace: String,
     image: String,
@@ -41,7 +41,7 @@ pub struct Kubernetes {
     has_network: bool,
 }
 
-impl Kubernetes {
+impl KubernetesBackend {
     pub async fn open(settings: &SandboxSettings, owner: &str) -> Result<Self> {
         let (namespace, image) =
             (&settings.namespace, settings.image.as_deref().unwrap_or(DEFAULT_IMAGE));
@@ -82,7 +82,7 @@ impl Kubernetes {
         }
     }
 
-    pub async fn start(&self, work: Workload<'_>) -> Result<Process> {
+    pub async fn start(&self, work: Workload<'_>) -> Result<SandboxProcess> {
         Pod::start(&self.pods, &self.specify(work, "sandbox")?).await
     }
 

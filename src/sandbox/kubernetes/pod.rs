@@ -12,7 +12,9 @@ use tokio::time::sleep;
 
 use super::ask;
 use crate::error::{Error, Result};
-use crate::sandbox::process::{ExitCause, PIPE_CAPACITY, Process, RunningProcess, Stderr};
+use crate::sandbox::process::{
+    ExitCause, PIPE_CAPACITY, RunningProcess, SandboxProcess, StderrTail,
+};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -33,7 +35,7 @@ pub struct Pod {
 }
 
 impl Pod {
-    pub async fn start(pods: &Api<Object>, spec: &Object) -> Result<Process> {
+    pub async fn start(pods: &Api<Object>, spec: &Object) -> Result<SandboxProcess> {
         let created = ask("create a Pod", pods.create(&PostParams::default(), spec)).await?;
         let name = created.metadata.name.unwrap_or_default();
         let mut pod = Self {
@@ -59,8 +61,8 @@ impl Pod {
             let _ = io::copy(&mut b"\n".chain(from_caller), &mut input).await;
             let _ = input.shutdown().await;
         });
-        let stderr = Stderr::read_by(|tail| tail.fill(stderr));
-        Ok(Process::new(stdin, stdout, stderr, pod))
+        let stderr = StderrTail::read_by(|tail| tail.fill(stderr));
+        Ok(SandboxProcess::new(stdin, stdout, stderr, pod))
     }
 
     async fn await_running(&self) -> Result<()> {

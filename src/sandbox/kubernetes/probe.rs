@@ -7,10 +7,10 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::Kubernetes;
+use super::KubernetesBackend;
 use super::pod::Pod;
-use crate::error::{Context, Error, Result};
-use crate::sandbox::process::Process;
+use crate::error::{Error, ErrorContext, Result};
+use crate::sandbox::process::SandboxProcess;
 use crate::sandbox::workload::Workload;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -29,7 +29,7 @@ try:
 except OSError:
     print('closed')";
 
-impl Kubernetes {
+impl KubernetesBackend {
     /// Whether a sandbox can connect to a Pod of ours that the policy does not cover.
     pub(super) async fn probe(&self) -> Result<bool> {
         let start = async |source: &str, role| {
@@ -49,7 +49,7 @@ impl Kubernetes {
     }
 }
 
-async fn first_line(process: &mut Process) -> Result<String> {
+async fn first_line(process: &mut SandboxProcess) -> Result<String> {
     let mut lines = FramedRead::new(&mut process.stdout, LinesCodec::new_with_max_length(256));
     match timeout(TIMEOUT, lines.next()).await {
         Ok(Some(Ok(line))) => Ok(line),

@@ -9,8 +9,8 @@ use landlock::{
     RulesetError, RulesetStatus, Scope, path_beneath_rules,
 };
 
-use super::plan::{DEVICES, Mode, Plan};
-use crate::error::{Context, Error, Result};
+use super::plan::{ConfinementPlan, DEVICES, IsolationMode};
+use crate::error::{Error, ErrorContext, Result};
 
 /// Older versions (before Linux 6.2) let any file be truncated.
 const OLDEST: ABI = ABI::V3;
@@ -31,11 +31,13 @@ fn strict() -> Ruleset {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
 }
 
-pub fn restrict(plan: &Plan) -> Result<()> {
+pub fn restrict(plan: &ConfinementPlan) -> Result<()> {
     if !is_available() {
         return match plan.mode {
-            Mode::Namespaces => Ok(()),
-            Mode::Landlock => Err(Error::Fault("Landlock is off, or older than Linux 6.2".into())),
+            IsolationMode::Namespaces => Ok(()),
+            IsolationMode::Landlock => {
+                Err(Error::Fault("Landlock is off, or older than Linux 6.2".into()))
+            }
         };
     }
     match apply(plan).or_fault("cannot apply Landlock")? {
@@ -44,12 +46,12 @@ pub fn restrict(plan: &Plan) -> Result<()> {
     }
 }
 
-fn apply(plan: &Plan) -> Result<RulesetStatus, RulesetError> {
+fn apply(plan: &ConfinementPlan) -> Result<RulesetStatus, RulesetError> {
     let (read, all) = (AccessFs::from_read(NEWEST), AccessFs::from_all(NEWEST));
     let readable: &[PathBuf] = match plan.mode {
         // The root holds only what is lent, and the folders on the way to it.
-        Mode::Namespaces => &["/".into()],
-        Mode::Landlock => &plan.readable,
+        IsolationMode::Namespaces => &["/".into()],
+        IsolationMode::Landlock => &plan.readable,
     };
     let status = Ruleset::default()
         .handle_access(all)?

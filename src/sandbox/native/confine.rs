@@ -17,9 +17,9 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{self, Gid, Uid, geteuid};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
-use super::plan::{Mode, Plan};
+use super::plan::{ConfinementPlan, IsolationMode};
 use super::{access, root, syscalls, tree};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::sandbox::process::ExitCause;
 use crate::sandbox::workload::empty_command;
 
@@ -34,7 +34,7 @@ const CANNOT_RUN: i32 = 127;
 const SANDBOXES_AT_ONCE: u64 = 4;
 
 /// Returns only if the command could not be started.
-pub fn run(plan: &Plan, command: &[OsString]) -> Result<ExitCause> {
+pub fn run(plan: &ConfinementPlan, command: &[OsString]) -> Result<ExitCause> {
     let (program, arguments) = command.split_first().ok_or_else(empty_command)?;
     // Out of the supervisor's group, and away from the user's terminal.
     unistd::setsid().or_fault("cannot leave the terminal")?;
@@ -42,13 +42,13 @@ pub fn run(plan: &Plan, command: &[OsString]) -> Result<ExitCause> {
     close_inherited_files().or_fault("cannot close inherited files")?;
 
     match plan.mode {
-        Mode::Namespaces => {
+        IsolationMode::Namespaces => {
             let mut spaces = CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWIPC;
             spaces.set(CloneFlags::CLONE_NEWNET, !plan.network);
             unshare(spaces).or_fault("cannot make namespaces")?;
             root::enter(plan)?;
         }
-        Mode::Landlock => fs::create_dir(&plan.temp).or_cannot("create", &plan.temp)?,
+        IsolationMode::Landlock => fs::create_dir(&plan.temp).or_cannot("create", &plan.temp)?,
     }
     // A job keeps its user, so that the files it writes stay the user's.
     if plan.is_harness() && geteuid().is_root() {
@@ -91,12 +91,12 @@ fn survives_exec(fdinfo: &str) -> bool {
 }
 
 /// Root owns the system's files, and is exempt from the limit on processes.
-fn become_nobody(plan: &Plan) -> io::Result<()> {
+fn become_nobody(plan: &ConfinementPlan) -> io::Result<()> {
     // Without this, `/dev/stderr` and the like could not be opened.
     for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
         fchown(stream, Some(NOBODY), Some(NOBODY))?;
     }
-    if plan.mode == Mode::Landlock {
+    if plan.mode == IsolationMode::Landlock {
         fs::set_permissions(&plan.scratch, Permissions::from_mode(0o711))?;
         fs::set_permissions(&plan.temp, Permissions::from_mode(0o700))?;
         chown(&plan.temp, Some(NOBODY), Some(NOBODY))?;
@@ -104,7 +104,7 @@ fn become_nobody(plan: &Plan) -> io::Result<()> {
     unistd::setgroups(&[])?;
     unistd::setgid(Gid::from_raw(NOBODY))?;
     unistd::setuid(Uid::from_raw(NOBODY))?;
-    if plan.mode == Mode::Namespaces {
+    if plan.mode == IsolationMode::Namespaces {
         // Processes are counted for each user namespace, so this keeps our
         // count apart from that of every other nobody.
         unshare(CloneFlags::CLONE_NEWUSER)?;
@@ -112,7 +112,7 @@ fn become_nobody(plan: &Plan) -> io::Result<()> {
     Ok(())
 }
 
-fn limit_resources(plan: &Plan) -> nix::Result<()> {
+fn limit_resources(plan: &ConfinementPlan) -> nix::Result<()> {
     let lower = |resource, wanted: u64| {
         let limit = wanted.min(getrlimit(resource)?.1);
         setrlimit(resource, limit, limit)
@@ -125,8 +125,8 @@ fn limit_resources(plan: &Plan) -> nix::Result<()> {
     lower(Resource::RLIMIT_DATA, limits.memory)?;
     let processes = u64::from(limits.processes);
     match plan.mode {
-        Mode::Namespaces => lower(Resource::RLIMIT_NPROC, processes),
-        Mode::Landlock => {
+        IsolationMode::Namespaces => lower(Resource::RLIMIT_NPROC, processes),
+        IsolationMode::Landlock => {
             lower(Resource::RLIMIT_FSIZE, limits.temp)?;
             let running = tree::threads_of(geteuid());
             lower(Resource::RLIMIT_NPROC, running + processes * SANDBOXES_AT_ONCE)

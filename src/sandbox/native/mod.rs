@@ -25,13 +25,13 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use self::plan::{Mode, Plan};
-use super::local::{self, Role, Scratch};
-use super::process::{ExitCause, Process};
+use self::plan::{ConfinementPlan, IsolationMode};
+use super::local::{self, ChildRole, ScratchFolder};
+use super::process::{ExitCause, SandboxProcess};
 use super::settings::{Notice, SandboxLimits, SandboxSettings};
 use super::status_file::StatusFile;
 use super::workload::Workload;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 
 /// Set to 1, this acts out a system that forbids namespaces.
 const NO_NAMESPACES: &str = "METAHARNESS_NO_NAMESPACES";
@@ -44,12 +44,12 @@ const CONFINE: &str = "--sandbox-confine";
 
 const TRIAL_DEADLINE: Duration = Duration::from_secs(30);
 
-pub struct Native {
-    mode: Mode,
+pub struct NativeBackend {
+    mode: IsolationMode,
     limits: SandboxLimits,
 }
 
-impl Native {
+impl NativeBackend {
     /// Finds the strongest mode that works by trying it, since there are too
     /// many ways to forbid namespaces to ask about each.
     pub async fn open(settings: &SandboxSettings, notice: Notice<'_>) -> Result<Self> {
@@ -57,17 +57,18 @@ impl Native {
         let with_namespaces = if env.shell(NO_NAMESPACES).is_some_and(|value| value == "1") {
             Err(Error::Input(format!("{NO_NAMESPACES} is set")))
         } else {
-            Self::try_out(Mode::Namespaces, limits).await
+            Self::try_out(IsolationMode::Namespaces, limits).await
         };
         let native = match with_namespaces {
             Ok(native) => native,
             Err(forbidden) => {
-                let native = Self::try_out(Mode::Landlock, limits).await.map_err(|cause| {
-                    Error::Input(format!(
-                        "the native sandbox works neither with namespaces ({forbidden}) \
+                let native =
+                    Self::try_out(IsolationMode::Landlock, limits).await.map_err(|cause| {
+                        Error::Input(format!(
+                            "the native sandbox works neither with namespaces ({forbidden}) \
                          nor without ({cause})"
-                    ))
-                })?;
+                        ))
+                    })?;
                 notice(format!(
                     "namespaces are not available ({forbidden}); using Landlock and seccomp, \
                      which limit the size of each temporary file but not their total"
@@ -82,7 +83,7 @@ impl Native {
         Ok(native)
     }
 
-    async fn try_out(mode: Mode, limits: &SandboxLimits) -> Result<Self> {
+    async fn try_out(mode: IsolationMode, limits: &SandboxLimits) -> Result<Self> {
         let limits = limits.clone();
         let native = Self { mode, limits };
         let process = native.start(Workload::Harness(&["true".into()]))?;
@@ -92,28 +93,30 @@ impl Native {
 
     pub fn isolation(&self) -> &'static str {
         match self.mode {
-            Mode::Namespaces if access::is_available() => "namespaces, Landlock and seccomp",
-            Mode::Namespaces => "namespaces and seccomp",
-            Mode::Landlock => "Landlock and seccomp, without namespaces",
+            IsolationMode::Namespaces if access::is_available() => {
+                "namespaces, Landlock and seccomp"
+            }
+            IsolationMode::Namespaces => "namespaces and seccomp",
+            IsolationMode::Landlock => "Landlock and seccomp, without namespaces",
         }
     }
 
     pub fn has_own_mounts(&self) -> bool {
-        self.mode == Mode::Namespaces
+        self.mode == IsolationMode::Namespaces
     }
 
-    pub fn start(&self, work: Workload<'_>) -> Result<Process> {
-        let scratch = Scratch::new()?;
-        let plan = Plan::new(self.mode, &self.limits, work, scratch.path())?;
+    pub fn start(&self, work: Workload<'_>) -> Result<SandboxProcess> {
+        let scratch = ScratchFolder::new()?;
+        let plan = ConfinementPlan::new(self.mode, &self.limits, work, scratch.path())?;
         let report = StatusFile::create(&plan.scratch)?;
         let command = stage(SUPERVISE, &plan, work.command())?;
-        local::spawn(command.into(), work, scratch, Role::Supervisor(report))
+        local::spawn(command.into(), work, scratch, ChildRole::Supervisor(report))
             .or_fault("cannot start the sandbox's supervisor")
     }
 }
 
 /// Our own binary, entered at the stage that `flag` names.
-fn stage(flag: &str, plan: &Plan, command: &[impl AsRef<OsStr>]) -> Result<Command> {
+fn stage(flag: &str, plan: &ConfinementPlan, command: &[impl AsRef<OsStr>]) -> Result<Command> {
     let plan = serde_json::to_string(plan).or_fault("cannot describe the sandbox")?;
     // Unlike our path, this is still us after an upgrade replaces the file.
     let mut ourselves = Command::new("/proc/self/exe");
@@ -129,7 +132,7 @@ pub fn reenter() -> Option<ExitCode> {
         CONFINE => confine::run,
         _ => return None,
     };
-    let plan: Plan = serde_json::from_str(&env::var(PLAN).ok()?).ok()?;
+    let plan: ConfinementPlan = serde_json::from_str(&env::var(PLAN).ok()?).ok()?;
     let command: Vec<OsString> = arguments.collect();
     let Ok(mut report) = StatusFile::open(&plan.scratch) else {
         // The host has dropped the sandbox already.

@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::sandbox::settings::SandboxLimits;
 use crate::sandbox::system;
 use crate::sandbox::workload::Workload;
@@ -14,7 +14,7 @@ pub const DEVICES: [&str; 5] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mode {
+pub enum IsolationMode {
     /// Its own root, processes and network, with Landlock as a second wall.
     Namespaces,
     /// The host's own, with Landlock and seccomp to refuse access to them.
@@ -22,8 +22,8 @@ pub enum Mode {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
-    pub mode: Mode,
+pub struct ConfinementPlan {
+    pub mode: IsolationMode,
     /// The process that the sandbox must not outlive.
     pub host: i32,
     /// The host's folder for this sandbox, which the command cannot reach.
@@ -40,16 +40,16 @@ pub struct Plan {
     pub env: BTreeMap<String, String>,
 }
 
-impl Plan {
+impl ConfinementPlan {
     pub fn new(
-        mode: Mode,
+        mode: IsolationMode,
         limits: &SandboxLimits,
         work: Workload<'_>,
         scratch: &Path,
     ) -> Result<Self> {
         let temp = match mode {
-            Mode::Namespaces => system::TEMP.into(),
-            Mode::Landlock => scratch.join("tmp"),
+            IsolationMode::Namespaces => system::TEMP.into(),
+            IsolationMode::Landlock => scratch.join("tmp"),
         };
         let mut readable = work.system();
         let mut folder = None;

@@ -12,8 +12,8 @@ use nix::sys::stat::{Mode, umask};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{chdir, pivot_root};
 
-use super::plan::{DEVICES, Plan};
-use crate::error::{Context, Result};
+use super::plan::{ConfinementPlan, DEVICES};
+use crate::error::{ErrorContext, Result};
 use crate::sandbox::system;
 
 /// An empty file takes kernel memory, which a limit on size does not count.
@@ -31,13 +31,13 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
 const NO_TEXT: Option<&str> = None;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Access {
+enum MountAccess {
     Read,
     Write,
 }
 
 /// Needs a mount namespace of our own, and the right to mount in it.
-pub fn enter(plan: &Plan) -> Result<()> {
+pub fn enter(plan: &ConfinementPlan) -> Result<()> {
     // Under a strict mask, the user `nobody` could not reach the mount points.
     let mask = umask(Mode::from_bits_truncate(0o022));
     let private = MsFlags::MS_REC | MsFlags::MS_PRIVATE;
@@ -52,11 +52,11 @@ pub fn enter(plan: &Plan) -> Result<()> {
 
     let devices = DEVICES.iter().map(Path::new);
     let readable = devices.chain(plan.readable.iter().map(PathBuf::as_path));
-    let writable = plan.folder.as_deref().map(|path| (path, Access::Write));
+    let writable = plan.folder.as_deref().map(|path| (path, MountAccess::Write));
     // In order of path, so that a folder never covers what is inside it.
     let mut shown = BTreeMap::new();
     let mut links = Vec::from(DEVICE_LINKS.map(|(link, real)| (Path::new(link), real.into())));
-    for (path, access) in readable.map(|path| (path, Access::Read)).chain(writable) {
+    for (path, access) in readable.map(|path| (path, MountAccess::Read)).chain(writable) {
         let real = path.canonicalize().or_cannot("find", path)?;
         shown.insert(real.clone(), access);
         links.push((path, real));
@@ -81,7 +81,7 @@ pub fn enter(plan: &Plan) -> Result<()> {
 }
 
 /// The access that `path` has from the nearest shown folder above it.
-fn inherited(shown: &BTreeMap<PathBuf, Access>, path: &Path) -> Option<Access> {
+fn inherited(shown: &BTreeMap<PathBuf, MountAccess>, path: &Path) -> Option<MountAccess> {
     path.ancestors().skip(1).find_map(|folder| shown.get(folder).copied())
 }
 
@@ -96,7 +96,7 @@ fn mount_new(kind: &str, at: &Path, flags: MsFlags, options: &str) -> Result<()>
         .or_fault(format_args!("cannot mount {kind}"))
 }
 
-fn bind(source: &Path, at: &Path, access: Access) -> io::Result<()> {
+fn bind(source: &Path, at: &Path, access: MountAccess) -> io::Result<()> {
     if source.is_dir() {
         fs::create_dir_all(at)?;
     } else if !at.exists() {
@@ -104,7 +104,7 @@ fn bind(source: &Path, at: &Path, access: Access) -> io::Result<()> {
         File::create_new(at)?;
     }
     mount(Some(source), at, NO_TEXT, MsFlags::MS_BIND | MsFlags::MS_REC, NO_TEXT)?;
-    if access == Access::Write {
+    if access == MountAccess::Write {
         return Ok(());
     }
     make_read_only(at)?;
@@ -182,9 +182,10 @@ mod tests {
 
     #[test]
     fn the_nearest_folder_decides_what_is_inherited() {
-        let shown = BTreeMap::from([("/a".into(), Access::Read), ("/a/b".into(), Access::Write)]);
-        assert_eq!(inherited(&shown, Path::new("/a/b/c")), Some(Access::Write));
-        assert_eq!(inherited(&shown, Path::new("/a/b")), Some(Access::Read));
+        let shown =
+            BTreeMap::from([("/a".into(), MountAccess::Read), ("/a/b".into(), MountAccess::Write)]);
+        assert_eq!(inherited(&shown, Path::new("/a/b/c")), Some(MountAccess::Write));
+        assert_eq!(inherited(&shown, Path::new("/a/b")), Some(MountAccess::Read));
         assert_eq!(inherited(&shown, Path::new("/ab")), None);
     }
 }

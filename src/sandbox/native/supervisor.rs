@@ -17,10 +17,10 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{Pid, getegid, geteuid, getppid};
 use rustix::thread::{self as privileges, CapabilitySet};
 
-use super::plan::{Mode, Plan};
+use super::plan::{ConfinementPlan, IsolationMode};
 use super::{CONFINE, stage, tree};
-use crate::error::{Context, Result};
-use crate::sandbox::local::Scratch;
+use crate::error::{ErrorContext, Result};
+use crate::sandbox::local::ScratchFolder;
 use crate::sandbox::process::ExitCause;
 use crate::sandbox::settings::SandboxLimits;
 
@@ -30,18 +30,18 @@ const TICK: Duration = Duration::from_millis(10);
 /// How long a tree may stay over its limits. Measuring reads all of it.
 const MEASURE_EVERY: Duration = Duration::from_millis(100);
 
-pub fn run(plan: &Plan, command: &[OsString]) -> Result<ExitCause> {
+pub fn run(plan: &ConfinementPlan, command: &[OsString]) -> Result<ExitCause> {
     let stop = SigSet::from(Signal::SIGTERM);
     stop.thread_block().or_fault("cannot block signals")?;
     let stop = SignalFd::with_flags(&stop, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
         .or_fault("cannot watch for signals")?;
     // The host removes this too, unless it has been killed.
-    let _scratch = Scratch::adopt(plan.scratch.clone());
+    let _scratch = ScratchFolder::adopt(plan.scratch.clone());
 
     tree::check_support()?;
     // With no PID namespace, this is what keeps orphans in the tree.
     prctl::set_child_subreaper(true).or_fault("cannot adopt orphans")?;
-    if plan.mode == Mode::Namespaces {
+    if plan.mode == IsolationMode::Namespaces {
         if !geteuid().is_root() {
             enter_user_namespace()?;
         }
@@ -70,7 +70,7 @@ fn enter_user_namespace() -> Result<()> {
     privileges::configure_capability_in_ambient_set(CapabilitySet::SYS_ADMIN, true).or_fault(failed)
 }
 
-fn watch(mut child: Child, plan: &Plan, stop: &SignalFd) -> Result<ExitCause> {
+fn watch(mut child: Child, plan: &ConfinementPlan, stop: &SignalFd) -> Result<ExitCause> {
     let first = Pid::from_raw(child.id().cast_signed());
     let mut measured = Instant::now();
     loop {
@@ -78,7 +78,8 @@ fn watch(mut child: Child, plan: &Plan, stop: &SignalFd) -> Result<ExitCause> {
             return Ok(match ExitCause::from(status) {
                 // Nothing in a PID namespace can kill its first process.
                 ExitCause::Signal(number)
-                    if number == Signal::SIGKILL as i32 && plan.mode == Mode::Namespaces =>
+                    if number == Signal::SIGKILL as i32
+                        && plan.mode == IsolationMode::Namespaces =>
                 {
                     ExitCause::Lost("the sandbox was killed from outside".into())
                 }

@@ -13,7 +13,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, apply_filter, sock_filter,
 };
 
-use super::plan::{Mode, Plan};
+use super::plan::{ConfinementPlan, IsolationMode};
 use crate::error::Result;
 
 /// A call is refused if any of its rules holds, or if it has none.
@@ -62,7 +62,7 @@ const OPAQUE: &[c_long] = &[libc::SYS_clone3, libc::SYS_io_uring_setup];
 /// The bits of a socket's type that are not flags.
 const SOCKET_TYPE: u64 = 0xf;
 
-pub fn restrict(plan: &Plan) -> seccompiler::Result<()> {
+pub fn restrict(plan: &ConfinementPlan) -> seccompiler::Result<()> {
     apply_filter(&compile(refused(plan)?, libc::EPERM)?)?;
     apply_filter(&compile(outright(OPAQUE).collect(), libc::ENOSYS)?)?;
     if cfg!(target_arch = "x86_64") {
@@ -71,7 +71,7 @@ pub fn restrict(plan: &Plan) -> seccompiler::Result<()> {
     Ok(())
 }
 
-fn refused(plan: &Plan) -> Result<Rules, BackendError> {
+fn refused(plan: &ConfinementPlan) -> Result<Rules, BackendError> {
     use SeccompCmpOp::{Eq, MaskedEq, Ne};
 
     let mut rules: Rules = outright(ALWAYS).collect();
@@ -81,7 +81,7 @@ fn refused(plan: &Plan) -> Result<Rules, BackendError> {
     if plan.limits.is_some() {
         rules.extend(outright(UNCOUNTED_MEMORY));
     }
-    if plan.mode == Mode::Landlock {
+    if plan.mode == IsolationMode::Landlock {
         rules.extend(outright(HOST_IPC));
         // One end of a pair of datagram sockets can send to any named socket.
         let datagrams = [libc::SOCK_DGRAM, libc::SOCK_RAW];
@@ -100,13 +100,13 @@ fn refused(plan: &Plan) -> Result<Rules, BackendError> {
 }
 
 /// Named one by one, as some others (`AF_VSOCK`) ignore network namespaces.
-fn socket_families(plan: &Plan) -> &'static [c_int] {
+fn socket_families(plan: &ConfinementPlan) -> &'static [c_int] {
     use libc::{AF_INET, AF_INET6, AF_NETLINK, AF_UNIX};
     match (plan.mode, plan.network) {
-        (Mode::Namespaces, _) => &[AF_INET, AF_INET6, AF_NETLINK, AF_UNIX],
+        (IsolationMode::Namespaces, _) => &[AF_INET, AF_INET6, AF_NETLINK, AF_UNIX],
         // The host's Unix sockets are in sight, Docker's among them.
-        (Mode::Landlock, true) => &[AF_INET, AF_INET6, AF_NETLINK],
-        (Mode::Landlock, false) => &[],
+        (IsolationMode::Landlock, true) => &[AF_INET, AF_INET6, AF_NETLINK],
+        (IsolationMode::Landlock, false) => &[],
     }
 }
 

@@ -13,7 +13,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, Uid, getpid};
 
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 /// Lets the killed die before the tree is walked again.
 const KILL_PAUSE: Duration = Duration::from_millis(1);

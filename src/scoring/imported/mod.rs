@@ -12,9 +12,9 @@ use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
 use super::expected::alternatives;
-use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
 use crate::config::ImportedTool;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::{PairResult, SandboxPair};
 use crate::store::FileTree;
 use crate::text;
@@ -65,7 +65,7 @@ impl ImportedTool {
 }
 
 /// Why there is no score, by whose doing it seems to be.
-enum Unscored {
+enum WhyUnscored {
     Evaluator(String),
     Program(String),
 }
@@ -106,15 +106,15 @@ impl ImportedScorer {
     }
 
     /// Reads what `grader.py` sends back.
-    fn read_verdict(said: &Value) -> Result<Grade, Unscored> {
+    fn read_verdict(said: &Value) -> Result<Grade, WhyUnscored> {
         Grade::read(said).ok_or_else(|| match (said["broken"].as_str(), said["lacks"].as_str()) {
-            (Some(problem), _) => Unscored::Evaluator(problem.to_owned()),
-            (_, Some(metric)) => Unscored::Evaluator(format!(
+            (Some(problem), _) => WhyUnscored::Evaluator(problem.to_owned()),
+            (_, Some(metric)) => WhyUnscored::Evaluator(format!(
                 "it returned no `{metric}`; set evaluator.metric to the one of its metrics that should \
                  be as high as it can be: {}",
                 Vec::from_iter(alternatives(&said["has"]).iter().map(text::of_value)).join(", ")
             )),
-            _ => Unscored::Program(text::of_value(&said["failure"]).into_owned()),
+            _ => WhyUnscored::Program(text::of_value(&said["failure"]).into_owned()),
         })
     }
 
@@ -146,10 +146,12 @@ impl Scorer for ImportedScorer {
             };
             match Self::read_verdict(&said) {
                 Ok(grade) => Ok(Ok(Grade { seconds, ..grade })),
-                Err(Unscored::Evaluator(problem)) if control.is_none() => {
+                Err(WhyUnscored::Evaluator(problem)) if control.is_none() => {
                     Err(Error::Input(format!("{name} cannot be used: {problem}")))
                 }
-                Err(Unscored::Evaluator(problem) | Unscored::Program(problem)) => Ok(Err(problem)),
+                Err(WhyUnscored::Evaluator(problem) | WhyUnscored::Program(problem)) => {
+                    Ok(Err(problem))
+                }
             }
         };
         // Alone, since such evaluators often time the program, and always limit its time.
@@ -174,8 +176,8 @@ impl Scorer for ImportedScorer {
         )
     }
 
-    fn identity(&self) -> [Value; 2] {
-        [json!([self.tool.scorer(), self.problem.hash(), self.metric]), Value::Null]
+    fn identity(&self) -> ScorerIdentity {
+        ScorerIdentity::of(json!([self.tool.scorer(), self.problem.hash(), self.metric]))
     }
 
     fn traits(&self) -> ScorerTraits {

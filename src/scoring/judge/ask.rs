@@ -34,14 +34,14 @@ struct JudgeReply {
     marks: HashMap<String, Value>,
 }
 
-pub struct Opinion {
-    pub marks: Result<Vec<f64>, Unmarked>,
+pub struct JudgeOpinion {
+    pub marks: Result<Vec<f64>, WhyUnmarked>,
     pub reason: String,
     pub dollars: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Unmarked {
+pub enum WhyUnmarked {
     /// It read the case, and gave a mark that is not from 0 to 10.
     OffScale,
     /// Its provider's policy forbids this case.
@@ -58,15 +58,16 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    pub async fn opinion(&self, task: &Task, answer: &Value) -> Result<Opinion> {
+    pub async fn opinion(&self, task: &Task, answer: &Value) -> Result<JudgeOpinion> {
         let first = self.ask(task, answer, true).await?;
         let Err(unmarked) = first.marks else { return Ok(first) };
         let other =
             || self.services.tasks.of(Split::Search).iter().find(|other| other.input != task.input);
-        let control = if unmarked == Unmarked::OffScale { other().unwrap_or(task) } else { task };
+        let control =
+            if unmarked == WhyUnmarked::OffScale { other().unwrap_or(task) } else { task };
         let reference = Some(control.expected.clone()).filter(|expected| !expected.is_null());
         // A stored reply shows nothing of whether the judge works now.
-        let may_be_outage = unmarked == Unmarked::Unreadable;
+        let may_be_outage = unmarked == WhyUnmarked::Unreadable;
         let reference = reference.unwrap_or("I do not know.".into());
         let checked = self.ask(control, &reference, !may_be_outage).await?;
         if checked.marks.is_err() {
@@ -79,25 +80,26 @@ impl Judge<'_> {
         }
         let dollars = first.dollars + checked.dollars;
         if !may_be_outage {
-            return Ok(Opinion { dollars, ..first });
+            return Ok(JudgeOpinion { dollars, ..first });
         }
         // Last, so that a judge that has only just recovered blames no one.
         let again = self.ask(task, answer, true).await?;
-        Ok(Opinion { dollars: dollars + again.dollars, ..again })
+        Ok(JudgeOpinion { dollars: dollars + again.dollars, ..again })
     }
 
-    async fn ask(&self, task: &Task, answer: &Value, uses_cache: bool) -> Result<Opinion> {
+    async fn ask(&self, task: &Task, answer: &Value, uses_cache: bool) -> Result<JudgeOpinion> {
         let spec = self.model.spec();
         let case = json!({"input": task.input, "reference": task.expected, "answer": answer});
-        let fitting =
+        let mut fitting =
             REPLY_TOKENS.into_iter().map(|tokens| tokens.min(spec.longest_reply.unwrap_or(tokens)));
-        let mut longer = fitting.skip(1).filter(|_| spec.max_tokens.is_none());
+        let max_tokens = spec.max_tokens.or(fitting.next()).unwrap_or(REPLY_TOKENS[0]);
+        let mut longer = fitting.filter(|_| spec.max_tokens.is_none());
         let mut request = Request {
             messages: vec![
                 Message::System { content: self.rules.to_owned() },
                 Message::user(format!("{case:#}")),
             ],
-            max_tokens: spec.max_tokens.unwrap_or(REPLY_TOKENS[0]),
+            max_tokens,
             temperature: spec.temperature.or(Some(0.0)),
             ..Request::default()
         };
@@ -123,8 +125,8 @@ impl Judge<'_> {
                     continue;
                 }
                 Err(refusal) => {
-                    return Ok(Opinion {
-                        marks: Err(Unmarked::Unreadable),
+                    return Ok(JudgeOpinion {
+                        marks: Err(WhyUnmarked::Unreadable),
                         reason: refusal.to_string(),
                         dollars,
                     });
@@ -133,7 +135,7 @@ impl Judge<'_> {
             dollars += reply.dollars.unwrap_or(0.0);
             match (self.read(&reply), reply.finish) {
                 (Ok((marks, reason)), _) => {
-                    return Ok(Opinion { marks: Ok(marks), reason, dollars });
+                    return Ok(JudgeOpinion { marks: Ok(marks), reason, dollars });
                 }
                 (_, FinishReason::Length) if let Some(more) = longer.next() => {
                     request.max_tokens = more
@@ -146,28 +148,29 @@ impl Judge<'_> {
                         if finish == FinishReason::Length { " within its max_tokens" } else { "" };
                     let reason =
                         format!("{} gave no marks{how}: {}", spec.name, reply.turn.content);
-                    return Ok(Opinion { marks: Err(unmarked), reason, dollars });
+                    return Ok(JudgeOpinion { marks: Err(unmarked), reason, dollars });
                 }
             }
         }
     }
 
     /// A mark from 0 to 1 for each criterion, and the reason.
-    fn read(&self, reply: &Reply) -> Result<(Vec<f64>, String), Unmarked> {
+    fn read(&self, reply: &Reply) -> Result<(Vec<f64>, String), WhyUnmarked> {
         if reply.finish == FinishReason::Refused {
-            return Err(Unmarked::Refused);
+            return Err(WhyUnmarked::Refused);
         }
         let verdict = last_object(without_thinking(&reply.turn.content, &[])).ok();
-        let JudgeReply { reason, marks } =
-            verdict.filter(|_| reply.finish == FinishReason::Done).ok_or(Unmarked::Unreadable)?;
+        let JudgeReply { reason, marks } = verdict
+            .filter(|_| reply.finish == FinishReason::Done)
+            .ok_or(WhyUnmarked::Unreadable)?;
         let mark = |name: &String| {
             let (_, mark) =
                 marks.iter().find(|(given, _)| text::loosen(given) == text::loosen(name))?;
             text::of_value(mark).trim().trim_end_matches("/10").parse::<f64>().ok()
         };
-        let share = |name| match mark(name).ok_or(Unmarked::Unreadable)? {
+        let share = |name| match mark(name).ok_or(WhyUnmarked::Unreadable)? {
             mark @ 0.0..=TOP_MARK => Ok(mark / TOP_MARK),
-            _ => Err(Unmarked::OffScale),
+            _ => Err(WhyUnmarked::OffScale),
         };
         let shares = self.rubric.criteria.iter().map(|criterion| share(&criterion.name));
         Ok((shares.collect::<Result<_, _>>()?, reason.as_str().unwrap_or_default().to_owned()))

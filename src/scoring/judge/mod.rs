@@ -8,11 +8,11 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use self::ask::{Judge, Opinion};
-use super::rules::Rule;
-use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
+use self::ask::{Judge, JudgeOpinion};
+use super::rules::RuleScorer;
+use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
 use crate::config::{Criterion, Rubric};
-use crate::dataset::{AnyExpected, Expectations};
+use crate::dataset::{ExpectedValueRules, NoExpectedValueRules};
 use crate::error::{Result, gather};
 use crate::model::CallOrigin;
 use crate::stats::mean;
@@ -24,7 +24,7 @@ const FAILED_CHECK: &str = "\nIt fails the objective check.";
 pub struct JudgeScorer {
     pub rubric: Rubric,
     /// An answer that fails it scores the rubric's `cap` at most.
-    pub check: Option<Rule>,
+    pub check: Option<RuleScorer>,
 }
 
 #[async_trait(?Send)]
@@ -63,18 +63,18 @@ impl Scorer for JudgeScorer {
         format!("by a model judge, on {criteria}{}", check.unwrap_or_default())
     }
 
-    fn identity(&self) -> [Value; 2] {
+    fn identity(&self) -> ScorerIdentity {
         let Rubric { models, criteria, cap, .. } = &self.rubric;
         let models =
             models.iter().map(|model| (&model.name, model.temperature, &model.reasoning_effort));
-        [
-            json!([Vec::from_iter(models), criteria, cap]),
-            json!(self.check.as_ref().map(Rule::options_identity)),
-        ]
+        ScorerIdentity {
+            method: json!([Vec::from_iter(models), criteria, cap]),
+            rule: self.check.as_ref().map(RuleScorer::options_identity),
+        }
     }
 
-    fn expectations(&self) -> &dyn Expectations {
-        self.check.as_ref().map_or(&AnyExpected, Rule::expectations)
+    fn expectations(&self) -> &dyn ExpectedValueRules {
+        self.check.as_ref().map_or(&NoExpectedValueRules, RuleScorer::expectations)
     }
 
     fn traits(&self) -> ScorerTraits {
@@ -100,7 +100,7 @@ impl JudgeScorer {
     }
 }
 
-fn combine(rubric: &Rubric, opinions: &[Opinion]) -> Grade {
+fn combine(rubric: &Rubric, opinions: &[JudgeOpinion]) -> Grade {
     let nothing = vec![0.0; rubric.criteria.len()];
     let marks: Vec<_> =
         opinions.iter().map(|opinion| opinion.marks.clone().unwrap_or(nothing.clone())).collect();

@@ -2,8 +2,8 @@
 
 use serde_json::{Deserializer, Map, Value};
 
-use super::Rule;
-use super::number::Number;
+use super::RuleScorer;
+use super::number::ParsedNumber;
 use crate::scoring::expected::alternatives;
 use crate::text;
 use crate::types::Grade;
@@ -53,7 +53,7 @@ pub fn unknown_field(expected: &[&Value], fields: &[String]) -> Option<(usize, S
 }
 
 /// The share of the expected fields that are right, and a metric for each.
-pub fn grade(rule: &Rule, answer: &Value, expected: &Value) -> Grade {
+pub fn grade(rule: &RuleScorer, answer: &Value, expected: &Value) -> Grade {
     let (mut expected, fields) = (object(expected).unwrap_or_default(), &rule.options.fields);
     expected.retain(|name, _| fields.is_empty() || fields.contains(name));
     let answer = object(answer);
@@ -80,14 +80,14 @@ pub fn grade(rule: &Rule, answer: &Value, expected: &Value) -> Grade {
 }
 
 /// For `exact`: whether the two are the same JSON, however it is spaced and its keys ordered.
-pub fn is_equal(rule: &Rule, answer: &Value, expected: &Value) -> bool {
+pub fn is_equal(rule: &RuleScorer, answer: &Value, expected: &Value) -> bool {
     // The text "1.10" is no number.
     let is_json = |value: &Value| value.is_object() || value.is_array() || !expected.is_string();
     let pair = parsed(expected).filter(is_json).zip(parsed(answer));
     pair.is_some_and(|(wanted, given)| is_same(rule, &given, &wanted))
 }
 
-fn is_same(rule: &Rule, given: &Value, wanted: &Value) -> bool {
+fn is_same(rule: &RuleScorer, given: &Value, wanted: &Value) -> bool {
     match (given, wanted) {
         (Value::Array(given), Value::Array(wanted)) => {
             given.len() == wanted.len()
@@ -105,7 +105,7 @@ fn is_same(rule: &Rule, given: &Value, wanted: &Value) -> bool {
 }
 
 /// Looser than [`is_same`]: an answer may add fields, leave out a null, and quote a number.
-fn agrees(rule: &Rule, given: &Value, wanted: &Value) -> bool {
+fn agrees(rule: &RuleScorer, given: &Value, wanted: &Value) -> bool {
     match (given, wanted) {
         (Value::Array(given), Value::Array(wanted)) => {
             given.len() == wanted.len() && given.iter().zip(wanted).all(|(a, b)| agrees(rule, a, b))
@@ -131,8 +131,8 @@ fn agrees(rule: &Rule, given: &Value, wanted: &Value) -> bool {
     }
 }
 
-fn is_same_number(rule: &Rule, given: &Value, wanted: &Value) -> bool {
-    let number = |value: &Value| Number::whole(&text::of_value(value), rule.mark_in(value));
+fn is_same_number(rule: &RuleScorer, given: &Value, wanted: &Value) -> bool {
+    let number = |value: &Value| ParsedNumber::whole(&text::of_value(value), rule.mark_in(value));
     number(given)
         .zip(number(wanted))
         .is_some_and(|(number, wanted)| number.is(&wanted, &rule.tolerance))

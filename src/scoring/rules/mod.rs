@@ -15,13 +15,13 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 pub use self::json::object;
-use self::number::{Number, Tolerance};
+use self::number::{ParsedNumber, Tolerance};
 pub use self::set::labels_in;
 use super::expected::alternatives;
-use super::scorer::{Scorer, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
 use crate::config::{DecimalMark, DomainFile, RuleKind};
-use crate::dataset::{Columns, Expectations};
-use crate::error::{Context, Result};
+use crate::dataset::{ColumnNames, ExpectedValueRules};
+use crate::error::{ErrorContext, Result};
 use crate::stats::interval::ROUNDING;
 use crate::text;
 use crate::types::{Grade, Graded, TaskResult};
@@ -50,13 +50,13 @@ impl RuleOptions {
             fields: config.fields.clone(),
             case_sensitive: config.case_sensitive,
             decimal_mark: config.decimal_mark,
-            is_from_cells: matches!(expected, Some(Some(Columns::Several(_)))),
+            is_from_cells: matches!(expected, Some(Some(ColumnNames::Several(_)))),
         }
     }
 }
 
-/// A kind of kind, with its settings.
-pub struct Rule {
+/// A rule, with its settings.
+pub struct RuleScorer {
     kind: RuleKind,
     options: RuleOptions,
     /// Picks the part of an answer that is compared.
@@ -64,7 +64,7 @@ pub struct Rule {
     tolerance: Tolerance,
 }
 
-impl Rule {
+impl RuleScorer {
     pub fn new(kind: RuleKind, options: RuleOptions) -> Result<Self> {
         let pattern = options.pattern.as_deref().map(Regex::new).transpose();
         Ok(Self {
@@ -129,7 +129,7 @@ impl Rule {
             RuleKind::F1 => words::f1(&given, &wanted),
             RuleKind::Number => {
                 let [given, wanted] = [answer, expected]
-                    .map(|value| Number::last(&text::of_value(value), self.mark_in(value)));
+                    .map(|value| ParsedNumber::last(&text::of_value(value), self.mark_in(value)));
                 given
                     .zip(wanted)
                     .is_some_and(|(number, wanted)| number.is(&wanted, &self.tolerance))
@@ -164,7 +164,7 @@ impl Rule {
 }
 
 #[async_trait(?Send)]
-impl Scorer for Rule {
+impl Scorer for RuleScorer {
     async fn grade(&self, case: ScoringCase<'_>, _: &ScoringServices<'_>) -> Result<Graded> {
         Ok(Ok(self.score(case.answer, &case.task.expected)))
     }
@@ -207,11 +207,11 @@ impl Scorer for Rule {
         }
     }
 
-    fn identity(&self) -> [Value; 2] {
-        [json!("rule"), self.options_identity()]
+    fn identity(&self) -> ScorerIdentity {
+        ScorerIdentity { method: "rule".into(), rule: Some(self.options_identity()) }
     }
 
-    fn expectations(&self) -> &dyn Expectations {
+    fn expectations(&self) -> &dyn ExpectedValueRules {
         self
     }
 
@@ -231,7 +231,7 @@ impl Scorer for Rule {
     }
 }
 
-impl Expectations for Rule {
+impl ExpectedValueRules for RuleScorer {
     fn are_required(&self) -> bool {
         true
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::json::{self};
+use super::json;
 use crate::text::{self, regex};
 use crate::types::Grade;
 

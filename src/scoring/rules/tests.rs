@@ -3,13 +3,13 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Rule, RuleOptions};
+use super::{RuleOptions, RuleScorer};
 use crate::config::DecimalMark;
 use crate::config::RuleKind::{self, *};
-use crate::dataset::Expectations;
+use crate::dataset::ExpectedValueRules;
 
-fn rule(comparison: RuleKind) -> Rule {
-    Rule::new(comparison, RuleOptions::default()).unwrap()
+fn rule(comparison: RuleKind) -> RuleScorer {
+    RuleScorer::new(comparison, RuleOptions::default()).unwrap()
 }
 
 fn score(comparison: RuleKind, answer: impl Into<Value>, expected: impl Into<Value>) -> f64 {
@@ -185,7 +185,8 @@ fn json_keeps_text_as_text() {
             (r#"{"a": {"b": 1}}"#, r#"{"a": {}}"#, 0.0),
         ],
     );
-    let cells = Rule::new(Json, RuleOptions { is_from_cells: true, ..Default::default() }).unwrap();
+    let cells =
+        RuleScorer::new(Json, RuleOptions { is_from_cells: true, ..Default::default() }).unwrap();
     let expected = json!({"total": "12.50", "zip": "00501"});
     assert_eq!(cells.score(&json!({"total": 12.5, "zip": 501}), &expected).score, 0.5);
 }
@@ -226,13 +227,13 @@ fn what_cannot_be_checked_or_has_two_readings_is_refused() {
     let mixed = [&json!("2,5"), &json!("1,250")];
     assert_eq!(rule(Number).objection_among(&mixed).unwrap().0, 1);
     let fields = RuleOptions { fields: vec!["a".into(), "typo".into()], ..Default::default() };
-    assert!(Rule::new(Json, fields).unwrap().objection_among(&[&json!({"a": 1})]).is_some());
+    assert!(RuleScorer::new(Json, fields).unwrap().objection_among(&[&json!({"a": 1})]).is_some());
 }
 
 #[test]
 fn options() {
     let score = |comparison, options, answer: Value, expected: Value| {
-        Rule::new(comparison, options).unwrap().score(&answer, &expected).score
+        RuleScorer::new(comparison, options).unwrap().score(&answer, &expected).score
     };
     let usual = RuleOptions::default;
     assert_eq!(

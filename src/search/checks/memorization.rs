@@ -5,21 +5,21 @@
 
 use crate::error::Result;
 use crate::evaluate::EvalJob;
-use crate::search::runner::Runner;
+use crate::search::runner::CandidateRunner;
 use crate::stats::confirm::share_is_higher;
 use crate::store::ResultsFolder;
-use crate::types::{Candidate, Results, Split, Stage};
+use crate::types::{Candidate, Split, Stage, TaskResults};
 
 /// The most task runs that a suspicion may cost.
 const CONTROLS: usize = 20;
 
 /// Why the candidate is blocked, if it is. `results` are those of gate 1.
 pub async fn find(
-    runner: Runner<'_>,
+    runner: CandidateRunner<'_>,
     candidate: &Candidate,
-    results: &Results,
+    results: &TaskResults,
 ) -> Result<Option<String>> {
-    let Runner { record, evaluator } = runner;
+    let CandidateRunner { record, evaluator } = runner;
     let parent = record.results(&record.parent_of(candidate)?, Split::Search)?;
     let mut controls = evaluator.domain.tasks.shuffled(Split::Train);
     // The other half is left to learn from.
@@ -50,7 +50,7 @@ pub async fn find(
 }
 
 /// On how many tasks it was right with an answer that no reply held, and of how many.
-fn unaided(results: &Results) -> (usize, usize) {
+fn unaided(results: &TaskResults) -> (usize, usize) {
     let tasks = results.tasks();
     (tasks.iter().filter(|task| task.unaided && task.score >= 1.0).count(), tasks.len())
 }

@@ -12,7 +12,7 @@ mod rejection;
 
 pub use self::rejection::Rejection;
 use super::draft::Draft;
-use super::runner::Runner;
+use super::runner::CandidateRunner;
 use crate::error::Result;
 use crate::evaluate::EvalJob;
 use crate::history::History;
@@ -20,7 +20,7 @@ use crate::store::{FileTree, ResultsFolder};
 use crate::types::{Candidate, Outcome, Split, Stage};
 
 pub async fn check(
-    runner: Runner<'_>,
+    runner: CandidateRunner<'_>,
     candidate: &Candidate,
     draft: &Draft,
     parent: &FileTree,
@@ -70,7 +70,7 @@ fn inspect<'a>(
 
 /// Loads the harness and runs it on one train example. `None` if that works.
 async fn try_out(
-    runner: Runner<'_>,
+    runner: CandidateRunner<'_>,
     candidate: &Candidate,
     code: &FileTree,
 ) -> Result<Option<String>> {

@@ -3,13 +3,13 @@
 use crate::dataset::Task;
 use crate::error::Result;
 use crate::evaluate::EvalJob;
-use crate::search::runner::Runner;
+use crate::search::runner::CandidateRunner;
 use crate::store::ResultsFolder;
-use crate::types::{Candidate, Crash, Split, Stage, TaskResult};
+use crate::types::{Candidate, ProbeCrash, Split, Stage, TaskResult};
 
 /// A probe may be no input that the job could ever give, so a crash counts only if the parent
 /// survives the same one.
-pub async fn run(runner: Runner<'_>, candidate: &Candidate) -> Result<Vec<Crash>> {
+pub async fn run(runner: CandidateRunner<'_>, candidate: &Candidate) -> Result<Vec<ProbeCrash>> {
     // A probe is an input alone, with no environment to work in.
     if runner.evaluator.domain.has_environments() {
         return Ok(Vec::new());
@@ -38,7 +38,7 @@ pub async fn run(runner: Runner<'_>, candidate: &Candidate) -> Result<Vec<Crash>
     let failed = failures(candidate, &probes, "probes").await?;
     probes.retain(|probe| failed.iter().any(|result| result.id == probe.id));
     let excused = failures(&runner.record.parent_of(candidate)?, &probes, "probes/parent").await?;
-    let crash = |result: TaskResult| Crash {
+    let crash = |result: TaskResult| ProbeCrash {
         parent_too: excused.iter().any(|other| other.id == result.id),
         error: result.failure.map(|failure| failure.message).unwrap_or_default(),
         input: result.input,

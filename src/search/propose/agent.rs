@@ -6,34 +6,34 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use super::proposer::{ProposalContext, Proposer};
-use super::tries::{Tries, TryRequest};
+use super::tries::{DraftTrials, TryRequest};
 use crate::agent::{
-    AddressGuard, Agent, CustomTool, GaveUp, OptionalTools, Reach, Toolbox, Transcript, Visit, Web,
-    WebTools,
+    AddressGuard, Agent, CustomTool, GaveUp, OptionalTools, Toolbox, Transcript, WebAccess,
+    WebClient, WebTools, WebVisit,
 };
 use crate::config::Settings;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::history::HistoryQuery;
-use crate::model::{Connection, Model};
+use crate::model::{Model, ModelConnection};
 use crate::runtime::Env;
 use crate::sandbox::Jail;
 use crate::search::draft::Draft;
-use crate::search::runner::Runner;
-use crate::types::{Exposure, HistoryAccess, Stage};
+use crate::search::runner::CandidateRunner;
+use crate::types::{HeldOutExposure, HistoryAccess, Stage};
 
 const MAX_TURNS: usize = 40;
 
 pub struct AgentProposer {
-    model: Arc<Connection>,
+    model: Arc<ModelConnection>,
     jail: Jail,
     /// `None` under `--no-web`.
-    web: Option<Web>,
+    web: Option<WebClient>,
 }
 
 impl AgentProposer {
     pub fn new(
-        model: Option<Arc<Connection>>,
+        model: Option<Arc<ModelConnection>>,
         jail: Jail,
         settings: &Settings,
         env: &Env,
@@ -45,7 +45,8 @@ impl AgentProposer {
                     .into(),
             )
         })?;
-        let open_web = || Web::new(AddressGuard::new(Reach::Public, Vec::new(), env)?, env);
+        let open_web =
+            || WebClient::new(AddressGuard::new(WebAccess::Public, Vec::new(), env)?, env);
         Ok(Self { model, jail, web: (!settings.options.no_web).then(open_web).transpose()? })
     }
 }
@@ -54,7 +55,7 @@ impl AgentProposer {
 impl Proposer for AgentProposer {
     async fn propose(&self, context: &ProposalContext<'_>) -> Result<Draft> {
         let &ProposalContext {
-            runner: Runner { record, evaluator },
+            runner: CandidateRunner { record, evaluator },
             operator,
             spec,
             candidate,
@@ -63,8 +64,8 @@ impl Proposer for AgentProposer {
         let (workspace, history) = (&context.open_workspace()?, record.run.history_path());
         let model = Model::new(Arc::clone(&self.model), &record.meter);
         let ask = move |question: HistoryQuery| Ok(question.answer(&history)?.to_string());
-        let on_visit = |visit: Visit<'_>| {
-            if let Visit::Asking { tool, target } = visit {
+        let on_visit = |visit: WebVisit<'_>| {
+            if let WebVisit::Asking { tool, target } = visit {
                 record.run.record_visit(
                     &json!({"candidate": candidate.candidate_id, "tool": tool, "target": target}),
                 )?;
@@ -72,11 +73,11 @@ impl Proposer for AgentProposer {
             Ok(())
         };
         let custom = [
-            (record.manifest.settings.history == HistoryAccess::Full)
+            (record.manifest.options.history == HistoryAccess::Full)
                 .then(|| CustomTool::blocking("history", HistoryQuery::ABOUT, ask)),
             (spec.tries > 0).then(|| {
                 CustomTool::new("try", TryRequest::ABOUT, |asked| {
-                    Tries { context, workspace }.run(asked)
+                    DraftTrials { context, workspace }.run(asked)
                 })
             }),
         ];
@@ -107,9 +108,12 @@ impl Proposer for AgentProposer {
         Ok(context.take_draft(workspace, said))
     }
 
-    fn exposures(&self, domain: &Domain) -> Vec<Exposure> {
+    fn exposures(&self, domain: &Domain) -> Vec<HeldOutExposure> {
         Vec::from_iter(
-            domain.tasks.are_within(&self.jail.readable()).then_some(Exposure::TasksInSystemFolder),
+            domain
+                .tasks
+                .are_within(&self.jail.readable())
+                .then_some(HeldOutExposure::TasksInSystemFolder),
         )
     }
 }

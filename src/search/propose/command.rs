@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::coding_cli::{CodingCli, TurnReport};
 use super::proposer::{ProposalContext, Proposer};
-use super::tries::Tries;
+use super::tries::DraftTrials;
 use crate::agent::Workspace;
 use crate::config::Settings;
 use crate::domain::Domain;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::{AppContext, Project, redact};
 use crate::sandbox::{Jail, JailJob, JailOutput};
 use crate::search::draft::Draft;
 use crate::store::files;
 use crate::text;
-use crate::types::{Exposure, Stage};
+use crate::types::{HeldOutExposure, Stage};
 
 /// An assistant's output is its whole transcript.
 const KEPT_OUTPUT: usize = 8 << 20;
@@ -68,6 +68,9 @@ impl CommandProposer {
             let missing =
                 || Error::Input("this proposer needs proposer.command = [\"PROGRAM\", ...]".into());
             words.push(cli.ok_or_else(missing)?.name().to_owned());
+        }
+        if cli.is_some() && words.len() > 1 && settings.options.no_web {
+            context.events.warn("proposer.command replaces our flags, so --no-web does not reach it; forbid its web tools there");
         }
         for (place, word) in words.iter_mut().enumerate() {
             let beside = Some(domain.folder.join(&*word)).filter(|path| path.is_file());
@@ -130,7 +133,7 @@ impl CommandProposer {
         tokio::select! {
             finished = jail.run(job) => finished.map(|JailOutput { status, output }| CommandRecord { status, output: redact::all(&output).into_owned() }),
             reason = evaluator.meter.control.stopped() => Err(reason),
-            Err(fault) = Tries { context, workspace }.serve() => Err(fault),
+            Err(fault) = DraftTrials { context, workspace }.serve() => Err(fault),
         }
     }
 
@@ -143,7 +146,7 @@ impl CommandProposer {
         record: &Path,
     ) -> Result<CommandRecord> {
         let (evaluator, settings) =
-            (context.runner.evaluator, &context.runner.record.manifest.settings);
+            (context.runner.evaluator, &context.runner.record.manifest.options);
         let (config, ledger) = (&evaluator.domain.config.proposer, &evaluator.meter.ledger);
         // Half of what is left stays for scoring what the proposers write.
         let share =
@@ -156,10 +159,10 @@ impl CommandProposer {
             self.run(context, workspace, ours.chain(config.args.clone()).collect()).await?;
         let TurnReport { ending, tokens, dollars } = cli.read(&output, config.price);
         // With no bill, all that was reserved is booked.
-        tokens
-            .into_iter()
-            .zip([reserved])
-            .for_each(|(tokens, reserved)| reserved.settle(dollars, tokens));
+        match tokens {
+            Some(tokens) => reserved.settle(dollars, tokens),
+            None => drop(reserved),
+        }
         files::write(&record.with_extension("jsonl"), &output)?;
         match (ending, status) {
             (Ok(said), _) => Ok(CommandRecord { status: Some(0), output: said }),
@@ -197,11 +200,11 @@ impl Proposer for CommandProposer {
         Ok(context.take_draft(workspace, said))
     }
 
-    fn exposures(&self, domain: &Domain) -> Vec<Exposure> {
+    fn exposures(&self, domain: &Domain) -> Vec<HeldOutExposure> {
         let exposures = [
-            (domain.tasks.are_within(&self.jail.readable()), Exposure::TasksInSystemFolder),
-            (!self.jail.is_enforced(), Exposure::NoJail),
-            (domain.is_bundled(), Exposure::ProposerReadsBinary),
+            (domain.tasks.are_within(&self.jail.readable()), HeldOutExposure::TasksInSystemFolder),
+            (!self.jail.is_enforced(), HeldOutExposure::NoJail),
+            (domain.is_bundled(), HeldOutExposure::ProposerReadsBinary),
         ];
         exposures.into_iter().filter_map(|(applies, by)| applies.then_some(by)).collect()
     }

@@ -7,7 +7,7 @@ use cap_std::fs::Dir;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 
 pub const POLL: Duration = Duration::from_millis(100);
 

@@ -6,11 +6,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::proposer::{ProposalContext, Proposer};
-use super::tries::Tries;
+use super::tries::DraftTrials;
 use crate::domain::Domain;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::search::draft::Draft;
-use crate::types::Exposure;
+use crate::types::HeldOutExposure;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -41,13 +41,13 @@ impl Proposer for ManualProposer {
             };
             tokio::select! {
                 handed_in = wait => handed_in?,
-                Err(fault) = Tries { context, workspace }.serve() => return Err(fault),
+                Err(fault) = DraftTrials { context, workspace }.serve() => return Err(fault),
             }
         }
         Ok(context.take_draft(workspace, Ok(String::new())))
     }
 
-    fn exposures(&self, _: &Domain) -> Vec<Exposure> {
-        vec![Exposure::ManualProposer]
+    fn exposures(&self, _: &Domain) -> Vec<HeldOutExposure> {
+        vec![HeldOutExposure::ManualProposer]
     }
 }

@@ -30,7 +30,7 @@ pub use self::tuner::TunerProposer;
 use crate::config::Settings;
 use crate::domain::Domain;
 use crate::error::Result;
-use crate::model::Connection;
+use crate::model::ModelConnection;
 use crate::runtime::AppContext;
 use crate::sandbox::Jail;
 use crate::types::ProposerKind;
@@ -39,7 +39,7 @@ use crate::types::ProposerKind;
 pub async fn open_proposer(
     settings: &Settings,
     domain: &Domain,
-    model: Option<Arc<Connection>>,
+    model: Option<Arc<ModelConnection>>,
     owner: &str,
     context: &AppContext,
 ) -> Result<Box<dyn Proposer>> {

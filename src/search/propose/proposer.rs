@@ -9,12 +9,12 @@ use crate::agent::Workspace;
 use crate::domain::Domain;
 use crate::error::Result;
 use crate::runtime::redact;
-use crate::search::briefing::Briefing;
+use crate::search::briefing::AgentPrompts;
 use crate::search::draft::Draft;
 use crate::search::operator::Operator;
-use crate::search::runner::Runner;
+use crate::search::runner::CandidateRunner;
 use crate::store::{FileTree, files};
-use crate::types::{Candidate, Exposure, ProposalSpec};
+use crate::types::{Candidate, HeldOutExposure, ProposalSpec};
 use crate::{template, text};
 
 #[async_trait(?Send)]
@@ -23,16 +23,16 @@ pub trait Proposer {
     async fn propose(&self, context: &ProposalContext<'_>) -> Result<Draft>;
 
     /// The ways in which it could reach the held-out tasks.
-    fn exposures(&self, _domain: &Domain) -> Vec<Exposure> {
+    fn exposures(&self, _domain: &Domain) -> Vec<HeldOutExposure> {
         Vec::new()
     }
 }
 
 /// One proposer's work on one candidate.
 pub struct ProposalContext<'a> {
-    pub runner: Runner<'a>,
+    pub runner: CandidateRunner<'a>,
     pub operator: &'a Operator,
-    pub briefing: &'a Briefing,
+    pub briefing: &'a AgentPrompts,
     pub spec: &'a ProposalSpec,
     pub candidate: &'a Candidate,
     /// The files that it starts from.

@@ -15,10 +15,10 @@ use crate::dataset::Task;
 use crate::error::{Error, Result};
 use crate::evaluate::EvalJob;
 use crate::search::checks::frozen;
-use crate::search::runner::Runner;
+use crate::search::runner::CandidateRunner;
 use crate::store::{FileTree, ResultsFolder, files};
 use crate::text;
-use crate::types::{HistoryAccess, Results, Split, Stage, TaskResult};
+use crate::types::{HistoryAccess, Split, Stage, TaskResult, TaskResults};
 
 const DEFAULT_COUNT: usize = 5;
 
@@ -49,12 +49,12 @@ impl TryRequest {
 }
 
 #[derive(Clone, Copy)]
-pub struct Tries<'a> {
+pub struct DraftTrials<'a> {
     pub context: &'a ProposalContext<'a>,
     pub workspace: &'a Workspace,
 }
 
-impl Tries<'_> {
+impl DraftTrials<'_> {
     /// An [`Error::Input`] is the proposer's to mend.
     pub async fn run(self, asked: TryRequest) -> Result<String> {
         let (runner, split) = (self.context.runner, asked.split());
@@ -92,7 +92,7 @@ impl Tries<'_> {
     }
 
     fn draft_code(self) -> Result<FileTree> {
-        let Runner { record, evaluator } = self.context.runner;
+        let CandidateRunner { record, evaluator } = self.context.runner;
         let code = self.context.read_code(self.workspace).map_err(Error::Input)?;
         let breach = frozen::breach(
             &code,
@@ -141,12 +141,17 @@ impl Tries<'_> {
         Ok(self.context.spec.tries.saturating_sub(used.sum::<Result<usize>>()?))
     }
 
-    fn describe(self, results: &Results, folder: &ResultsFolder, split: Split) -> Result<String> {
+    fn describe(
+        self,
+        results: &TaskResults,
+        folder: &ResultsFolder,
+        split: Split,
+    ) -> Result<String> {
         let record = self.context.runner.record;
         let parent = record.results(&record.candidate(self.context.spec.parent)?, Split::Search)?;
         let parent =
-            if split == Split::Search { parent.also_in(results) } else { Results::default() };
-        let mean = |results: &Results| {
+            if split == Split::Search { parent.also_in(results) } else { TaskResults::default() };
+        let mean = |results: &TaskResults| {
             results.metrics().map(|metrics| {
                 format!("{:.3} at {:.0} tokens a task", metrics.score, metrics.tokens)
             })
@@ -169,7 +174,7 @@ impl Tries<'_> {
             )
         };
         // A try must show no more than the history does.
-        let in_full = record.manifest.settings.history == HistoryAccess::Full;
+        let in_full = record.manifest.options.history == HistoryAccess::Full;
         said.extend(results.tasks().iter().filter(|_| in_full).map(line));
         Ok(said)
     }

@@ -6,14 +6,16 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::history::HistoryQuery;
-use crate::search::runner::Runner;
+use crate::search::runner::CandidateRunner;
 use crate::store::FileTree;
 use crate::store::files::{self, Durability};
 use crate::types::HistoryAccess;
 
 /// The folder that this iteration's proposers see as `history/`.
-pub fn visible_history(Runner { record, evaluator }: Runner<'_>) -> Result<PathBuf> {
-    let (access, full) = (record.manifest.settings.history, record.run.history_path());
+pub fn visible_history(
+    CandidateRunner { record, evaluator }: CandidateRunner<'_>,
+) -> Result<PathBuf> {
+    let (access, full) = (record.manifest.options.history, record.run.history_path());
     let folder = record.run.work_path().join("view");
     if access == HistoryAccess::Full || folder.exists() {
         return Ok(if access == HistoryAccess::Full { full } else { folder });

@@ -10,7 +10,7 @@ use crate::types::{Candidate, CandidateId};
 const COMPLEMENT_SHARE: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Aim {
+pub enum ProposalAim {
     Best,
     Fresh,
     Cheap,
@@ -18,7 +18,7 @@ pub enum Aim {
     Merge { wins: usize, other: CandidateId },
 }
 
-impl Aim {
+impl ProposalAim {
     pub fn wording(self) -> String {
         match self {
             Self::Best => "Raise the best score, by removing the cause of the most lost points. If none are lost, keep the score and better the other objectives.".to_owned(),
@@ -51,22 +51,22 @@ pub fn choose_aims(
     known: &AimInputs<'_>,
     iteration: usize,
     count: usize,
-) -> Vec<(Aim, CandidateId)> {
+) -> Vec<(ProposalAim, CandidateId)> {
     let Some(best) = known.parents.first().map(|best| best.candidate_id) else {
-        return vec![(Aim::Best, CandidateId::FIRST_SEED); count];
+        return vec![(ProposalAim::Best, CandidateId::FIRST_SEED); count];
     };
-    let mut others = vec![(Aim::Fresh, known.baseline)];
+    let mut others = vec![(ProposalAim::Fresh, known.baseline)];
     if known.has_cost_objective {
         // A seed may be cheap only because it does not do the job.
         let cheapest = known.parents.iter().rfind(|parent| !parent.is_seed());
-        others.push((Aim::Cheap, cheapest.map_or(best, |parent| parent.candidate_id)));
+        others.push((ProposalAim::Cheap, cheapest.map_or(best, |parent| parent.candidate_id)));
     }
     if let Some((wins, other)) = complement(known.scores, best) {
-        others.push((Aim::Merge { wins, other }, best));
-        others.push((Aim::Complement { wins, best }, other));
+        others.push((ProposalAim::Merge { wins, other }, best));
+        others.push((ProposalAim::Complement { wins, best }, other));
     }
     let turns = others.into_iter().cycle().skip((iteration - 1) * (count - 1));
-    [(Aim::Best, best)].into_iter().chain(turns).take(count).collect()
+    [(ProposalAim::Best, best)].into_iter().chain(turns).take(count).collect()
 }
 
 /// The candidate that wins the most tasks from `best`, and how many.
@@ -97,11 +97,11 @@ mod tests {
             has_cost_objective: false,
         };
         let aims = [1, 2, 3].map(|iteration| choose_aims(&known, iteration, 2));
-        assert!(aims.iter().all(|aims| aims[0] == (Aim::Best, best)));
+        assert!(aims.iter().all(|aims| aims[0] == (ProposalAim::Best, best)));
         let others = [
-            (Aim::Fresh, seed),
-            (Aim::Merge { wins: 1, other: seed }, best),
-            (Aim::Complement { wins: 1, best }, seed),
+            (ProposalAim::Fresh, seed),
+            (ProposalAim::Merge { wins: 1, other: seed }, best),
+            (ProposalAim::Complement { wins: 1, best }, seed),
         ];
         assert_eq!(aims.map(|aims| aims[1]), others);
     }

@@ -4,16 +4,17 @@
 //! depends neither on which task finished first nor on a resume.
 
 use crate::stats::{best_case, looks};
-use crate::types::{CandidateId, Direction, Objectives, Results, TaskResult};
+use crate::types::{
+    COST_NAMES, CandidateId, ObjectiveDirection, Objectives, TaskResult, TaskResults,
+};
 
 /// A saving under this share of the rival's cost earns no place on the frontier.
 const MIN_SAVING: f64 = 0.05;
-const COSTS: [&str; 3] = ["tokens", "dollars", "seconds"];
 
 pub struct EarlyStop<'a> {
     /// The ids of the search tasks, in the order that they run.
     pub order: Vec<String>,
-    pub rivals: Vec<(CandidateId, Results)>,
+    pub rivals: Vec<(CandidateId, TaskResults)>,
     pub objectives: &'a Objectives,
 }
 
@@ -27,7 +28,7 @@ pub enum CutDecision {
 }
 
 impl EarlyStop<'_> {
-    pub fn decide(&self, results: &Results) -> CutDecision {
+    pub fn decide(&self, results: &TaskResults) -> CutDecision {
         for count in looks(self.order.len()).filter(|_| !self.rivals.is_empty()) {
             let seen = results.on(self.order[..count].iter().map(String::as_str));
             if seen.tasks().len() < count {
@@ -42,7 +43,7 @@ impl EarlyStop<'_> {
         CutDecision::GoOn(self.order.len())
     }
 
-    fn is_hopeless(&self, seen: &Results, rival: &Results) -> bool {
+    fn is_hopeless(&self, seen: &TaskResults, rival: &TaskResults) -> bool {
         self.objectives.iter().all(|(name, &direction)| {
             self.cannot_lead(seen, rival, name, direction).unwrap_or(false)
         })
@@ -51,15 +52,15 @@ impl EarlyStop<'_> {
     /// `None` for a figure that tasks do not have one by one.
     fn cannot_lead(
         &self,
-        seen: &Results,
-        rival: &Results,
+        seen: &TaskResults,
+        rival: &TaskResults,
         name: &str,
-        direction: Direction,
+        direction: ObjectiveDirection,
     ) -> Option<bool> {
         let merit = |task: &TaskResult| task.figure(name).map(|value| direction.merit(Some(value)));
         let lead = seen.paired_diff(rival, merit)?;
         let (seen, total) = (seen.tasks().len(), self.order.len());
-        if COSTS.contains(&name) {
+        if COST_NAMES.contains(&name) {
             return Some(
                 best_case(lead, seen, total, 0.0) <= MIN_SAVING * rival.metrics()?.get(name)?,
             );

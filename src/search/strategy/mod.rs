@@ -10,8 +10,8 @@ mod size;
 mod tuner;
 mod verify;
 
-pub use self::aims::{Aim, AimInputs, choose_aims};
+pub use self::aims::{AimInputs, ProposalAim, choose_aims};
 pub use self::cut::{CutDecision, EarlyStop};
-pub use self::size::{IterationSize, Room};
-pub use self::tuner::{Tunable, choose_settings};
+pub use self::size::{BudgetRoom, IterationSize};
+pub use self::tuner::{TunableCode, choose_settings};
 pub use self::verify::{GateResults, doubt, next_to_verify};

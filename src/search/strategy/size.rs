@@ -1,6 +1,6 @@
 //! How much of an iteration the caps leave room for.
 
-use crate::error::{Cap, Result};
+use crate::error::{Result, SpendingCap};
 use crate::stats::interval::ROUNDING;
 
 /// Task runs that a candidate may need beside gate 1's own: the check, and a reviewer's probes.
@@ -8,7 +8,7 @@ const CHECKS: f64 = 6.0;
 
 /// How many times gate 1 still fits under each cap.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct BudgetRoom {
     by_dollars: f64,
     by_task_runs: f64,
     task_runs_each: f64,
@@ -24,7 +24,7 @@ pub struct IterationSize {
     pub tries: usize,
 }
 
-impl Room {
+impl BudgetRoom {
     /// `dollars` and `task_runs` are what is free of each cap. One task costs `task_cost` dollars.
     pub fn new(
         dollars: Option<f64>,
@@ -42,10 +42,14 @@ impl Room {
     }
 
     /// As much of `wanted` as fits. A proposal that could never be scored is not worth paying for.
-    pub fn fit(self, wanted: IterationSize) -> Result<IterationSize, Cap> {
+    pub fn fit(self, wanted: IterationSize) -> Result<IterationSize, SpendingCap> {
         let room = self.by_dollars.min(self.by_task_runs);
         if room < 1.0 {
-            return Err(if self.by_dollars < 1.0 { Cap::Dollars } else { Cap::TaskRuns });
+            return Err(if self.by_dollars < 1.0 {
+                SpendingCap::Dollars
+            } else {
+                SpendingCap::TaskRuns
+            });
         }
         let proposals = wanted.proposals.min(room as usize);
         let polish = wanted.polish.min(room as usize - proposals);
@@ -68,13 +72,13 @@ mod tests {
     #[test]
     fn proposals_come_first_and_tries_get_what_is_left() {
         let fit = |task_runs| {
-            Room::new(None, Some(task_runs), 14, 0.0).fit(IterationSize {
+            BudgetRoom::new(None, Some(task_runs), 14, 0.0).fit(IterationSize {
                 proposals: 2,
                 polish: 1,
                 tries: 20,
             })
         };
         assert_eq!(fit(50), Ok(IterationSize { proposals: 2, polish: 0, tries: 5 }));
-        assert_eq!(fit(19), Err(Cap::TaskRuns));
+        assert_eq!(fit(19), Err(SpendingCap::TaskRuns));
     }
 }

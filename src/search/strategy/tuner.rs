@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::error::Result;
 use crate::history::History;
-use crate::stats::{Surrogate, mean};
+use crate::stats::{SurrogateModel, mean};
 use crate::types::{Candidate, CandidateId, Knob, Metrics, Objectives, Outcome, ProposalSpec};
 
 /// Predicting takes memory in the square of this.
@@ -26,19 +26,19 @@ const COST_WEIGHT: f64 = 0.5;
 type Setting = Vec<usize>;
 
 /// Candidates that differ only in their knobs.
-struct Family<'a> {
+struct KnobFamily<'a> {
     parent: &'a Candidate,
     knobs: Vec<Knob>,
     pool: Vec<Setting>,
     is_tried: Vec<bool>,
-    score: Surrogate,
+    score: SurrogateModel,
     /// Of the logarithm of tokens.
-    tokens: Surrogate,
+    tokens: SurrogateModel,
     spread: f64,
 }
 
 /// A candidate's code, as the tuner sees it.
-pub struct Tunable {
+pub struct TunableCode {
     /// The hash of all but its knobs.
     pub family: String,
     /// Its `knobs.json`.
@@ -48,12 +48,12 @@ pub struct Tunable {
 /// A proposal for each id while untried settings last, or why there are none.
 pub fn choose_settings(
     history: &History,
-    tunables: &BTreeMap<CandidateId, Tunable>,
+    tunables: &BTreeMap<CandidateId, TunableCode>,
     objectives: &Objectives,
     ids: impl Iterator<Item = CandidateId>,
 ) -> Result<Vec<ProposalSpec>, String> {
     let members = history.all().iter().filter_map(|candidate| {
-        let Tunable { family, values } = tunables.get(&candidate.candidate_id)?;
+        let TunableCode { family, values } = tunables.get(&candidate.candidate_id)?;
         Some((family, candidate, values))
     });
     let members: Vec<_> = members.collect();
@@ -64,7 +64,7 @@ pub fn choose_settings(
         if let Some((hash, ..)) = own.filter(|(hash, ..)| !seen.contains(&hash)) {
             seen.push(hash);
             let kin = members.iter().filter(|(other, ..)| other == hash);
-            families.extend(Family::new(
+            families.extend(KnobFamily::new(
                 parent,
                 &kin.map(|(_, candidate, values)| (*candidate, *values)).collect::<Vec<_>>(),
             ));
@@ -91,7 +91,7 @@ pub fn choose_settings(
     }
 }
 
-impl<'a> Family<'a> {
+impl<'a> KnobFamily<'a> {
     /// Each member comes with its `knobs.json`. `None` if there are no knobs.
     fn new(parent: &'a Candidate, members: &[(&Candidate, &Map<String, Value>)]) -> Option<Self> {
         let knobs = declared(parent, members);
@@ -116,9 +116,9 @@ impl<'a> Family<'a> {
         let variance = mean(measured.iter().map(|(_, metrics)| (metrics.score - centre).powi(2)));
         // Until scores differ, guess that knobs move them by a fair part of their size.
         let spread = variance.unwrap_or(0.0).sqrt().max(centre.abs() / 4.0).max(0.1);
-        let mut score = Surrogate::new(&pool, centre, spread);
+        let mut score = SurrogateModel::new(&pool, centre, spread);
         let usual = mean(measured.iter().map(|(_, metrics)| log_tokens(metrics))).unwrap_or(0.0);
-        let mut tokens = Surrogate::new(&pool, usual, 1.0);
+        let mut tokens = SurrogateModel::new(&pool, usual, 1.0);
         for &(setting, metrics) in &measured {
             // All were scored on the same tasks, so much of their error is shared.
             score.observe(setting, metrics.score, metrics.score_error.unwrap_or(0.0) / 2.0);

@@ -2,11 +2,11 @@
 
 use crate::history::History;
 use crate::stats::confirm;
-use crate::types::{CandidateId, Objectives, Outcome, Results, TaskResult};
+use crate::types::{CandidateId, Objectives, Outcome, TaskResult, TaskResults};
 
 pub struct GateResults {
-    pub search: Results,
-    pub validation: Results,
+    pub search: TaskResults,
+    pub validation: TaskResults,
 }
 
 /// The best on the frontier that gate 2 has not seen.

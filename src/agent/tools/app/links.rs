@@ -9,7 +9,7 @@ use scraper::Html;
 use url::Url;
 
 use super::ends_in;
-use crate::agent::browser::Site;
+use crate::agent::browser::LocalSite;
 use crate::agent::web::select;
 
 /// A comment, or else a link in one of its three spellings.
@@ -18,7 +18,7 @@ static STYLE_LINK: LazyLock<Option<Regex>> = LazyLock::new(|| {
         .ok()
 });
 
-pub fn broken_in_page(name: &str, page: &Html, site: &Site) -> Vec<String> {
+pub fn broken_in_page(name: &str, page: &Html, site: &LocalSite) -> Vec<String> {
     let mut links = BTreeSet::new();
     for element in select(page.root_element(), "*:not(base)") {
         links.extend(["href", "src", "poster"].iter().filter_map(|name| element.attr(name)));
@@ -32,7 +32,7 @@ pub fn broken_in_page(name: &str, page: &Html, site: &Site) -> Vec<String> {
     broken(name, base.unwrap_or_default(), links, site)
 }
 
-pub fn broken_in_style(name: &str, source: &str, site: &Site) -> Vec<String> {
+pub fn broken_in_style(name: &str, source: &str, site: &LocalSite) -> Vec<String> {
     broken(name, "", style_links(source).collect(), site)
 }
 
@@ -41,12 +41,12 @@ fn style_links(style: &str) -> impl Iterator<Item = &str> {
     matches.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()))
 }
 
-fn broken(name: &str, base: &str, links: BTreeSet<&str>, site: &Site) -> Vec<String> {
-    let base = Url::parse(&Site::address(name)).and_then(|own| own.join(base));
+fn broken(name: &str, base: &str, links: BTreeSet<&str>, site: &LocalSite) -> Vec<String> {
+    let base = Url::parse(&LocalSite::address(name)).and_then(|own| own.join(base));
     let check = |link: &str| {
         let url = base.as_ref().ok()?.join(link).ok()?;
-        url.as_str().starts_with(Site::origin()).then_some(())?;
-        let Some((path, bytes)) = site.get(&Site::path(&url)) else {
+        url.as_str().starts_with(LocalSite::origin()).then_some(())?;
+        let Some((path, bytes)) = site.get(&LocalSite::path(&url)) else {
             return Some(format!("`{link}` leads to no file"));
         };
         let part = percent_decode_str(url.fragment()?).decode_utf8_lossy();
@@ -72,7 +72,7 @@ mod tests {
 
     #[test]
     fn links_are_resolved_as_a_browser_would() {
-        let site = Site::new(|path| {
+        let site = LocalSite::new(|path| {
             ["docs/index.html", "a b.png"].contains(&path).then(|| b"<p id='here'>".to_vec())
         });
         let page = Html::parse_document(

@@ -13,9 +13,9 @@ use serde::Deserialize;
 use super::path::WorkspacePath;
 use super::site::workspace_site;
 use super::tool::ToolError;
-use crate::agent::browser::{Browser, BrowserError, Site, Viewport};
+use crate::agent::browser::{Browser, BrowserError, LocalSite, Viewport};
 use crate::agent::workspace::Workspace;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::text;
 
 pub const NAME: &str = "evaluate_app";
@@ -37,7 +37,7 @@ pub struct EvaluateApp {
 }
 
 #[derive(Default)]
-struct Findings {
+struct AppFindings {
     errors: Vec<String>,
     warnings: Vec<String>,
     unchecked: Vec<String>,
@@ -63,7 +63,7 @@ impl EvaluateApp {
         let (site, workspace) = (workspace_site(workspace, &folder.shown), workspace.clone());
         let served = site.clone();
         let read = tokio::task::spawn_blocking(move || {
-            let mut findings = Findings::default();
+            let mut findings = AppFindings::default();
             let sources = AppSources::read(&workspace, &folder.shown, &mut findings)?;
             self.check_files(&sources, &served, &mut findings);
             Ok::<_, ToolError>((sources, findings))
@@ -76,7 +76,7 @@ impl EvaluateApp {
         Ok(text::shorten(&findings.report(&sources), room).into_owned())
     }
 
-    fn check_files(self, sources: &AppSources, site: &Site, findings: &mut Findings) {
+    fn check_files(self, sources: &AppSources, site: &LocalSite, findings: &mut AppFindings) {
         for name in self.expected_files.unwrap_or(vec!["index.html".to_owned()]) {
             match site.get(&name) {
                 None => findings.errors.push(format!("{name} is missing")),
@@ -102,9 +102,9 @@ impl EvaluateApp {
 
 async fn check_in_browser(
     sources: &AppSources,
-    site: &Site,
+    site: &LocalSite,
     browser: &Browser,
-    findings: &mut Findings,
+    findings: &mut AppFindings,
 ) -> Result<(), BrowserError> {
     let (names, scripts): (Vec<_>, Vec<_>) = sources.scripts().unzip();
     for (name, error) in names.iter().zip(browser.syntax_errors(&scripts).await?) {
@@ -117,7 +117,7 @@ async fn check_in_browser(
             findings.unchecked.push(format!("console errors of {name} and the pages after it"));
             break;
         }
-        match browser.open(&Site::address(name), Some(site.clone()), PHONE).await {
+        match browser.open(&LocalSite::address(name), Some(site.clone()), PHONE).await {
             Ok(view) => {
                 findings.errors.extend(
                     view.problems
@@ -137,7 +137,11 @@ async fn check_in_browser(
 }
 
 impl AppSources {
-    fn read(workspace: &Workspace, root: &str, findings: &mut Findings) -> Result<Self, ToolError> {
+    fn read(
+        workspace: &Workspace,
+        root: &str,
+        findings: &mut AppFindings,
+    ) -> Result<Self, ToolError> {
         let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
         while let Some(folder) = folders.pop() {
             for child in WorkspacePath::find(workspace, &folder)?.children(workspace)? {
@@ -180,7 +184,7 @@ fn ends_in(name: &str, endings: &[&str]) -> bool {
         .is_some_and(|extension| endings.iter().any(|end| extension.eq_ignore_ascii_case(end)))
 }
 
-impl Findings {
+impl AppFindings {
     fn report(&self, sources: &AppSources) -> String {
         let verdict = match (self.errors.len(), self.unchecked.len()) {
             (0, 0) => "PASSED",

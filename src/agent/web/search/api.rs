@@ -3,11 +3,11 @@
 use scraper::Html;
 use serde_json::Value;
 
-use super::{Hit, SearchError, SearchResponse, Service, items};
+use super::{SearchError, SearchHit, SearchResponse, SearchService, items};
 use crate::agent::web::markdown::words;
 use crate::error::Result;
 
-pub async fn searxng(service: &Service, query: &str) -> Result<Vec<Hit>, SearchError> {
+pub async fn searxng(service: &SearchService, query: &str) -> Result<Vec<SearchHit>, SearchError> {
     let reply =
         SearchResponse::to(service.get("search", &[("q", query), ("format", "json")])).await?;
     if reply.status == 403 {
@@ -24,7 +24,11 @@ pub async fn searxng(service: &Service, query: &str) -> Result<Vec<Hit>, SearchE
     }
 }
 
-pub async fn brave(service: &Service, key: &str, query: &str) -> Result<Vec<Hit>, SearchError> {
+pub async fn brave(
+    service: &SearchService,
+    key: &str,
+    query: &str,
+) -> Result<Vec<SearchHit>, SearchError> {
     let request = service.get("res/v1/web/search", &[("q", query)]);
     let reply = SearchResponse::to(request.header("x-subscription-token", key)).await?;
     if matches!(reply.status.as_u16(), 401 | 422) {
@@ -34,14 +38,14 @@ pub async fn brave(service: &Service, key: &str, query: &str) -> Result<Vec<Hit>
     Ok(hits(&reply.json()?["web"]["results"], "description"))
 }
 
-fn hits(results: &Value, snippet: &str) -> Vec<Hit> {
+fn hits(results: &Value, snippet: &str) -> Vec<SearchHit> {
     // Matching words come wrapped in tags.
     let plain = |html: &Value| {
         words(Html::parse_fragment(html.as_str().unwrap_or_default()).root_element())
     };
     let hit = |result: &Value| {
         let url = result["url"].as_str()?.to_owned();
-        Some(Hit { title: plain(&result["title"]), url, snippet: plain(&result[snippet]) })
+        Some(SearchHit { title: plain(&result["title"]), url, snippet: plain(&result[snippet]) })
     };
     items(results).filter_map(hit).collect()
 }

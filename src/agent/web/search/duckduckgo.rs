@@ -3,11 +3,11 @@
 use scraper::{ElementRef, Html};
 use url::{Url, form_urlencoded};
 
-use super::{Hit, SearchError, SearchResponse, Service};
+use super::{SearchError, SearchHit, SearchResponse, SearchService};
 use crate::agent::web::markdown::{select, words};
 use crate::error::Result;
 
-pub async fn search(service: &Service, query: &str) -> Result<Vec<Hit>, SearchError> {
+pub async fn search(service: &SearchService, query: &str) -> Result<Vec<SearchHit>, SearchError> {
     // A word that starts with `!` would redirect to another site.
     let query: Vec<_> = query.split_whitespace().map(|word| word.trim_start_matches('!')).collect();
     let form =
@@ -20,7 +20,7 @@ pub async fn search(service: &Service, query: &str) -> Result<Vec<Hit>, SearchEr
 }
 
 /// It goes by elements, not by words: the page echoes the query.
-fn read(html: &str, is_held_up: bool) -> Result<Vec<Hit>, SearchError> {
+fn read(html: &str, is_held_up: bool) -> Result<Vec<SearchHit>, SearchError> {
     let page = Html::parse_document(html);
     let has = |selector| !select(page.root_element(), selector).is_empty();
     let results =
@@ -37,11 +37,11 @@ fn read(html: &str, is_held_up: bool) -> Result<Vec<Hit>, SearchError> {
     }
 }
 
-fn hit(result: ElementRef<'_>) -> Option<Hit> {
+fn hit(result: ElementRef<'_>) -> Option<SearchHit> {
     let link = *select(result, "a.result__a, h2 a").first()?;
     let url = Url::parse("https://duckduckgo.com").ok()?.join(link.attr("href")?).ok()?;
     let unwrapped = url.query_pairs().find(|(name, _)| name == "uddg");
-    Some(Hit {
+    Some(SearchHit {
         title: words(link),
         url: unwrapped.map_or(url.to_string(), |(_, target)| target.into_owned()),
         snippet: select(result, ".result__snippet").pop().map(words).unwrap_or_default(),
@@ -61,7 +61,7 @@ mod tests {
               <a class="result__snippet">About <b>tides</b></a></div></div>"#;
         let [title, url, snippet] =
             ["A", "https://a.example/?x=1", "About tides"].map(String::from);
-        assert_eq!(read(html, false), Ok(vec![Hit { title, url, snippet }]));
+        assert_eq!(read(html, false), Ok(vec![SearchHit { title, url, snippet }]));
     }
 
     #[test]

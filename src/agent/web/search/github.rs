@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Hit, SearchError, SearchResponse, Service, items};
+use super::{SearchError, SearchHit, SearchResponse, SearchService, items};
 use crate::error::Result;
 use crate::text;
 
@@ -14,12 +14,12 @@ const FILLER: [&str; 10] =
     ["who", "who's", "is", "was", "about", "on", "github", "profile", "user", "developer"];
 
 #[derive(Debug, PartialEq)]
-pub enum Person {
+pub enum GitHubProfile {
     Handle(String),
     Name(String),
 }
 
-impl Person {
+impl GitHubProfile {
     pub fn named_by(query: &str) -> Option<Self> {
         let bare = query.split_whitespace().map(|word| word.trim_matches(['"', '\'', '?', ',']));
         let (filler, words): (Vec<_>, Vec<_>) =
@@ -42,7 +42,10 @@ impl Person {
         }
     }
 
-    pub(super) async fn look_up(self, github: &Service) -> Result<Vec<Hit>, SearchError> {
+    pub(super) async fn look_up(
+        self,
+        github: &SearchService,
+    ) -> Result<Vec<SearchHit>, SearchError> {
         let handles = match self {
             Self::Handle(handle) => vec![handle],
             Self::Name(name) => {
@@ -72,12 +75,12 @@ fn is_handle(word: &str) -> bool {
         && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
-fn profile(handle: &str, user: &Value) -> Hit {
+fn profile(handle: &str, user: &Value) -> SearchHit {
     let facts = ["name", "bio", "company", "location", "blog", "public_repos", "followers"]
         .into_iter()
         .filter(|&field| !user[field].is_null() && user[field] != "")
         .map(|field| format!("{field}: {}", text::of_value(&user[field])));
-    Hit {
+    SearchHit {
         title: format!("{handle} on GitHub"),
         url: user["html_url"]
             .as_str()
@@ -93,13 +96,21 @@ mod tests {
     #[test]
     fn only_a_name_or_a_handle_is_looked_up() {
         for query in ["ada-l", "Who is ada-l?", "blog posts by @ada-l", "github.com/ada-l"] {
-            assert_eq!(Person::named_by(query), Some(Person::Handle("ada-l".into())), "{query}");
+            assert_eq!(
+                GitHubProfile::named_by(query),
+                Some(GitHubProfile::Handle("ada-l".into())),
+                "{query}"
+            );
         }
         for query in ["\"Zoë Quill\"", "who is Zoë Quill"] {
-            assert_eq!(Person::named_by(query), Some(Person::Name("Zoë Quill".into())), "{query}");
+            assert_eq!(
+                GitHubProfile::named_by(query),
+                Some(GitHubProfile::Name("Zoë Quill".into())),
+                "{query}"
+            );
         }
         for query in ["tide tables", "../orgs", "Best Way To Boil Eggs", "who is"] {
-            assert_eq!(Person::named_by(query), None, "{query}");
+            assert_eq!(GitHubProfile::named_by(query), None, "{query}");
         }
     }
 }

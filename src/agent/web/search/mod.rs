@@ -12,13 +12,13 @@ use serde_json::Value;
 use url::{Host, Url};
 
 use super::http::{body, client, explain};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Env;
 
 const MAX_HITS: usize = 8;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Hit {
+pub struct SearchHit {
     pub title: String,
     pub url: String,
     pub snippet: String,
@@ -35,9 +35,9 @@ pub enum SearchError {
 
 pub struct SearchResults {
     pub engine: &'static str,
-    pub hits: Result<Vec<Hit>, SearchError>,
+    pub hits: Result<Vec<SearchHit>, SearchError>,
     /// Looked up when there are no hits and the query may name a person.
-    pub profiles: Option<Result<Vec<Hit>, SearchError>>,
+    pub profiles: Option<Result<Vec<SearchHit>, SearchError>>,
 }
 
 enum SearchEngine {
@@ -46,13 +46,13 @@ enum SearchEngine {
     Brave { key: String },
 }
 
-pub struct Engines {
+pub struct SearchEngines {
     engine: SearchEngine,
-    service: Service,
-    github: Service,
+    service: SearchService,
+    github: SearchService,
 }
 
-impl Engines {
+impl SearchEngines {
     pub fn configured(env: &Env) -> Result<Self> {
         let (engine, variable, default) =
             match (env.get("SEARXNG_BASE_URL"), env.get("BRAVE_API_KEY")) {
@@ -66,8 +66,8 @@ impl Engines {
             };
         Ok(Self {
             engine,
-            service: Service::at(variable, default, env)?,
-            github: Service::at("GITHUB_BASE_URL", "https://api.github.com", env)?,
+            service: SearchService::at(variable, default, env)?,
+            github: SearchService::at("GITHUB_BASE_URL", "https://api.github.com", env)?,
         })
     }
 
@@ -81,7 +81,7 @@ impl Engines {
         };
         hits.iter_mut().for_each(|hits| hits.truncate(MAX_HITS));
         let has_none = hits.as_ref().map_or(true, Vec::is_empty);
-        let profiles = match github::Person::named_by(query).filter(|_| has_none) {
+        let profiles = match github::GitHubProfile::named_by(query).filter(|_| has_none) {
             Some(person) => Some(person.look_up(&self.github).await),
             None => None,
         };
@@ -90,12 +90,12 @@ impl Engines {
 }
 
 /// An address that the user set, or that we did, so the guard does not apply.
-struct Service {
+struct SearchService {
     base: Url,
     client: Client,
 }
 
-impl Service {
+impl SearchService {
     fn at(variable: &str, default: &str, env: &Env) -> Result<Self> {
         let base = Url::parse(&env.get(variable).unwrap_or(default.to_owned())).ok();
         let base =

@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 use super::markdown;
 use super::wrap::wrap;
 use crate::agent::TranscriptEntry;
-use crate::assistant::Update;
+use crate::assistant::AssistantUpdate;
 use crate::cli::answer::prose::{self, STOPPED_EARLY};
 use crate::cli::output::escape_control;
 use crate::cli::progress;
@@ -18,7 +18,7 @@ use crate::types::Event;
 /// How much of a diff shows while tool calls are folded.
 const FOLDED_DIFF: usize = 8;
 
-enum Item {
+enum ChatItem {
     Typed(String),
     Said(String),
     Tool { call: ToolCall, result: Option<(String, bool)> },
@@ -26,9 +26,9 @@ enum Item {
 }
 
 #[derive(Default)]
-pub struct Log {
+pub struct ChatLog {
     /// Each with its lines, once they have been laid out.
-    items: Vec<(Item, Option<Vec<Line<'static>>>)>,
+    items: Vec<(ChatItem, Option<Vec<Line<'static>>>)>,
     /// The last item is a reply that is still arriving.
     is_arriving: bool,
     is_unfolded: bool,
@@ -44,38 +44,38 @@ pub fn typed(entry: &TranscriptEntry) -> Option<&str> {
     }
 }
 
-impl Log {
-    pub fn hear(&mut self, update: Update) {
+impl ChatLog {
+    pub fn hear(&mut self, update: AssistantUpdate) {
         match update {
-            Update::Text(more) => {
+            AssistantUpdate::Text(more) => {
                 let so_far = self.take_arriving();
-                self.push(Item::Said(so_far + &more));
+                self.push(ChatItem::Said(so_far + &more));
                 self.is_arriving = true;
             }
-            Update::Entry(TranscriptEntry::Reply { reply, .. }) => {
+            AssistantUpdate::Entry(TranscriptEntry::Reply { reply, .. }) => {
                 self.take_arriving();
-                self.push(Item::Said(reply.turn.content));
+                self.push(ChatItem::Said(reply.turn.content));
                 reply
                     .turn
                     .tool_calls
                     .into_iter()
-                    .for_each(|call| self.push(Item::Tool { call, result: None }));
+                    .for_each(|call| self.push(ChatItem::Tool { call, result: None }));
             }
-            Update::Entry(TranscriptEntry::Results { results }) => {
+            AssistantUpdate::Entry(TranscriptEntry::Results { results }) => {
                 results.into_iter().for_each(|result| self.attach(result))
             }
-            Update::Entry(entry) => {
-                typed(&entry).into_iter().for_each(|text| self.push(Item::Typed(text.to_owned())))
-            }
-            Update::Event(Event::Tool { .. }) | Update::Busy => {}
-            Update::Event(event) => {
-                progress::line(&event).into_iter().for_each(|line| self.push(Item::Notice(line)))
-            }
-            Update::Question(question) => {
-                self.push(Item::Notice(question));
+            AssistantUpdate::Entry(entry) => typed(&entry)
+                .into_iter()
+                .for_each(|text| self.push(ChatItem::Typed(text.to_owned()))),
+            AssistantUpdate::Event(Event::Tool { .. }) | AssistantUpdate::Busy => {}
+            AssistantUpdate::Event(event) => progress::line(&event)
+                .into_iter()
+                .for_each(|line| self.push(ChatItem::Notice(line))),
+            AssistantUpdate::Question(question) => {
+                self.push(ChatItem::Notice(question));
                 self.has_question = true;
             }
-            Update::Idle { answer, .. } => {
+            AssistantUpdate::Idle { answer, .. } => {
                 self.has_question = false;
                 let early = answer
                     .as_ref()
@@ -85,7 +85,7 @@ impl Log {
                     .iter()
                     .map(prose::sources)
                     .chain(early)
-                    .for_each(|text| self.push(Item::Notice(text)));
+                    .for_each(|text| self.push(ChatItem::Notice(text)));
             }
         }
     }
@@ -110,29 +110,31 @@ impl Log {
         self.items.iter().flat_map(|(_, lines)| lines).flatten().collect()
     }
 
-    fn push(&mut self, item: Item) {
+    fn push(&mut self, item: ChatItem) {
         self.items.push((item, None));
         self.is_arriving = false;
     }
 
     fn take_arriving(&mut self) -> String {
         match self.items.pop_if(|_| self.is_arriving) {
-            Some((Item::Said(text), _)) => text,
+            Some((ChatItem::Said(text), _)) => text,
             _ => String::new(),
         }
     }
 
     fn attach(&mut self, message: Message) {
         let Message::Tool { content, is_error, .. } = message else { return };
-        let open =
-            self.items.iter_mut().find(|(item, _)| matches!(item, Item::Tool { result: None, .. }));
-        if let Some((Item::Tool { result, .. }, lines)) = open {
+        let open = self
+            .items
+            .iter_mut()
+            .find(|(item, _)| matches!(item, ChatItem::Tool { result: None, .. }));
+        if let Some((ChatItem::Tool { result, .. }, lines)) = open {
             (*result, *lines) = (Some((content, is_error)), None);
         }
     }
 }
 
-impl Item {
+impl ChatItem {
     fn lines(&self, is_unfolded: bool) -> Vec<Line<'static>> {
         let spaced = |lines: Vec<_>| {
             if lines.is_empty() { lines } else { [vec![Line::default()], lines].concat() }

@@ -13,10 +13,10 @@ use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPast
 use ratatui::crossterm::execute;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use self::screen::Screen;
-use crate::assistant::{Assistant, Update, UserInput, converse};
+use self::screen::ChatScreen;
+use crate::assistant::{Assistant, AssistantUpdate, UserInput, converse};
 use crate::cli::exit::Exit;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 /// However fast text arrives, the screen is drawn no more often.
 const FRAME: Duration = Duration::from_millis(30);
@@ -40,7 +40,7 @@ impl Drop for TerminalGuard {
 
 pub async fn run(
     assistant: &mut Assistant<'_>,
-    mut updates: UnboundedReceiver<Update>,
+    mut updates: UnboundedReceiver<AssistantUpdate>,
     first: Option<String>,
 ) -> Result<Exit> {
     let mut terminal = TerminalGuard::new().or_fault("cannot take over the terminal")?;
@@ -52,7 +52,7 @@ pub async fn run(
     );
     let mut conversation = std::pin::pin!(converse(assistant, inputs, super::cost));
     let (mut screen, mut frames, mut is_stale) =
-        (Screen::default(), tokio::time::interval(FRAME), true);
+        (ChatScreen::default(), tokio::time::interval(FRAME), true);
     frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         tokio::select! {

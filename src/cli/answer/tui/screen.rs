@@ -8,8 +8,8 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Paragraph};
 use ratatui_textarea::TextArea;
 
-use super::log::Log;
-use crate::assistant::{Update, UserInput};
+use super::log::ChatLog;
+use crate::assistant::{AssistantUpdate, UserInput};
 use crate::cli::output::escape_control;
 use crate::text::dollars;
 
@@ -18,8 +18,8 @@ const WHEN_IDLE: &str = "Enter sends · Alt-Enter new line · /help";
 const WHEN_BUSY: &str = "working · Enter steers · Tab queues · Esc interrupts";
 
 #[derive(Default)]
-pub struct Screen {
-    log: Log,
+pub struct ChatScreen {
+    log: ChatLog,
     editor: TextArea<'static>,
     /// Lines that were typed during this turn, and are yet to be taken up.
     waiting: Vec<String>,
@@ -32,18 +32,18 @@ pub struct Screen {
     page: usize,
 }
 
-impl Screen {
-    pub fn hear(&mut self, update: Update) {
+impl ChatScreen {
+    pub fn hear(&mut self, update: AssistantUpdate) {
         match &update {
-            Update::Busy => self.is_busy = true,
-            Update::Idle { model, spent, .. } => {
+            AssistantUpdate::Busy => self.is_busy = true,
+            AssistantUpdate::Idle { model, spent, .. } => {
                 self.is_busy = false;
                 self.status = format!(
                     "{model} · {}",
                     spent.total.dollars.map_or("cost unknown".to_owned(), dollars)
                 );
             }
-            Update::Entry(entry) => {
+            AssistantUpdate::Entry(entry) => {
                 self.waiting.retain(|line| Some(line.as_str()) != super::log::typed(entry))
             }
             _ => {}

@@ -74,7 +74,7 @@ async fn a_file_is_downloaded_once_into_the_usual_layout() {
     let target = fs::read_link(&path).unwrap();
     assert_eq!(target, Path::new("../../blobs").join(digest()));
     assert_eq!(fs::read(folder.join("refs/main")).unwrap(), b"c0ffee");
-    let finished = Download { file: "weights".into(), done: 15, total: Some(15) };
+    let finished = DownloadProgress { file: "weights".into(), done: 15, total: Some(15) };
     assert_eq!(last.into_inner(), Some(finished));
 
     let empty_hub = serve(Router::new()).await;

@@ -51,12 +51,12 @@ impl Tolerance {
     }
 }
 
-pub struct Number {
+pub struct ParsedNumber {
     value: BigRational,
     is_percent: bool,
 }
 
-impl Number {
+impl ParsedNumber {
     pub fn last(text: &str, mark: DecimalMark) -> Option<Self> {
         Self::of(mentions(&notation::plain(text)).last()?, mark)
     }
@@ -187,7 +187,7 @@ pub fn objection(expected: &str, mark: DecimalMark) -> Option<&'static str> {
     let all = mentions(&text);
     let concludes = regex!(r"(?i)####|=|answer|\n").is_match(text.trim());
     let is_bare = text.split_whitespace().count() <= MAX_BARE_WORDS && !concludes;
-    match all.last().map(|last| Number::of(last, mark)) {
+    match all.last().map(|last| ParsedNumber::of(last, mark)) {
         None => Some("holds no number"),
         Some(None) => Some(
             "does not end on a number that can be read; write it as 1234.5, or use scorer = \"exact\"",

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::proposer::{ProposalContext, Proposer};
 use crate::domain::Domain;
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 use crate::scoring::alternatives;
 use crate::search::draft::Draft;
 use crate::store::FileTree;

@@ -3,24 +3,17 @@
 //! Every token is a row, whichever sequence it belongs to, and the rows go
 //! through each matrix together. Only attention tells them apart.
 
-#[cfg(test)]
-mod tests;
-
-use std::path::Path;
-
 use rayon::prelude::*;
 
-use super::attention::attend;
-use super::cache::KvCache;
-use super::config::LlamaConfig;
-use super::linear::Linear;
-use super::math::{Rotation, rms_norm, swiglu};
-use super::unreadable;
-use super::weights::{Weights, WeightsResult};
-use crate::error::{Context, Result};
+use crate::attention::attend;
+use crate::cache::KvCache;
+use crate::config::LlamaConfig;
+use crate::linear::Linear;
+use crate::math::{RotaryEmbedding, rms_norm, swiglu};
+use crate::weights::{Weights, WeightsResult};
 
 /// One sequence's share of a pass.
-pub struct Chunk<'a> {
+pub struct TokenChunk<'a> {
     /// What follows the tokens in `cache`. Never empty.
     pub tokens: &'a [u32],
     pub cache: &'a mut KvCache,
@@ -30,20 +23,21 @@ pub struct Chunk<'a> {
 struct RowOrigin {
     chunk: usize,
     position: usize,
-    rotation: Rotation,
+    rotation: RotaryEmbedding,
 }
 
+/// A language model, ready to run.
 pub struct Llama {
     config: LlamaConfig,
     embeddings: Linear,
-    layers: Vec<Layer>,
+    layers: Vec<TransformerLayer>,
     norm: Vec<f32>,
     /// Absent when the embeddings serve as the output layer too.
     output: Option<Linear>,
 }
 
 /// Matrices with the same input are stacked, to make one product of them.
-struct Layer {
+struct TransformerLayer {
     attention_norm: Vec<f32>,
     query_key_value: Linear,
     attention_output: Linear,
@@ -53,21 +47,16 @@ struct Layer {
 }
 
 impl Llama {
-    /// Loads a safetensors file, checking each tensor against `config`.
-    pub fn load(path: &Path, config: LlamaConfig) -> Result<Llama> {
-        // Mapping the file would save a copy, but cannot be done in safe code.
-        let bytes = std::fs::read(path).or_cannot("read", path)?;
-        Weights::parse(&bytes)
-            .and_then(|weights| Self::build(&weights, config))
-            .map_err(|cause| unreadable(path, cause))
-    }
-
-    fn build(weights: &Weights<'_>, config: LlamaConfig) -> WeightsResult<Llama> {
+    /// Reads a safetensors file's bytes, checking each tensor against `config`.
+    pub fn parse(bytes: &[u8], config: LlamaConfig) -> WeightsResult<Llama> {
+        let weights = &Weights::parse(bytes)?;
         let table = |name| stacked(weights, "", &[(name, config.vocabulary)], config.hidden);
         Ok(Llama {
             embeddings: table("model.embed_tokens")?,
             layers: (0..config.layers)
-                .map(|index| Layer::build(weights, &format!("model.layers.{index}."), &config))
+                .map(|index| {
+                    TransformerLayer::build(weights, &format!("model.layers.{index}."), &config)
+                })
                 .collect::<WeightsResult<_>>()?,
             norm: weights.get("model.norm", &[config.hidden])?,
             output: (!config.tied_embeddings).then(|| table("lm_head")).transpose()?,
@@ -80,7 +69,7 @@ impl Llama {
     }
 
     /// Reads each chunk into its cache, and returns the state of its last token.
-    pub fn read(&self, chunks: &mut [Chunk]) -> Vec<Vec<f32>> {
+    pub fn read(&self, chunks: &mut [TokenChunk]) -> Vec<Vec<f32>> {
         let (mut states, mut places, mut last_rows) = (Vec::new(), Vec::new(), Vec::new());
         for (index, chunk) in chunks.iter_mut().enumerate() {
             for (position, &token) in (chunk.cache.tokens().len()..).zip(chunk.tokens) {
@@ -88,7 +77,7 @@ impl Llama {
                 places.push(RowOrigin {
                     chunk: index,
                     position,
-                    rotation: Rotation::at(position, &self.config.frequencies),
+                    rotation: RotaryEmbedding::at(position, &self.config.frequencies),
                 });
             }
             chunk.cache.extend(chunk.tokens);
@@ -124,7 +113,7 @@ impl Llama {
         layer: usize,
         mut projected: Vec<Vec<f32>>,
         places: &[RowOrigin],
-        chunks: &mut [Chunk],
+        chunks: &mut [TokenChunk],
     ) -> Vec<Vec<f32>> {
         let heads = self.config.heads;
         for (row, place) in projected.iter_mut().zip(places) {
@@ -151,8 +140,12 @@ impl Llama {
     }
 }
 
-impl Layer {
-    fn build(weights: &Weights<'_>, prefix: &str, config: &LlamaConfig) -> WeightsResult<Layer> {
+impl TransformerLayer {
+    fn build(
+        weights: &Weights<'_>,
+        prefix: &str,
+        config: &LlamaConfig,
+    ) -> WeightsResult<TransformerLayer> {
         let (hidden, intermediate) = (config.hidden, config.intermediate);
         let queries = config.heads.query * config.heads.size;
         let keys = config.heads.key_value * config.heads.size;
@@ -161,7 +154,7 @@ impl Layer {
         let query_key_value =
             [("self_attn.q_proj", queries), ("self_attn.k_proj", keys), ("self_attn.v_proj", keys)];
         let gate_up = [("mlp.gate_proj", intermediate), ("mlp.up_proj", intermediate)];
-        Ok(Layer {
+        Ok(TransformerLayer {
             attention_norm: norm("input_layernorm")?,
             query_key_value: linear(&query_key_value, hidden)?,
             attention_output: linear(&[("self_attn.o_proj", hidden)], queries)?,

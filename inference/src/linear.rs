@@ -38,7 +38,7 @@ impl Linear {
     }
 
     fn for_arch(weights: &[f32], inputs: usize, arch: Arch) -> Linear {
-        let lanes = arch.dispatch(Lanes);
+        let lanes = arch.dispatch(SimdWidth);
         let panels = weights.par_chunks(2 * lanes * inputs).map(|rows| pack(rows, inputs, lanes));
         Linear { arch, lanes, outputs: weights.len() / inputs, panels: panels.collect() }
     }
@@ -65,7 +65,7 @@ impl Linear {
         blocks
             .par_chunks_mut(rows.len() * width)
             .zip(&self.panels)
-            .for_each(|(block, panel)| self.arch.dispatch(Product { rows, panel, block }));
+            .for_each(|(block, panel)| self.arch.dispatch(MatrixProduct { rows, panel, block }));
 
         let gather = |row: usize| {
             let mut outputs = Vec::with_capacity(self.panels.len() * width);
@@ -91,9 +91,9 @@ fn pack(rows: &[f32], inputs: usize, lanes: usize) -> Vec<u32> {
     panel
 }
 
-struct Lanes;
+struct SimdWidth;
 
-impl WithSimd for Lanes {
+impl WithSimd for SimdWidth {
     type Output = usize;
 
     fn with_simd<S: Simd>(self, _: S) -> usize {
@@ -102,14 +102,14 @@ impl WithSimd for Lanes {
 }
 
 /// Fills `block` with one panel's outputs, row after row.
-struct Product<'a> {
+struct MatrixProduct<'a> {
     rows: &'a [Vec<f32>],
     panel: &'a [u32],
     block: &'a mut [f32],
 }
 
 // Only code inlined into `dispatch` is compiled for the detected instructions.
-impl WithSimd for Product<'_> {
+impl WithSimd for MatrixProduct<'_> {
     type Output = ();
 
     #[inline(always)]
@@ -123,7 +123,7 @@ impl WithSimd for Product<'_> {
     }
 }
 
-impl Product<'_> {
+impl MatrixProduct<'_> {
     #[inline(always)]
     fn by_tiles<S: Simd, const ROWS: usize>(self, simd: S) {
         let (panel, _) = S::as_simd_u32s(self.panel);

@@ -4,9 +4,9 @@
 use candle_core::{DType, Device, Tensor};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
 use candle_nn::rotary_emb::rope;
+use metaharness_inference::{KvCache, TokenChunk};
 
-use super::*;
-use crate::model::embedded::fixture::{ALPHABET, TinyModel};
+use super::fixture::{ALPHABET, TinyModel};
 
 /// The logits after every token.
 fn reference(model: &TinyModel, tokens: &[u32]) -> candle_core::Result<Vec<Vec<f32>>> {
@@ -55,8 +55,10 @@ fn chunks_across_pages_match_plain_candle() {
     let llama = model.llama();
     let mut cache = KvCache::new(llama.config());
     for end in [1, 63, 64, 65, 140] {
-        let states = llama
-            .read(&mut [Chunk { tokens: &tokens[cache.tokens().len()..end], cache: &mut cache }]);
+        let states = llama.read(&mut [TokenChunk {
+            tokens: &tokens[cache.tokens().len()..end],
+            cache: &mut cache,
+        }]);
         let logits = llama.predict(&states).concat();
         assert_eq!(logits.len(), ALPHABET.len());
         for (ours, theirs) in logits.iter().zip(&expected[end - 1]) {

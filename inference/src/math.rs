@@ -44,12 +44,12 @@ pub fn softmax(scores: &mut [f32], scale: f32) {
 }
 
 /// The turn that tells attention a token's position.
-pub struct Rotation(Vec<(f32, f32)>);
+pub struct RotaryEmbedding(Vec<(f32, f32)>);
 
-impl Rotation {
-    pub fn at(position: usize, frequencies: &[f32]) -> Rotation {
+impl RotaryEmbedding {
+    pub fn at(position: usize, frequencies: &[f32]) -> RotaryEmbedding {
         let angles = frequencies.iter().map(|rate| rate * position as f32);
-        Rotation(angles.map(f32::sin_cos).collect())
+        RotaryEmbedding(angles.map(f32::sin_cos).collect())
     }
 
     /// Turns each head, pairing the dimensions of its first and second halves.

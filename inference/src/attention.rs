@@ -6,9 +6,9 @@
 use pulp::Arch;
 use rayon::prelude::*;
 
-use super::cache::{Block, KvCache, STRIP, Strip};
-use super::config::Heads;
-use super::math::softmax;
+use crate::cache::{KvBlock, KvCache, STRIP, Strip};
+use crate::config::AttentionHeads;
+use crate::math::softmax;
 
 /// What the token at `position` gathers from itself and those before it, given
 /// its queries head after head.
@@ -17,7 +17,7 @@ pub fn attend(
     position: usize,
     cache: &KvCache,
     layer: usize,
-    heads: Heads,
+    heads: AttentionHeads,
 ) -> Vec<f32> {
     let arch = Arch::new();
     let group = heads.query / heads.key_value;
@@ -38,7 +38,7 @@ pub fn attend(
 fn attend_head<'a>(
     query: &[f32],
     visible: usize,
-    blocks: impl Iterator<Item = &'a Block> + Clone,
+    blocks: impl Iterator<Item = &'a KvBlock> + Clone,
     gathered: &mut [f32],
 ) {
     let mut scores = vec![[0.0; STRIP]; visible.div_ceil(STRIP)];

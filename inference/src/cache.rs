@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::config::{Heads, LlamaConfig};
+use crate::config::{AttentionHeads, LlamaConfig};
 
 /// The positions in a page, and the numbers that attention sums side by side.
 pub const STRIP: usize = 64;
@@ -15,7 +15,7 @@ pub type Strip = [f32; STRIP];
 /// One key and value head of one layer, over [`STRIP`] positions, laid out so
 /// that both halves of attention are weighted sums of strips.
 #[derive(Clone)]
-pub struct Block {
+pub struct KvBlock {
     /// For each dimension, its value at every position.
     pub keys: Vec<Strip>,
     /// For each [`STRIP`] dimensions, their values position by position.
@@ -23,13 +23,13 @@ pub struct Block {
 }
 
 /// A block for every head of every layer.
-type KvPage = Vec<Block>;
+type KvPage = Vec<KvBlock>;
 
 /// A sequence's memory. Cloning it copies no keys or values.
 #[derive(Clone)]
 pub struct KvCache {
     layers: usize,
-    heads: Heads,
+    heads: AttentionHeads,
     tokens: Vec<u32>,
     pages: Vec<Arc<KvPage>>,
 }
@@ -61,10 +61,10 @@ impl KvCache {
     /// Makes room for more tokens, each of which every layer must then `write`.
     pub fn extend(&mut self, tokens: &[u32]) {
         self.tokens.extend(tokens);
-        let Heads { key_value, size, .. } = self.heads;
+        let AttentionHeads { key_value, size, .. } = self.heads;
         let length = self.tokens.len().div_ceil(STRIP);
         self.pages.resize_with(length, || {
-            let block = Block {
+            let block = KvBlock {
                 keys: vec![[0.0; STRIP]; size],
                 values: vec![[[0.0; STRIP]; STRIP]; size.div_ceil(STRIP)],
             };
@@ -90,7 +90,7 @@ impl KvCache {
     }
 
     /// One head's blocks, in order. Past the last token they hold leftovers.
-    pub fn blocks(&self, layer: usize, head: usize) -> impl Iterator<Item = &Block> + Clone {
+    pub fn blocks(&self, layer: usize, head: usize) -> impl Iterator<Item = &KvBlock> + Clone {
         let index = layer * self.heads.key_value + head;
         self.pages.iter().map(move |page| &page[index])
     }
@@ -98,7 +98,7 @@ impl KvCache {
     /// The address and size in bytes of each page, so that a page shared by
     /// several caches can be counted once.
     pub fn allocations(&self) -> impl Iterator<Item = (usize, usize)> {
-        let strips = |block: &Block| block.keys.len() + block.values.len() * STRIP;
+        let strips = |block: &KvBlock| block.keys.len() + block.values.len() * STRIP;
         self.pages.iter().map(move |page| {
             let bytes = page.len() * page.first().map_or(0, strips) * size_of::<Strip>();
             (Arc::as_ptr(page).addr(), bytes)
