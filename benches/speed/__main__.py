@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import peers
-from project import Project
+from project import HTTP_SEED, Project
 from provider import serve
 
 Row = tuple[str, str, str]
@@ -25,8 +25,18 @@ Row = tuple[str, str, str]
 def slow_model(project: Project) -> Iterator[Row]:
     with serve(seconds=0.5) as url:
         project.lay_out(url, tasks=2000, concurrency=64)
-        took = project.run("eval seed.py").seconds
+        (project.scratch / "over_http.py").write_text(HTTP_SEED)
+        took, over_http = (project.run(f"eval {it}.py").seconds for it in ("seed", "over_http"))
     yield "2,000 tasks, 500 ms a call, 64 at once", f"{took / 16:.3f} x 16 s", "1.10 x"
+    yield "  through HTTP", f"{over_http / 16:.3f} x 16 s", "1.10 x"
+
+
+def images(project: Project) -> Iterator[Row]:
+    with serve() as url:
+        project.lay_out(url, tasks=1000)
+        project.with_images(1_000_000)
+        run = project.run("eval seed.py")
+    yield "memory, 1,000 images of 1 MB", f"{run.megabytes:.0f} MB, in {run.seconds:.0f} s", "100 MB"
 
 
 def instant_model(project: Project) -> Iterator[Row]:
@@ -93,7 +103,7 @@ def embedded(project: Project, ollama: str) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = [start_up, slow_model, instant_model, many_candidates, slow_agents]
+    parts = [start_up, slow_model, images, instant_model, many_candidates, slow_agents]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=", ".join(part.__name__ for part in parts))
     parser.add_argument("--binary", type=Path, default=Path("target/release/metaharness"))

@@ -34,6 +34,26 @@ SEED = """class Harness:
         self.ctx.log("x" * {padding})
         return self.ctx.llm(f"{{self.variant}} {{text}}")
 """
+HTTP_SEED = """import http.client, json, os
+
+class Harness:
+    def __init__(self, ctx):
+        pass
+
+    def solve(self, text):
+        connection = http.client.HTTPConnection(os.environ["OPENAI_BASE_URL"].split("/")[2])
+        body = json.dumps({"model": "fixed", "messages": [{"role": "user", "content": text}]})
+        key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+        connection.request("POST", "/v1/chat/completions", body, key)
+        return json.load(connection.getresponse())["choices"][0]["message"]["content"]
+"""
+IMAGE_SEED = """class Harness:
+    def __init__(self, ctx):
+        self.ctx = ctx
+
+    def solve(self, image):
+        return self.ctx.llm([image, "What is this?"])
+"""
 
 
 @dataclass
@@ -61,6 +81,16 @@ class Project:
             count = tasks if split == "search" else min(tasks, 20)
             rows = (json.dumps({"input": f"{split} {n}", "expected": "ok"}) for n in range(count))
             (self.scratch / f"{split}.jsonl").write_text("\n".join(rows))
+
+    def with_images(self, size: int) -> None:
+        """Makes each task's input an image of its own."""
+        domain = self.scratch / "metaharness.toml"
+        domain.write_text(domain.read_text().replace("[tasks]", '[tasks]\nfiles = "input"'))
+        (self.scratch / "seed.py").write_text(IMAGE_SEED)
+        for split in self.scratch.glob("*.jsonl"):
+            for row in split.read_text().splitlines():
+                image = b"\x89PNG\r\n\x1a\n" + os.urandom(size)
+                (self.scratch / json.loads(row)["input"]).write_bytes(image)
 
     def run(self, line: str) -> Timing:
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:

@@ -11,6 +11,7 @@ from typing import Any
 
 Message = dict[str, Any]
 
+VERSION = 1
 CHUNK = 1 << 16
 
 
@@ -65,8 +66,10 @@ class Channel:
         del self._buffer[:end]
         return line or None
 
-    def backlog(self) -> int:
-        return len(self._buffer)
+    @property
+    def backlog(self) -> bytearray:
+        """What has been read and not yet taken."""
+        return self._buffer
 
 
 def take_streams() -> Channel:

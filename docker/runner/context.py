@@ -9,14 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .calls import Json, ModelCalls, ModelError
 from .channel import Channel, Message
 
 
-class ModelError(RuntimeError):
-    """The model would not take this request: it is too long, say. Outages never raise."""
-
-
-class Context:
+class Context(ModelCalls):
     def __init__(self, resources: Path, knobs: dict[str, Any]) -> None:
         self.resources = resources
         self._knobs = knobs
@@ -30,38 +27,6 @@ class Context:
         self._replies: dict[int, Message] = {}
         self._arrived = threading.Condition()
         self._listening = False
-
-    def llm(
-        self,
-        prompt: str | Sequence[dict[str, str]],
-        max_tokens: int | None = None,
-        temperature: float | None = None,
-        stop: str | Sequence[str] | None = None,
-        role: str | None = None,
-    ) -> str:
-        """Return the fixed model's reply. Threads may call this at the same time."""
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        text: str = self.chat(messages, None, max_tokens, temperature, stop, role)["text"]
-        return text
-
-    def chat(
-        self,
-        messages: Sequence[dict[str, Any]],
-        tools: Sequence[dict[str, Any]] | None = None,
-        max_tokens: int | None = None,
-        temperature: float | None = None,
-        stop: str | Sequence[str] | None = None,
-        role: str | None = None,
-    ) -> dict[str, Any]:
-        """Return the whole reply: its `text`, `message`, `finish_reason` and `tokens`."""
-        request = {
-            "messages": messages,
-            "tools": tools,
-            "max_tokens": max_tokens,
-            "temperature": temperature,
-            "stop": [stop] if isinstance(stop, str) else stop,
-        }
-        return self._ask("call", ModelError, request=request, role=role and str(role))
 
     def exec(
         self, command: str, timeout: float | None = None, unprivileged: bool = False
@@ -78,7 +43,7 @@ class Context:
         self.act("write", path=str(path), text=text)
 
     def act(self, action: str, **fields: Any) -> dict[str, Any]:
-        return self._ask("act", OSError, request={"action": action, **fields})
+        return unless_refused(self._ask("act", request={"action": action, **fields}), OSError)
 
     def log(self, value: Any) -> None:
         """Add `value` to this task's trace."""
@@ -95,12 +60,19 @@ class Context:
             self._send("knob", name=str(name), value=value, choices=list(choices))
         return value
 
-    def _ask(self, kind: str, refusal: type[Exception], **fields: Any) -> dict[str, Any]:
+    def _call(self, request: Json, role: str | None) -> Json:
+        return unless_refused(self._ask("call", request=request, role=role), ModelError)
+
+    def _http(self, request: Json) -> Json:
+        return self._ask("http", request=request)
+
+    def _file(self, url: str) -> str:
+        return str(unless_refused(self._ask("file", url=url), OSError)["url"])
+
+    def _ask(self, kind: str, **fields: Any) -> Json:
         call = next(self._calls)
         self._send(kind, call=call, **fields)
         reply = self._await(call)
-        if "error" in reply:
-            raise refusal(reply["error"])
         return {key: value for key, value in reply.items() if key not in ("type", "task", "call")}
 
     def _send(self, kind: str, **fields: Any) -> None:
@@ -123,3 +95,9 @@ class Context:
                 with self._arrived:
                     self._listening = False
                     self._arrived.notify_all()
+
+
+def unless_refused(reply: Json, refusal: type[Exception]) -> Json:
+    if "error" in reply:
+        raise refusal(reply["error"])
+    return reply

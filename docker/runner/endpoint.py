@@ -1,12 +1,11 @@
-"""An address at which OpenAI's clients reach the fixed model, in a sandbox with no network.
+"""The address at which any SDK reaches the models, in a sandbox with no network.
 
-A connection to it is one end of a socket pair, served by a thread of the task that made it. So it
-needs no loopback, and each call is charged to the right task.
+Each task listens on a loopback port of its own and has a key of its own, so that each call is
+charged to the task that made it. Both are given in the variables that the SDKs read.
 """
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import importlib
 import os
@@ -15,44 +14,112 @@ import sys
 import threading
 from typing import Any
 
-from .context import Context
+from .calls import ModelCalls
 
-HOST, PORT = "127.0.0.1", 1
-LOADED_LATE = ("openai.resources", "openai.types.responses", "anyio._backends._asyncio")
+HOST = "127.0.0.1"
+BACKLOG = 1024
+NO_PORT = 1
+
+# Clients load these at their first call. Before the fork, that is paid once.
+LOADED_LATE = {
+    "http.client": (f"{__package__}.http_handler",),
+    "openai": ("openai.resources", "openai.types.responses", "anyio._backends._asyncio"),
+    "anthropic": ("anthropic.resources", "anyio._backends._asyncio"),
+}
 
 
-class Pipe(socket.socket):
+class Endpoint:
+    def __init__(self, ctx: ModelCalls, port: int = 0, key: str | None = None) -> None:
+        self.ctx = ctx
+        self.keys = [key or os.urandom(16).hex()]
+        # Why no request is taken any more.
+        self.closed: str | None = None
+        self.listener: socket.socket | None
+        try:
+            self.listener = listen(port)
+            self.port: int = self.listener.getsockname()[1]
+        except OSError:
+            self.listener, self.port = None, NO_PORT
+
+    def open(self) -> None:
+        """Start to serve, and point the SDKs of this process and its children here."""
+        if self.listener:
+            threading.Thread(target=self.serve, daemon=True).start()
+        else:
+            self.serve_without_loopback()
+        for sdk, path in (("OPENAI", "/v1"), ("ANTHROPIC", "")):
+            address = f"http://{HOST}:{self.port}{path}"
+            os.environ[f"{sdk}_BASE_URL"] = os.environ[f"{sdk}_API_BASE"] = address
+            os.environ[f"{sdk}_API_KEY"] = self.keys[0]
+        for name in ("no_proxy", "NO_PROXY"):
+            os.environ[name] = ",".join(filter(None, [os.getenv(name), HOST]))
+
+    def serve(self) -> None:
+        while self.listener:
+            with contextlib.suppress(ConnectionError):
+                self.answer(self.listener.accept()[0])
+
+    def answer(self, connection: socket.socket) -> None:
+        from .http_handler import handle  # slow to load, and most harnesses never come here
+
+        threading.Thread(target=handle, args=(connection, self), daemon=True).start()
+
+    def reopen_in_fork(self) -> None:
+        """A client that `learn` made has this address and key, so those lead to the task's too."""
+        self.closed = None
+        if not self.listener:
+            return
+        self.listener.close()
+        own = Endpoint(self.ctx)
+        own.keys += self.keys
+        own.open()
+        connect, old, new = socket.socket.connect, (HOST, self.port), (HOST, own.port)
+
+        def redirect(sock: socket.socket, address: Any) -> None:
+            connect(sock, new if address == old else address)
+
+        socket.socket.connect = redirect  # type: ignore[method-assign, assignment]
+
+    def serve_without_loopback(self) -> None:
+        """Python's own clients can still be handed one end of a pair of sockets."""
+        import asyncio
+
+        blocking, awaiting = socket.create_connection, asyncio.BaseEventLoop.create_connection
+
+        def connect() -> socket.socket:
+            ours, theirs = socket.socketpair()
+            self.answer(ours)
+            return PairedSocket(fileno=theirs.detach())
+
+        def create(address: Any, *rest: Any, **named: Any) -> socket.socket:
+            is_ours = tuple(address) == (HOST, NO_PORT)
+            return connect() if is_ours else blocking(address, *rest, **named)
+
+        def create_in(
+            loop: Any, factory: Any, host: Any = None, port: Any = None, **named: Any
+        ) -> Any:
+            if (host, port) == (HOST, NO_PORT):
+                return awaiting(loop, factory, sock=connect())
+            return awaiting(loop, factory, host, port, **named)
+
+        socket.create_connection = create
+        asyncio.BaseEventLoop.create_connection = create_in  # type: ignore[method-assign, assignment]
+
+
+class PairedSocket(socket.socket):
     def setsockopt(self, *_: Any) -> None:
         """Clients set TCP's options, which a pair of sockets would refuse."""
 
 
-def install(ctx: Context) -> None:
-    os.environ["OPENAI_BASE_URL"] = f"http://{HOST}:{PORT}/v1"
-    os.environ["OPENAI_API_KEY"] = "not-a-key"
-    blocking, awaiting = socket.create_connection, asyncio.BaseEventLoop.create_connection
-
-    def connect() -> socket.socket:
-        from .openai_api import serve  # slow to load, and most harnesses never come here
-
-        ours, theirs = socket.socketpair()
-        threading.Thread(target=serve, args=(ours, ctx), daemon=True).start()
-        return Pipe(fileno=theirs.detach())
-
-    def create(address: Any, *rest: Any, **named: Any) -> socket.socket:
-        return connect() if tuple(address) == (HOST, PORT) else blocking(address, *rest, **named)
-
-    def create_in(loop: Any, factory: Any, host: Any = None, port: Any = None, **named: Any) -> Any:
-        if (host, port) == (HOST, PORT):
-            return awaiting(loop, factory, sock=connect())
-        return awaiting(loop, factory, host, port, **named)
-
-    socket.create_connection = create
-    asyncio.BaseEventLoop.create_connection = create_in  # type: ignore[method-assign, assignment]
+def listen(port: int) -> socket.socket:
+    listener = socket.create_server((HOST, port), backlog=BACKLOG)
+    listener.setblocking(True)  # whatever default timeout a harness has set
+    return listener
 
 
-def warm() -> None:
-    """The client loads much of itself at its first call. Before the fork, that is paid once."""
-    if "openai" in sys.modules:
-        for name in (*LOADED_LATE, f"{__package__}.openai_api"):
+def warm(is_program: bool) -> None:
+    clients = {*sys.modules, "http.client"} if is_program else sys.modules
+    for client, late in LOADED_LATE.items():
+        for name in late if client in clients else ():
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)

@@ -16,6 +16,15 @@ from .context import Context
 RUNNER = os.path.dirname(__file__)
 
 
+def use_packages(folder: Path) -> None:
+    """They win over the image's own copies, even those that its Python imports as it starts."""
+    os.environ["PYTHONPATH"] = str(folder)
+    sys.path.insert(0, str(folder))
+    provided = {entry.stem for entry in folder.glob("*")}
+    for name in [name for name in sys.modules if name.partition(".")[0] in provided]:
+        del sys.modules[name]
+
+
 def load(folder: Path, ctx: Context) -> Any:
     sys.path.insert(0, str(folder))
     module = importlib.import_module("harness")

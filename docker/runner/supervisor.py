@@ -14,15 +14,20 @@ from pathlib import Path
 from typing import Any
 
 from . import endpoint, harness, processes
-from .channel import CHUNK, Channel, Message, encode, receive_files, take_streams
+from .channel import CHUNK, VERSION, Channel, Message, encode, receive_files, take_streams
 from .context import Context
 from .program import Program
 from .task import Task, enter_folder
 
-VERSION = 1
 SETUP = 0  # the task number of loading and learning
-LONGEST_LINE = 4 << 20
+MAX_LINE_MB = 4
+MAX_CALL_MB = 32  # it may hold images
+CALLS = (b'{"type": "call"', b'{"type": "http"')
 ENDINGS = (b'{"type": "answer"', b'{"type": "failed"')
+LEARNING_IS_OVER = (
+    "this address was for `learn`, and a call must belong to a task; "
+    "call the model from `solve`, or from a process that it starts"
+)
 
 
 def main() -> None:
@@ -62,9 +67,9 @@ class Supervisor:
         knobs = json.loads(file.read_bytes()) if file.exists() else {}
         self.ctx = Context(self.root / "resources", knobs)
         self.ctx.attach(self.host, SETUP)
-        endpoint.install(self.ctx)
-        os.environ["PYTHONPATH"] = str(self.root / "packages")
-        sys.path.insert(0, os.environ["PYTHONPATH"])
+        self.endpoint = endpoint.Endpoint(self.ctx)
+        self.endpoint.open()
+        harness.use_packages(self.root / "packages")
         command = order["command"]
         loaded = (
             Program(command, self.code, self.ctx, knobs)
@@ -73,7 +78,8 @@ class Supervisor:
         )
         if hasattr(loaded, "learn"):
             loaded.learn(order["examples"])
-        endpoint.warm()
+        self.endpoint.closed = LEARNING_IS_OVER
+        endpoint.warm(is_program=bool(command))
         self.harness = loaded
 
     def serve(self) -> None:
@@ -122,6 +128,7 @@ class Supervisor:
 
         def solve(channel: Channel) -> bytes:
             self.ctx.attach(channel, task.number)
+            self.endpoint.reopen_in_fork()
             return harness.outcome(
                 task.number, self.code, lambda: self.harness.solve(order["input"])
             )
@@ -139,13 +146,14 @@ class Supervisor:
         task.flush()
         task.listen()
         while line := task.channel.take():
-            if len(line) > LONGEST_LINE:
+            if len(line) > limit_of(line) << 20:
                 break
             if line.startswith(ENDINGS):
                 return self.end(task, line)
             self.host.write(line)
-        if line or task.channel.backlog() > LONGEST_LINE:
-            too_long = f"it sent an answer, prompt or log of over {LONGEST_LINE >> 20} MB"
+        unsent = line or task.channel.backlog
+        if len(unsent) > (limit := limit_of(unsent)) << 20:
+            too_long = f"it sent an answer, prompt or log of over {limit} MB"
             self.end(task, harness.failed(task.number, "bad_output", too_long))
         elif exited:
             self.end(task)
@@ -161,3 +169,7 @@ class Supervisor:
             self.host.send({"type": "output", "task": task.number, "text": text})
         ending = ending or harness.failed(task.number, "crash", processes.describe(status))
         self.host.write(encode({"type": "load", "task": task.number, **task.load()}) + ending)
+
+
+def limit_of(line: bytes | bytearray) -> int:
+    return MAX_CALL_MB if line.startswith(CALLS) else MAX_LINE_MB

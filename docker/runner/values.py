@@ -9,7 +9,7 @@ import decimal
 import fractions
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 COLLECTIONS: dict[str, Any] = {
@@ -32,6 +32,7 @@ TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "datetime": (datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
     "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
 }
+KEYS: type[Iterable[Any]] = type({}.keys())
 
 
 def pack(value: Any, refer: Callable[[Any], list[Any]]) -> list[Any]:
@@ -46,7 +47,7 @@ def pack(value: Any, refer: Callable[[Any], list[Any]]) -> list[Any]:
         return ["range", [value.start, value.stop, value.step]]
     if isinstance(value, datetime.timedelta):
         return ["timedelta", [value.days, value.seconds, value.microseconds]]
-    if isinstance(value, type({}.keys())):
+    if isinstance(value, KEYS):
         return ["keys", [pack(key, refer) for key in value]]
     if isinstance(value, dict):
         name = type(value).__name__

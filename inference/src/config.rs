@@ -29,3 +29,17 @@ pub struct AttentionHeads {
     /// The dimensions of each head, an even number.
     pub size: usize,
 }
+
+/// A BERT encoder.
+#[derive(Debug, Clone, Copy)]
+pub struct BertConfig {
+    pub vocabulary: usize,
+    /// The most tokens in a text.
+    pub window: usize,
+    pub token_types: usize,
+    pub layers: usize,
+    pub hidden: usize,
+    pub intermediate: usize,
+    pub heads: usize,
+    pub norm_epsilon: f32,
+}

@@ -15,8 +15,11 @@ impl<'a> Weights<'a> {
 
     /// The values of `{name}.weight`, row by row. It must have this shape.
     pub fn get(&self, name: &str, shape: &[usize]) -> WeightsResult<Vec<f32>> {
-        let name = format!("{name}.weight");
-        let tensor = self.0.tensor(&name).map_err(|_| format!("cannot find tensor {name}"))?;
+        self.named(&format!("{name}.weight"), shape)
+    }
+
+    pub fn named(&self, name: &str, shape: &[usize]) -> WeightsResult<Vec<f32>> {
+        let tensor = self.0.tensor(name).map_err(|_| format!("cannot find tensor {name}"))?;
         if tensor.shape() != shape {
             return Err(format!("shape mismatch for {name}: {:?}, not {shape:?}", tensor.shape()));
         }

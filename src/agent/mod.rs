@@ -156,7 +156,13 @@ impl Agent<'_> {
         let spec = self.model.spec();
         let (messages, measured) = transcript.messages(&spec.name);
         let tools = self.toolbox.specs();
-        let request = Request { messages, tools, measured, ..self.blank_request() };
+        let request = Request {
+            streams: !tools.is_empty(),
+            messages,
+            tools,
+            measured,
+            ..self.blank_request()
+        };
         let tokens = request.estimated_tokens();
         if tokens + u64::from(request.max_tokens) > self.window().into() && transcript.can_shrink()
         {
@@ -168,6 +174,14 @@ impl Agent<'_> {
                 compact::summarise(self, transcript, tokens).await
             }
             Err(CallError::Stop(reason)) => Err(reason),
+            // Something that thinking is bound to has changed, such as the tools. Stating the rules
+            // anew leaves that thinking behind.
+            Err(refusal)
+                if refusal.to_string().contains("signature")
+                    && transcript.sends_bound_thinking() =>
+            {
+                Ok(TranscriptEntry::System { content: self.system.clone() })
+            }
             Err(refusal) if transcript.has_reply() => {
                 Ok(TranscriptEntry::Ended { ending: Err(GaveUp::Refused(refusal.to_string())) })
             }
@@ -180,7 +194,7 @@ impl Agent<'_> {
 
     async fn call(&self, mut request: Request) -> Result<Reply, CallError> {
         loop {
-            match self.model.call(&request, self.stage).await {
+            match self.model.call(request.clone(), self.stage).await {
                 Err(CallError::Stop(Error::Spent(SpendingCap::Dollars)))
                     if request.max_tokens / 2 >= MIN_REPLY_TOKENS =>
                 {

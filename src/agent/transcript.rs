@@ -15,6 +15,7 @@ const NOT_RUN: &str = "Error: not run, as the turn was interrupted.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "half of all entries are replies")]
 pub enum TranscriptEntry {
     /// Opens a transcript that is kept outside any run.
     Session {
@@ -187,6 +188,7 @@ impl Transcript {
         model: &str,
     ) -> (Vec<Message>, MeasuredPrompt) {
         let (compacted_at, summary, keep_from) = self.compaction().unwrap_or_default();
+        let changed_at = self.last_change();
         let rules = self.system().map(|content| Message::System { content: content.to_owned() });
         let (mut messages, mut measured) = (Vec::from_iter(rules), MeasuredPrompt::default());
         for (index, entry) in self.entries[..end].iter().enumerate() {
@@ -207,11 +209,11 @@ impl Transcript {
                         measured =
                             MeasuredPrompt { messages: messages.len(), tokens: reply.tokens.input };
                     }
-                    let reasoning =
-                        if author == model { reply.turn.reasoning.clone() } else { Vec::new() };
-                    messages.push(Message::Assistant(AssistantTurn {
-                        reasoning,
-                        ..reply.turn.clone()
+                    let turn = reply.turn.clone();
+                    messages.push(Message::Assistant(match author == model {
+                        true if index > changed_at => turn,
+                        true => turn.without_bound_thinking(),
+                        false => AssistantTurn { reasoning: Vec::new(), ..turn },
                     }));
                 }
                 TranscriptEntry::Results { results } => messages.extend_from_slice(results),
@@ -222,6 +224,21 @@ impl Transcript {
             }
         }
         (messages, measured)
+    }
+
+    /// Whether a reply has come, with thinking that is bound, since the earlier turns last changed.
+    pub(super) fn sends_bound_thinking(&self) -> bool {
+        self.entries[self.last_change()..].iter().any(|entry| {
+            matches!(entry, TranscriptEntry::Reply { reply, .. } if reply.turn.clone().without_bound_thinking() != reply.turn)
+        })
+    }
+
+    /// Where the start of the conversation was last rewritten, by new rules or by a compaction.
+    fn last_change(&self) -> usize {
+        let rewrites = |entry| {
+            matches!(entry, &TranscriptEntry::System { .. } | &TranscriptEntry::Compacted { .. })
+        };
+        self.entries.iter().rposition(rewrites).unwrap_or(0)
     }
 
     fn kept_from(&self) -> usize {

@@ -116,7 +116,7 @@ fn price(text: &str) -> Result<(String, Price), &'static str> {
     let parse = || {
         let (model, rates) = text.rsplit_once('=')?;
         let (input, output) = rates.split_once(',')?;
-        let price = Price { input: amount(input)?, output: amount(output)?, cached_input: None };
+        let price = Price::flat(amount(input)?, amount(output)?);
         Some((model.trim().to_owned(), price))
     };
     parse().ok_or("write MODEL=IN,OUT, such as openai:my-model=0.10,0.40")

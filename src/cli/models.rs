@@ -36,7 +36,8 @@ fn render(models: &[NamedModel]) -> String {
         value.map_or("?".to_owned(), |value| value.to_string())
     }
     let row = |NamedModel { name, listing }: &NamedModel| {
-        let (input, output) = listing.price.map(|price| (price.input, price.output)).unzip();
+        let (input, output) =
+            listing.price.as_ref().map(|price| (price.input, price.output)).unzip();
         let tools = listing.tools.map(|tools| if tools { "yes" } else { "no" });
         vec![name.clone(), cell(input), cell(output), cell(listing.context_window), cell(tools)]
     };

@@ -25,8 +25,7 @@ pub(super) fn cap_beside<'a>(
     has_paid_program: bool,
 ) -> Result<Option<f64>> {
     let models: Vec<_> = models.into_iter().filter(|_| budget != Budget::None).collect();
-    let is_paid = has_paid_program
-        || models.iter().any(|spec| spec.price.is_some_and(|price| !price.is_free()));
+    let is_paid = has_paid_program || models.iter().any(|spec| spec.is_paid());
     for spec in models {
         let is_doubtful = spec.is_assumed_free && (!is_paid || spec.has_paid_name());
         if spec.price.is_none() || is_doubtful && budget != Budget::Default {

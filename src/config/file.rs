@@ -1,5 +1,6 @@
 //! `metaharness.toml`, key for key.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
@@ -43,6 +44,9 @@ pub struct DomainFile {
     pub environment: EnvironmentConfig,
     #[serde(default)]
     pub model: ModelConfig,
+    /// More models that a harness may call, each by its key.
+    #[serde(default)]
+    pub models: BTreeMap<String, ModelConfig>,
     #[serde(default)]
     pub proposer: ProposerConfig,
     #[serde(default)]
@@ -51,6 +55,8 @@ pub struct DomainFile {
     pub adjudicator: AgentConfig,
     #[serde(default)]
     pub objectives: Objectives,
+    #[serde(skip)]
+    pub has_default_objectives: bool,
     #[serde(default)]
     pub select: SelectConfig,
     #[serde(default)]
@@ -82,7 +88,8 @@ impl DomainFile {
                 cause.message()
             ))
         })?;
-        if config.objectives.is_empty() {
+        config.has_default_objectives = config.objectives.is_empty();
+        if config.has_default_objectives {
             config.objectives.insert("tokens".to_owned(), ObjectiveDirection::Min);
         }
         config.objectives.entry("score".to_owned()).or_insert(ObjectiveDirection::Max);
@@ -125,6 +132,10 @@ impl DomainFile {
                 "hidden tests need tasks; add a [tasks] table with a `folder`",
             ),
             (
+                self.models.values().any(|model| model.name.is_none()),
+                "each of [models] needs a `name`, such as \"openai:NAME\"",
+            ),
+            (
                 self.limits.dollars_per_task.is_some_and(|cap| cap.is_nan() || cap <= 0.0),
                 "limits.dollars_per_task must be more than zero",
             ),
@@ -153,7 +164,7 @@ impl DomainFile {
                 "proposer.budget must be 0.01 or more",
             ),
             (
-                proposer.price.is_some_and(|price| !price.is_valid()),
+                proposer.price.as_ref().is_some_and(|price| !price.is_valid()),
                 "proposer.price must be zero or more",
             ),
             (sandbox.task_timeout.is_zero(), "sandbox.task_timeout must be more than zero"),

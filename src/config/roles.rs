@@ -1,4 +1,6 @@
-//! Which model plays which role: the fixed model, the judges and the three agents.
+//! Which model plays which role: the fixed model and the rest of the menu, the judges and the three agents.
+
+use std::collections::BTreeMap;
 
 use super::file::DomainFile;
 use crate::error::{Error, Result};
@@ -9,6 +11,8 @@ use crate::types::{AgentModels, ModelChoice, ProposerKind, RunOptions};
 #[derive(Clone)]
 pub struct ModelRoles {
     pub fixed: Option<ModelSpec>,
+    /// `[models]`.
+    pub menu: BTreeMap<String, ModelSpec>,
     pub kind: ProposerKind,
     pub proposer: Option<ModelSpec>,
     pub reviewer: Option<ModelSpec>,
@@ -19,14 +23,14 @@ pub struct ModelRoles {
 impl ModelRoles {
     pub async fn choose(config: &DomainFile, options: &RunOptions, env: &Env) -> Result<Self> {
         let choice = &options.models;
-        let fixed = Self::fixed(config, choice, env).await?;
+        let for_scoring = Self::for_scoring(config, choice, env).await?;
         let [proposer, reviewer, adjudicator] = Self::agents(config, choice, env);
         let kind = options.proposer.or(config.proposer.kind).unwrap_or(match &proposer.name {
             _ if !config.proposer.command.is_empty() => ProposerKind::Command,
             Some(_) => ProposerKind::Agent,
             None => ProposerKind::Tuner,
         });
-        let proposer = match kind.traits().is_our_agent {
+        let proposer = match kind.properties().is_our_agent {
             true => Self::agent(proposer, choice, env).await?,
             false => None,
         };
@@ -34,14 +38,19 @@ impl ModelRoles {
         let reviewer = Self::agent(unless(options.no_review, reviewer), choice, env).await?;
         let adjudicator =
             Self::agent(unless(options.no_adjudicator, adjudicator), choice, env).await?;
-        let judges = Self::judges(config, choice, env).await?;
-        Ok(Self { fixed, kind, proposer, reviewer, adjudicator, judges })
+        Ok(Self { kind, proposer, reviewer, adjudicator, ..for_scoring })
     }
 
     /// Only those that scores depend on. No agent's model is looked up, so none needs a key.
     pub async fn for_scoring(config: &DomainFile, choice: &ModelChoice, env: &Env) -> Result<Self> {
+        let (fixed, mut menu) = (Self::fixed(config, choice, env).await?, BTreeMap::new());
+        for (key, model) in &config.models {
+            let spec = steady(Self::priced(model.clone(), choice, env).await?)?;
+            menu.extend(spec.map(|spec| (key.clone(), spec)));
+        }
         Ok(Self {
-            fixed: Self::fixed(config, choice, env).await?,
+            fixed,
+            menu,
             judges: Self::judges(config, choice, env).await?,
             kind: ProposerKind::Tuner,
             proposer: None,
@@ -117,7 +126,7 @@ impl ModelRoles {
         let part = |spec: &Option<ModelSpec>, otherwise: &str| {
             spec.as_ref().map_or(otherwise.to_owned(), |spec| spec.name.clone())
         };
-        let proposer = part(&self.proposer, self.kind.traits().description);
+        let proposer = part(&self.proposer, self.kind.properties().description);
         let parts = format!(
             "Proposer: {proposer}. Review: {}. Adjudication: {}.",
             part(&self.reviewer, "the checks alone"),
@@ -142,11 +151,13 @@ impl ModelRoles {
         }
     }
 
+    pub fn for_harnesses(&self) -> impl Iterator<Item = &ModelSpec> {
+        self.fixed.iter().chain(self.menu.values())
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &ModelSpec> {
-        [&self.fixed, &self.proposer, &self.reviewer, &self.adjudicator]
-            .into_iter()
-            .flatten()
-            .chain(&self.judges)
+        let agents = [&self.proposer, &self.reviewer, &self.adjudicator].into_iter().flatten();
+        self.for_harnesses().chain(agents).chain(&self.judges)
     }
 }
 

@@ -49,7 +49,7 @@ impl Default for SandboxConfig {
             memory: ByteSize::gib(1),
             cpus: 2.0,
             processes: 256,
-            temp: ByteSize::mib(512),
+            temp: ByteSize::mib(768),
         }
     }
 }

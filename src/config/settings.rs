@@ -30,15 +30,15 @@ impl Settings {
     }
 
     fn with(models: ModelRoles, file: &DomainFile, options: RunOptions, env: &Env) -> Result<Self> {
-        let is_unpriced = models.fixed.as_ref().is_some_and(|spec| spec.price.is_none());
+        let is_unpriced = models.for_harnesses().any(|spec| spec.price.is_none());
         if is_unpriced && file.limits.dollars_per_task.is_some() {
             return Err(Error::Input(
-                "limits.dollars_per_task needs the fixed model's price; pass --price".into(),
+                "limits.dollars_per_task needs the price of each model that harnesses call; pass --price".into(),
             ));
         }
         Ok(Self {
             sandbox: file.sandbox.settings(options.no_docker, env),
-            budget: cap_beside(options.budget, models.all(), models.kind.traits().is_paid)?,
+            budget: cap_beside(options.budget, models.all(), models.kind.properties().is_paid)?,
             tries: options.tries.unwrap_or(file.proposer.tries),
             models,
             options,

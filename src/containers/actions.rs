@@ -90,7 +90,7 @@ impl TaskContainer<'_> {
             arguments: &[],
             input: &[],
             user: self.task.work.user.as_deref(),
-            variables: &self.task.work.variables,
+            variables: &self.variables,
             timeout: self.containers.time_for(self.task),
             max_output: MAX_OUTPUT_LEN,
         }

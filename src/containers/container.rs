@@ -1,17 +1,29 @@
 //! The container that a harness works in, and what is taken out of it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::{TaskContainers, with_unix_lines};
 use crate::config::NetworkAccess;
 use crate::dataset::TaskFolder;
 use crate::error::{ErrorContext, Result};
 use crate::sandbox::{
-    CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, WorkContainer,
+    CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, WorkContainer, python_command,
 };
 use crate::store::FileTree;
 use crate::types::{Failure, FailureKind};
 use crate::{hash, text};
+
+/// As `docker/runner/container.py` serves it. Only one task is on a container's loopback, so these
+/// never vary, and a command that prints them can still come from the cache.
+const ENDPOINT: [(&str, &str); 4] = [
+    ("OPENAI_BASE_URL", "http://127.0.0.1:47115/v1"),
+    ("OPENAI_API_KEY", "metaharness"),
+    ("ANTHROPIC_BASE_URL", "http://127.0.0.1:47115"),
+    ("ANTHROPIC_API_KEY", "metaharness"),
+];
 
 const MAX_DIFF_LEN: usize = 100_000;
 
@@ -32,6 +44,8 @@ pub struct TaskContainer<'a> {
     pub(super) containers: &'a TaskContainers,
     pub(super) task: &'a TaskFolder,
     pub(super) environment: WorkContainer,
+    /// Of each command.
+    pub(super) variables: BTreeMap<String, String>,
     kept: Vec<PathBuf>,
     before: ContainerFiles,
 }
@@ -54,7 +68,11 @@ impl TaskContainers {
         }
         let kept = self.tests.kept(task, &environment.workdir)?;
         let before = self.take(&environment, &kept).await.or_fault(&failed)?.or_input(&failed)?;
-        Ok(TaskContainer { containers: self, task, environment, kept, before })
+        let is_free = |(name, _): &(&str, &str)| !task.container_spec.variables.contains_key(*name);
+        let ours =
+            ENDPOINT.into_iter().filter(is_free).map(|(name, value)| (name.into(), value.into()));
+        let variables = ours.chain(task.work.variables.clone()).collect();
+        Ok(TaskContainer { containers: self, task, environment, variables, kept, before })
     }
 
     async fn take(
@@ -77,6 +95,17 @@ impl TaskContainers {
 }
 
 impl TaskContainer<'_> {
+    /// Starts the HTTP endpoint at which programs in the container reach the models, and returns its
+    /// input and its output. It ends at once if the image has no Python.
+    pub async fn start_endpoint(
+        &self,
+    ) -> Option<(impl AsyncWrite + Unpin + Send + use<>, impl AsyncRead + Unpin + Send + use<>)>
+    {
+        let enter = ["bash", "-c", r#"cd "$(mktemp -d)" && PYTHONPATH= exec "$@""#, "bash"]
+            .map(String::from);
+        self.environment.spawn([enter.into(), python_command("container")].concat()).await.ok()
+    }
+
     /// Runs the task's reference solution.
     pub(super) async fn solve(
         &self,

@@ -16,7 +16,7 @@ const ID_DIGITS: usize = 12;
 pub const GROUP: &str = "group";
 
 impl ColumnNames {
-    fn names(&self) -> &[String] {
+    pub(super) fn names(&self) -> &[String] {
         match self {
             Self::One(name) => std::slice::from_ref(name),
             Self::Several(names) => names,
@@ -118,10 +118,14 @@ impl<'a> ColumnLayout<'a> {
         self.needs_exact_group && row.fields.contains_key(GROUP) && group.columns.of(row).is_some()
     }
 
-    /// The row's task, and whether the row gave it its id.
-    pub fn task(&self, row: &Row) -> Result<(Task, bool), String> {
+    /// The row's task, and whether the row gave it its id. `attach` reads the files that its input names.
+    pub fn task(
+        &self,
+        row: &Row,
+        attach: impl Fn(Value) -> Result<Value, String>,
+    ) -> Result<(Task, bool), String> {
         let [input, expected, id, group] = self.fields.each_ref().map(|field| field.of(row));
-        let input = input?.unwrap_or_default();
+        let input = attach(input?.unwrap_or_default())?;
         let has_column = || self.fields[1].columns.names().iter().all(|name| row.has(name));
         let expected = match expected {
             Err(_) if let Some(meaning) = self.expectations.if_empty().filter(|_| has_column()) => {

@@ -23,6 +23,8 @@ pub struct TasksConfig {
     pub encoding: Option<String>,
     pub input: Option<ColumnNames>,
     pub expected: Option<ColumnNames>,
+    /// Those columns of the input whose cells name images or PDFs.
+    pub files: Option<ColumnNames>,
     pub id: Option<String>,
     pub group: Option<GroupColumn>,
     pub salt: String,

@@ -161,8 +161,8 @@ impl TaskToml {
                 sections
                     .iter()
                     .flat_map(|section| section.env.values())
-                    .any(|value| value.contains("${")),
-                "variables taken from your shell",
+                    .any(|value| default_of(value).is_none()),
+                "a variable that is taken from your shell, and has no default",
             ),
         ];
         features.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect()
@@ -190,7 +190,7 @@ impl TaskToml {
             artifacts: artifacts.iter().filter_map(source).collect(),
             work: agent.into_phase(&environment)?,
             tests,
-            solution_variables: solution.env,
+            solution_variables: with_defaults(solution.env),
             container_spec: ContainerSpec {
                 build_timeout: seconds(environment.build_timeout_sec)?.unwrap_or(TEN_MINUTES),
                 memory: environment
@@ -201,7 +201,7 @@ impl TaskToml {
                 image: environment.docker_image,
                 context,
                 workdir: environment.workdir,
-                variables: environment.env,
+                variables: with_defaults(environment.env),
                 cpus: environment.cpus,
             },
             path,
@@ -225,9 +225,23 @@ impl TaskTomlSection {
                 .map_or(environment.allow_internet == Some(false), |mode| mode == "no-network"),
             timeout: seconds(self.timeout_sec)?,
             user: self.user.map(name),
-            variables: self.env,
+            variables: with_defaults(self.env),
         })
     }
+}
+
+/// Harbor takes a value of `${NAME:-default}` from the shell. Here nothing of the shell's reaches a
+/// task, so it is the default. `None` if there is none.
+fn default_of(value: &str) -> Option<&str> {
+    match text::regex!(r"(?s)^\$\{[^}:]+(?::-(.*))?\}$").captures(value) {
+        Some(template) => template.get(1).map(|default| default.as_str()),
+        None => Some(value),
+    }
+}
+
+fn with_defaults(variables: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let resolved = |(name, value): (_, String)| Some((name, default_of(&value)?.to_owned()));
+    variables.into_iter().filter_map(resolved).collect()
 }
 
 fn seconds(written: Option<f64>) -> Result<Option<Duration>> {

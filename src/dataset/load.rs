@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::columns::{ColumnLayout, GROUP};
 use super::config::TasksConfig;
 use super::expectations::{ExpectedValueRules, NoExpectedValueRules};
+use super::file_columns::FileColumns;
 use super::harbor;
 use super::read::{DataFile, encoding_named};
 use super::split::{self, Splits};
@@ -43,7 +44,8 @@ pub fn load_rows(
     near: &Path,
     expectations: &dyn ExpectedValueRules,
 ) -> Result<Tasks> {
-    let mut loader = TaskLoader { config, expectations, near, tasks: Tasks::default() };
+    let tasks = Tasks { file_columns: FileColumns::new(config, near)?, ..Tasks::default() };
+    let mut loader = TaskLoader { config, expectations, near, tasks };
     let own_files: Vec<_> = config.split_paths().collect();
     match &config.file {
         _ if config.folder.is_some() => {
@@ -209,12 +211,14 @@ impl TaskLoader<'_> {
         };
         let (mut tasks, mut splits, mut places) = (Vec::new(), Vec::new(), Vec::new());
         let (mut ids, mut is_grouped_unasked) = (HashMap::new(), false);
+        let attach =
+            |input| self.tasks.file_columns.attach(input, path.parent().unwrap_or(self.near));
         source.read(|row| {
             if row.split.zip(only).is_some_and(|(split, only)| split != only) {
                 return Ok(());
             }
             let wrong = |problem| source.wrong_at(row.place, problem);
-            let (task, is_named) = layout.task(&row).map_err(wrong)?;
+            let (task, is_named) = layout.task(&row, attach).map_err(wrong)?;
             if is_named && let Some(first) = ids.insert((row.split, task.id.clone()), row.place) {
                 return Err(wrong(format!(
                     "the id `{}` is also at {}{first}; give each task its own",

@@ -7,6 +7,7 @@
 mod columns;
 mod config;
 mod expectations;
+mod file_columns;
 mod harbor;
 mod load;
 mod read;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::file_columns::FileColumns;
 use super::harbor::TaskFolder;
 use super::split::Splits;
 use crate::error::Result;
@@ -55,6 +56,7 @@ pub struct Tasks {
     pub rows: usize,
     /// Inputs that one file gives more than one expected answer.
     pub conflicts: Vec<Value>,
+    pub file_columns: FileColumns,
 }
 
 impl Tasks {

@@ -16,9 +16,10 @@ use serde_json::Value;
 use super::Domain;
 use crate::dataset::Task;
 use crate::error::{Error, ErrorContext, Result};
+use crate::hash;
 use crate::store::FileTree;
 use crate::text::{self, regex};
-use crate::types::{Caveat, Split};
+use crate::types::{Attachment, Caveat, Split};
 
 /// One or two may be chance, such as a common question in a handbook.
 const MAX_HELD: usize = 2;
@@ -54,6 +55,17 @@ impl Domain {
         self.refuse_copies(files, what)?;
         if self.config.allow_answers_in_files {
             return Ok(());
+        }
+        // A file's name, or its folder's, is often its label.
+        let attached = self.held_out().flat_map(|task| Attachment::all_in(&task.input));
+        let attached: HashSet<_> = attached.map(|attachment| attachment.hash).collect();
+        let mut copies = files.files().filter(|_| !attached.is_empty());
+        if let Some((name, _)) =
+            copies.find(|(_, file)| attached.contains(&hash::of_bytes(&file.bytes)))
+        {
+            return Err(Error::Input(format!(
+                "{what} holds {name}, which is the input of a held-out task; move it out"
+            )));
         }
         let problem = match self.answers_in(files) {
             Ok((count, name)) if count > allowed => {

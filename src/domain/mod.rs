@@ -15,13 +15,13 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 pub use self::leaks::words;
-use crate::config::{DOMAIN_FILE, DomainFile};
+use crate::config::{DOMAIN_FILE, DomainFile, ModelRoles};
 use crate::dataset::{Row, RowPosition, Tasks, load_folders, load_rows, single_problem};
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Project;
 use crate::scoring::{Scorer, ScorerIdentity, scorer_for};
 use crate::store::FileTree;
-use crate::types::{DomainSource, Manifest, Split};
+use crate::types::{DomainSource, Manifest, ObjectiveDirection, Split};
 use crate::{hash, text};
 
 pub struct Domain {
@@ -94,7 +94,7 @@ impl Domain {
             source: source.clone(),
             brief: brief.transpose()?.unwrap_or_default(),
             resources: read_resources(&config, near, &runs)?,
-            private: [&tasks.files[..], &runs, &[own_file]].concat(),
+            private: [&tasks.files[..], &tasks.file_columns.paths(), &runs, &[own_file]].concat(),
             tasks,
             scorer,
             folder,
@@ -189,6 +189,18 @@ impl Domain {
         let row = Row::new(RowPosition::Line(0), fields);
         let columns = self.config.tasks.as_ref().and_then(|tasks| tasks.input.as_ref());
         columns.and_then(|columns| columns.of(&row)).or_else(|| row.get("input").cloned())
+    }
+
+    /// Makes dollars the cost, where the file chooses none and a harness has a choice of prices.
+    pub fn weigh_dollars_if_prices_differ(&mut self, models: &ModelRoles) {
+        let has_choice = models.for_harnesses().count() > 1
+            && models.for_harnesses().all(|spec| spec.price.is_some())
+            && models.for_harnesses().any(|spec| spec.is_paid());
+        let DomainFile { objectives, has_default_objectives, .. } = &mut self.config;
+        if has_choice && *has_default_objectives {
+            objectives.remove("tokens");
+            objectives.insert("dollars".to_owned(), ObjectiveDirection::Min);
+        }
     }
 
     /// All that a score depends on here, by the name that a refusal uses.

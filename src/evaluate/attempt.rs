@@ -1,43 +1,33 @@
-//! Serves one task until it ends: makes its calls and actions, keeps its trace and its clock.
+//! Serves one task until it ends: passes on its calls and actions, and keeps its trace and its clock.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use futures::future::LocalBoxFuture;
+use futures::future::{LocalBoxFuture, OptionFuture};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::Evaluator;
+use super::calls::{CallDenial, CallLimits, CallRequest, CallSource, TaskCalls};
+use super::link::TaskChannel;
 use super::protocol::{CallResult, HostMessage, ResourceUse, RunnerMessage, SETUP};
-use super::session::TaskChannel;
 use super::trace::{Trace, TraceStep};
-use super::{Evaluator, call};
 use crate::containers::{ContainerAction, Submission, TaskContainer};
 use crate::error::{Error, Result};
-use crate::model::{CallError, CallOrigin, FinishReason, Reply, Request, without_thinking};
+use crate::model::CallOrigin;
 use crate::runtime::clock::{self, TICK};
 use crate::sandbox::ContainerLost;
+use crate::text;
 use crate::types::{Failure, FailureKind, Incident, Knob, Usage};
-use crate::{hash, text};
 
 /// For the runner to confirm a kill. One that does not is given up.
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 const MAX_ERROR_LEN: usize = 4_000;
 const MAX_KNOBS: usize = 64;
-const MAX_ROLES: usize = 32;
-const MAX_ROLE_LEN: usize = 40;
 const MAX_ACTIONS_AT_ONCE: usize = 16;
-
-/// What one attempt may use.
-#[derive(Clone, Copy)]
-pub struct AttemptLimits {
-    pub time: Duration,
-    pub calls: u64,
-    pub tokens: u64,
-    pub dollars: Option<f64>,
-}
 
 #[derive(Default)]
 pub struct AttemptOutcome {
@@ -87,57 +77,50 @@ enum AttemptEnd {
     Stopped(Error),
 }
 
-struct FinishedCall {
-    call: u64,
-    role: Option<String>,
-    request: Request,
-    result: Result<Reply, CallError>,
-}
-
 type FinishedAction = (u64, ContainerAction, Result<Result<Value, String>, ContainerLost>);
 
 pub struct TaskAttempt<'a> {
     evaluator: &'a Evaluator,
-    origin: CallOrigin<'a>,
-    allowance: AttemptLimits,
-    pending: FuturesUnordered<LocalBoxFuture<'a, FinishedCall>>,
+    calls: TaskCalls<'a>,
     container: Option<&'a TaskContainer<'a>>,
+    /// To the HTTP endpoint in that container.
+    endpoint: Option<TaskChannel<'a>>,
     acting: FuturesUnordered<LocalBoxFuture<'a, FinishedAction>>,
-    asked: u64,
-    repeats: HashMap<String, usize>,
+    time_limit: Duration,
     /// The harness's own time: the clock stops while the host holds a call.
     clock: Duration,
-    usage: Usage,
-    roles: BTreeMap<String, Usage>,
     trace: Trace,
     knobs: Vec<Knob>,
-    incidents: BTreeSet<Incident>,
     load: ResourceUse,
 }
 
 impl<'a> TaskAttempt<'a> {
-    pub fn new(evaluator: &'a Evaluator, origin: CallOrigin<'a>, allowance: AttemptLimits) -> Self {
+    pub fn new(
+        evaluator: &'a Evaluator,
+        origin: CallOrigin<'a>,
+        time_limit: Duration,
+        limits: CallLimits,
+    ) -> Self {
         Self {
             evaluator,
-            origin,
-            allowance,
-            pending: FuturesUnordered::new(),
+            calls: TaskCalls::new(evaluator, origin, limits),
             container: None,
+            endpoint: None,
             acting: FuturesUnordered::new(),
-            asked: 0,
-            repeats: HashMap::new(),
+            time_limit,
             clock: Duration::ZERO,
-            usage: Usage::default(),
-            roles: BTreeMap::new(),
             trace: Trace::default(),
             knobs: Vec::new(),
-            incidents: BTreeSet::new(),
             load: ResourceUse::default(),
         }
     }
 
-    pub fn at(self, container: Option<&'a TaskContainer<'a>>) -> Self {
-        Self { container, ..self }
+    pub fn at(
+        self,
+        container: Option<&'a TaskContainer<'a>>,
+        endpoint: Option<TaskChannel<'a>>,
+    ) -> Self {
+        Self { container, endpoint, ..self }
     }
 
     pub async fn serve(mut self, mut channel: TaskChannel<'_>) -> Result<AttemptOutcome> {
@@ -152,18 +135,16 @@ impl<'a> TaskAttempt<'a> {
         }
         drop(channel);
         // Calls that a harness left behind are paid for, so they count against it.
-        // All are awaited, even if one stops the run: the others' replies go into the cache.
-        for answered in self.pending.by_ref().collect::<Vec<_>>().await {
-            self.record(answered)?;
-        }
-        self.usage.seconds += self.clock.as_secs_f64();
+        self.calls.finish(&mut self.trace).await?;
         let ending = match end {
             AttemptEnd::Reported(ending) => Some(ending),
             AttemptEnd::Overran(failure) => Some(Err(failure)),
             AttemptEnd::Silence | AttemptEnd::ContainerLost => None,
             AttemptEnd::Stopped(reason) => return Err(reason),
         };
-        let Self { usage, roles, trace, knobs, incidents, load, clock: own_time, .. } = self;
+        let Self { calls, trace, knobs, load, clock: own_time, .. } = self;
+        let TaskCalls { mut usage, roles, incidents, .. } = calls;
+        usage.seconds += own_time.as_secs_f64();
         Ok(AttemptOutcome {
             ending,
             usage,
@@ -178,17 +159,18 @@ impl<'a> TaskAttempt<'a> {
     }
 
     async fn step(&mut self, channel: &mut TaskChannel<'_>) -> Result<(), AttemptEnd> {
-        let (began, is_own_time) = (Instant::now(), self.pending.is_empty());
-        let left = self.allowance.time.saturating_sub(self.clock);
+        let (began, is_own_time) = (Instant::now(), self.calls.are_done());
+        let left = self.time_limit.saturating_sub(self.clock);
         let next = tokio::select! {
             biased;
-            Some(answered) = self.pending.next() => {
-                let call = answered.call;
-                channel.reply(call, self.record(answered).map_err(AttemptEnd::Stopped)?);
-                self.within_caps(0)
+            Some(finished) = self.calls.next() => {
+                let caller = finished.caller;
+                let result = self.calls.record(finished, &mut self.trace).map_err(AttemptEnd::Stopped)?;
+                self.reply(caller, result, channel);
+                self.calls.within_caps(0).map_err(overran)
             }
             () = std::future::ready(()), if is_own_time && left.is_zero() => {
-                let limit = humantime::format_duration(self.allowance.time);
+                let limit = humantime::format_duration(self.time_limit);
                 Err(AttemptEnd::Overran(Failure::new(FailureKind::Timeout, format!("it ran for over {limit} of its own time"))))
             }
             Some((call, action, result)) = self.acting.next() => {
@@ -198,6 +180,11 @@ impl<'a> TaskAttempt<'a> {
                 Ok(())
             }
             report = channel.receive() => self.hear(report.ok_or(AttemptEnd::Silence)?, channel),
+            Some(Some(report)) = OptionFuture::from(self.endpoint.as_mut().map(TaskChannel::receive)) => match report {
+                RunnerMessage::Http { call, request } => self.ask(CallSource::Container(call), CallRequest::Http(request), channel),
+                RunnerMessage::Log { .. } => self.hear(report, channel),
+                _ => Ok(()),
+            },
             () = tokio::time::sleep(left.min(TICK)), if is_own_time => Ok(()),
         };
         if is_own_time {
@@ -210,11 +197,22 @@ impl<'a> TaskAttempt<'a> {
     fn hear(&mut self, report: RunnerMessage, channel: &TaskChannel<'_>) -> Result<(), AttemptEnd> {
         match report {
             RunnerMessage::Call { call, request, role } => {
-                return self.ask(call, request, role, channel);
+                return self.ask(
+                    CallSource::Harness(call),
+                    CallRequest::Chat(request, role),
+                    channel,
+                );
+            }
+            RunnerMessage::Http { call, request } => {
+                return self.ask(CallSource::Harness(call), CallRequest::Http(request), channel);
+            }
+            RunnerMessage::File { call, url } => {
+                channel.reply(call, self.evaluator.train_file(&url).map_err(AttemptEnd::Stopped)?);
             }
             RunnerMessage::Act { call, request } => {
                 if let Err(error) = self.act(call, &request) {
-                    self.refuse(call, request, error, channel);
+                    self.trace.log(TraceStep::Refused { request, error: error.clone() });
+                    channel.reply(call, CallResult::Error(error));
                 }
             }
             RunnerMessage::Log { value } => self.trace.log(TraceStep::Log { value }),
@@ -248,94 +246,26 @@ impl<'a> TaskAttempt<'a> {
         Ok(())
     }
 
-    fn refuse(&mut self, call: u64, request: Value, error: String, channel: &TaskChannel<'_>) {
-        self.trace.log(TraceStep::Refused { request, error: error.clone() });
-        channel.reply(call, CallResult::Error(error));
-    }
-
     fn ask(
         &mut self,
-        call: u64,
-        asked: Value,
-        role: Option<String>,
+        caller: CallSource,
+        request: CallRequest,
         channel: &TaskChannel<'_>,
     ) -> Result<(), AttemptEnd> {
-        self.asked += 1;
-        if self.asked > self.allowance.calls {
-            return Err(overran(format!("it made more than {} model calls", self.allowance.calls)));
+        match self.calls.begin(caller, request, &mut self.trace) {
+            Ok(()) => {}
+            Err(CallDenial::Answered(result)) => self.reply(caller, result, channel),
+            Err(CallDenial::Overran(limit)) => return Err(overran(limit)),
+            Err(CallDenial::Stopped(reason)) => return Err(AttemptEnd::Stopped(reason)),
         }
-        let Evaluator { model, cache, domain, .. } = self.evaluator;
-        let model = model.as_ref().ok_or(
-            "this domain has no fixed model; name one under [model], or with --fixed-model"
-                .to_owned(),
-        );
-        let allowed = model.and_then(|model| {
-            let usual = (model.spec().max_tokens, model.spec().temperature);
-            Ok((model, call::request(asked.clone(), usual, &domain.config.limits)?))
-        });
-        let (model, request) = match allowed {
-            Ok(allowed) => allowed,
-            Err(error) => {
-                self.refuse(call, asked, error, channel);
-                return Ok(());
-            }
-        };
-        self.within_caps(request.estimated_tokens())?;
-        let repeats = self.repeats.entry(hash::of_json(&json!(request))).or_default();
-        let origin = CallOrigin { repeat: *repeats, ..self.origin };
-        *repeats += 1;
-        let role = role.map(|role| text::headline(&role, MAX_ROLE_LEN));
-        let answer = async move {
-            let result = cache.call(model, request.clone(), origin).await;
-            FinishedCall { call, role, request, result }
-        };
-        self.pending.push(answer.boxed_local());
         Ok(())
     }
 
-    fn record(
-        &mut self,
-        FinishedCall { role, request, result, .. }: FinishedCall,
-    ) -> Result<CallResult> {
-        match result {
-            Ok(reply) => {
-                let Reply { tokens, dollars, seconds, .. } = reply;
-                let usage = Usage { calls: 1, tokens: tokens.total(), dollars, seconds };
-                self.usage += usage;
-                let has_room =
-                    |role: &String| self.roles.len() < MAX_ROLES || self.roles.contains_key(role);
-                if let Some(role) = role.clone().filter(has_room) {
-                    *self.roles.entry(role).or_default() += usage;
-                }
-                if reply.finish == FinishReason::Refused {
-                    return Ok(
-                        self.record_refusal(&request, &CallError::Refused(reply.turn.content))
-                    );
-                }
-                self.incidents.extend(incident(&request, &reply));
-                let returned = call::returned(&request, &reply);
-                self.trace.push(TraceStep::Call { request, reply, role });
-                Ok(CallResult::Reply(returned))
-            }
-            Err(CallError::Stop(reason)) => Err(reason),
-            Err(refusal) => Ok(self.record_refusal(&request, &refusal)),
-        }
-    }
-
-    fn record_refusal(&mut self, request: &Request, refusal: &CallError) -> CallResult {
-        self.incidents.insert(Incident::RefusedRequest);
-        self.trace.log(TraceStep::Refused { request: json!(request), error: refusal.to_string() });
-        CallResult::Error(refusal.to_string())
-    }
-
-    fn within_caps(&self, more_tokens: u64) -> Result<(), AttemptEnd> {
-        let AttemptLimits { tokens, dollars, .. } = self.allowance;
-        if self.usage.tokens.saturating_add(more_tokens) > tokens {
-            return Err(overran(format!("it needed more than {tokens} tokens")));
-        }
-        match dollars.zip(self.usage.dollars) {
-            Some((cap, spent)) if spent > cap => Err(overran(format!("it spent more than ${cap}"))),
-            _ => Ok(()),
+    fn reply(&self, caller: CallSource, result: CallResult, channel: &TaskChannel<'_>) {
+        match (caller, &self.endpoint) {
+            (CallSource::Harness(call), _) => channel.reply(call, result),
+            (CallSource::Container(call), Some(endpoint)) => endpoint.reply(call, result),
+            (CallSource::Container(_), None) => {}
         }
     }
 
@@ -352,18 +282,11 @@ impl<'a> TaskAttempt<'a> {
             }
         };
         if clock::timeout(KILL_TIMEOUT, confirmed).await.is_none() {
-            channel.session().abandon();
+            channel.link().abandon();
         }
     }
 }
 
-fn incident(request: &Request, reply: &Reply) -> Option<Incident> {
-    let said = without_thinking(&reply.turn.content, &request.messages);
-    let is_empty = said.trim().is_empty() && reply.turn.tool_calls.is_empty();
-    let truncated = request.was_truncated_to(reply.tokens).then_some(Incident::TruncatedPrompt);
-    truncated.or(is_empty.then_some(Incident::EmptyReply))
-}
-
-fn overran(message: String) -> AttemptEnd {
-    AttemptEnd::Overran(Failure::new(FailureKind::Limit, message + ", the cap under [limits]"))
+fn overran(limit: String) -> AttemptEnd {
+    AttemptEnd::Overran(Failure::new(FailureKind::Limit, limit))
 }

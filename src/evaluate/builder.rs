@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 
 use super::Evaluator;
+use super::menu::ModelMenu;
 use crate::config::Settings;
 use crate::containers::TaskContainers;
 use crate::domain::Domain;
@@ -12,14 +13,18 @@ use crate::error::{Error, Result};
 use crate::model::{CostMeter, Model, ModelConnection, ModelSpec, ReplyCache};
 use crate::runtime::{AppContext, ContentionGuard};
 use crate::sandbox::{PythonPackages, Sandbox};
-use crate::store::FileTree;
+use crate::store::{AttachmentStore, FileTree};
+use crate::types::{Attachment, Split};
 
 pub struct EvaluatorBuilder {
     pub domain: Domain,
     pub sandbox: Sandbox,
     containers: Option<TaskContainers>,
     model: Option<Arc<ModelConnection>>,
+    menu: Vec<(String, Arc<ModelConnection>)>,
+    embedder: Arc<ModelConnection>,
     judges: Vec<Arc<ModelConnection>>,
+    attachments: AttachmentStore,
     packages: PythonPackages,
 }
 
@@ -41,13 +46,29 @@ impl EvaluatorBuilder {
                 Some(spec) => Some(connect(spec).await?),
                 None => None,
             };
+            let mut menu = Vec::new();
+            for (key, spec) in &settings.models.menu {
+                menu.push((key.clone(), connect(spec).await?));
+            }
+            let embedder = connect(&ModelSpec::keyless_embedder()?).await?;
             let containers = open_containers(&domain, settings, owner, context).await?;
             let judges = try_join_all(settings.models.judges.iter().map(connect)).await?;
             let packages = PythonPackages::new(domain.config.sandbox.temp, context);
             for code in harnesses {
                 packages.of(code, &sandbox).await?;
             }
-            Ok(Self { domain, sandbox, containers, model, judges, packages })
+            let attachments = AttachmentStore::of(&context.project);
+            Ok(Self {
+                domain,
+                sandbox,
+                containers,
+                model,
+                menu,
+                embedder,
+                judges,
+                attachments,
+                packages,
+            })
         };
         tokio::select! {
             builder = open => builder,
@@ -56,11 +77,37 @@ impl EvaluatorBuilder {
     }
 
     pub fn build(self, cache: ReplyCache, meter: CostMeter) -> Evaluator {
-        let Self { domain, sandbox, containers, model, judges, packages } = self;
+        let Self {
+            domain,
+            sandbox,
+            containers,
+            model,
+            menu,
+            embedder,
+            judges,
+            attachments,
+            packages,
+        } = self;
         let metered = |connection| Model::new(connection, &meter);
-        let (model, judges) = (model.map(metered), judges.into_iter().map(metered).collect());
-        let contention = ContentionGuard::default();
-        Evaluator { domain, sandbox, containers, model, judges, packages, cache, meter, contention }
+        let examples = domain.tasks.of(Split::Train).iter();
+        Evaluator {
+            menu: ModelMenu {
+                fixed: model.map(metered),
+                others: menu.into_iter().map(|(key, model)| (key, metered(model))).collect(),
+                embedder: metered(embedder),
+                written_name: domain.config.model.name.clone(),
+            },
+            judges: judges.into_iter().map(metered).collect(),
+            train_files: examples.flat_map(|task| Attachment::all_in(&task.input)).collect(),
+            contention: ContentionGuard::default(),
+            domain,
+            sandbox,
+            containers,
+            packages,
+            cache,
+            meter,
+            attachments,
+        }
     }
 }
 

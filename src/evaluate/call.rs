@@ -1,4 +1,4 @@
-//! Turns what a harness asks for into a request, allowing only what is listed here.
+//! Turns what a harness asks of `ctx` into a request, allowing only what is listed here.
 //!
 //! Harnesses speak OpenAI's chat format, whichever provider serves them.
 
@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::config::TaskLimits;
 use crate::error::Result;
 use crate::model::{
-    AssistantTurn, FinishReason, Message, Reply, Request, ToolCall, ToolSpec, without_thinking,
+    AssistantTurn, ContentPart, FinishReason, Message, Reply, Request, ToolCall, ToolSpec,
+    UserContent, without_thinking,
 };
 
 /// For a harness that gives no `max_tokens`. Each call reserves its cap.
@@ -26,6 +27,7 @@ struct ChatRequest {
     max_tokens: Option<NonZeroU32>,
     temperature: Option<f64>,
     stop: Option<Vec<String>>,
+    reasoning_effort: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -36,7 +38,7 @@ enum ChatMessage {
         content: ChatContent,
     },
     User {
-        content: ChatContent,
+        content: Value,
     },
     Assistant {
         content: Option<ChatContent>,
@@ -92,14 +94,32 @@ impl ChatContent {
     }
 }
 
-impl From<ChatMessage> for Message {
-    fn from(said: ChatMessage) -> Self {
+/// Parts that are all text are one text.
+fn user_content(content: Value) -> serde_json::Result<UserContent> {
+    if let Ok(text) = ChatContent::deserialize(&content) {
+        return Ok(UserContent::Text(text.text()));
+    }
+    let part = |part| match part {
+        Value::String(text) => Ok(ContentPart::Text { text }),
+        part => ContentPart::deserialize(part),
+    };
+    let parts = match content {
+        Value::Array(parts) => parts,
+        part => vec![part],
+    };
+    parts.into_iter().map(part).collect::<Result<_, _>>().map(UserContent::Parts)
+}
+
+impl TryFrom<ChatMessage> for Message {
+    type Error = serde_json::Error;
+
+    fn try_from(said: ChatMessage) -> serde_json::Result<Self> {
         let call = |FunctionWrapper { id, function: ToolInvocation { name, arguments } }| {
             ToolCall { id, name, arguments }
         };
-        match said {
+        Ok(match said {
             ChatMessage::System { content } => Self::System { content: content.text() },
-            ChatMessage::User { content } => Self::user(content.text()),
+            ChatMessage::User { content } => Self::User { content: user_content(content)? },
             ChatMessage::Assistant { content, tool_calls, reasoning } => {
                 Self::Assistant(AssistantTurn {
                     content: content.map(ChatContent::text).unwrap_or_default(),
@@ -110,19 +130,23 @@ impl From<ChatMessage> for Message {
             ChatMessage::Tool { content, tool_call_id } => {
                 Self::Tool { call_id: tool_call_id, content: content.text(), is_error: false }
             }
-        }
+        })
     }
 }
 
 /// `usual` has the model's own `max_tokens` and `temperature`. The error is for the harness.
 pub fn request(
-    asked: Value,
+    asked: &Value,
     usual: (Option<u32>, Option<f64>),
     limits: &TaskLimits,
 ) -> Result<Request, String> {
-    let ChatRequest { messages, tools, max_tokens, temperature, stop } = serde_json::from_value(asked).map_err(|cause| {
-        format!("{cause}; ctx.llm takes text or a list of {{\"role\", \"content\"}}, and a max_tokens of 1 or more")
-    })?;
+    let malformed = |cause| {
+        format!(
+            "{cause}; ctx.llm takes text or a list of {{\"role\", \"content\"}}, and a max_tokens of 1 or more"
+        )
+    };
+    let ChatRequest { messages, tools, max_tokens, temperature, stop, reasoning_effort } =
+        ChatRequest::deserialize(asked).map_err(malformed)?;
     let stop = stop.unwrap_or_default();
     if messages.is_empty() {
         return Err("ctx.llm needs at least one message".into());
@@ -143,11 +167,16 @@ pub fn request(
     };
     let max_tokens = max_tokens.map(NonZeroU32::get).or(usual.0).unwrap_or(REPLY_TOKENS);
     Ok(Request {
-        messages: messages.into_iter().map(Message::from).collect(),
+        messages: messages
+            .into_iter()
+            .map(Message::try_from)
+            .collect::<Result<_, _>>()
+            .map_err(malformed)?,
         tools: tools.into_iter().flatten().map(tool).collect(),
         max_tokens: max_tokens.min(limits.longest_reply()),
         temperature: temperature.or(usual.1).or(Some(0.0)),
         stop,
+        reasoning_effort,
         ..Request::default()
     })
 }
@@ -169,6 +198,7 @@ pub fn returned(request: &Request, Reply { turn, finish, tokens, .. }: &Reply) -
         FinishReason::Done if turn.tool_calls.is_empty() => "stop",
         FinishReason::Done => "tool_calls",
     };
-    let tokens = json!({"input": tokens.input, "output": tokens.output});
+    let tokens =
+        json!({"input": tokens.input, "output": tokens.output, "thinking": tokens.thinking});
     json!({"text": text, "message": message, "finish_reason": finish_reason, "tokens": tokens})
 }

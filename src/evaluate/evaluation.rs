@@ -11,7 +11,8 @@ use std::collections::{HashSet, VecDeque};
 use futures::future::join_all;
 use serde_json::Value;
 
-use super::attempt::{AttemptLimits, AttemptOutcome, TaskAttempt};
+use super::attempt::{AttemptOutcome, TaskAttempt};
+use super::calls::{CallLimits, LEARN};
 use super::session::SandboxSession;
 use super::trace::TraceStep;
 use super::{EvalJob, Evaluator, TaskQuota};
@@ -21,7 +22,9 @@ use crate::model::CallOrigin;
 use crate::sandbox::ProcessEnd;
 use crate::scoring::ScoringCase;
 use crate::store::Journal;
-use crate::types::{Event, Failure, FailureKind, Grade, HarnessSetup, SandboxKind, TaskResult};
+use crate::types::{
+    Event, Failure, FailureKind, Grade, HarnessSetup, Knob, SandboxKind, TaskResult,
+};
 use crate::{hash, text};
 
 /// How often a sandbox may be taken away, or fail to start, in one evaluation.
@@ -189,10 +192,15 @@ impl<'a> Evaluation<'a> {
         };
         let config = &self.evaluator.domain.config;
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
-        let allowance =
-            AttemptLimits { time: config.sandbox.learn_timeout(), calls, tokens, dollars: None };
+        let allowance = CallLimits { calls, tokens, dollars: None };
         let (serve, contention) = (
-            TaskAttempt::new(self.evaluator, self.origin("learn", 0), allowance).serve(channel),
+            TaskAttempt::new(
+                self.evaluator,
+                self.origin(LEARN, 0),
+                config.sandbox.learn_timeout(),
+                allowance,
+            )
+            .serve(channel),
             &self.evaluator.contention,
         );
         let (setup, had_company) = match is_suspect {
@@ -228,10 +236,11 @@ impl<'a> Evaluation<'a> {
         wanted.min(self.job.tasks.len().saturating_sub(self.state.borrow().done)).max(1)
     }
 
-    /// As many tasks as the model serves at once. Without one, tasks only compute.
+    /// As many tasks as the model serves at once, and a few to start while others end. Without a
+    /// model, tasks only compute.
     fn width(&self, sandboxes: usize) -> usize {
         let sandbox = &self.evaluator.domain.config.sandbox;
-        let for_model = self.evaluator.model.as_ref().map(|model| model.spec().concurrency);
+        let for_model = self.evaluator.menu.concurrency().map(|calls| calls + calls / 16);
         let wanted = for_model.unwrap_or(sandboxes * sandbox.cpus as usize);
         let wanted = wanted.min(self.state.borrow().max_at_once.unwrap_or(usize::MAX));
         wanted.min(sandboxes * sandbox.processes as usize / 4).max(sandboxes)
@@ -255,7 +264,7 @@ impl<'a> Evaluation<'a> {
     /// One of `workers`. It leaves once its `place` is beyond the tasks that may run at once.
     async fn work(&self, session: &SandboxSession, place: usize, workers: usize) -> Result<()> {
         let width = || self.state.borrow().max_at_once.unwrap_or(workers).min(workers);
-        while session.is_alive()
+        while session.link.is_alive()
             && place < width()
             && let Some(task) = self.next_waiting()
         {
@@ -292,7 +301,10 @@ impl<'a> Evaluation<'a> {
             self.narrow(width);
         }
         let Some(ending) = outcome.ending.take() else { return Ok(Some(outcome)) };
-        if !outcome.knobs.is_empty() {
+        let is_known = |knob: &Knob| {
+            self.state.borrow().setup.knobs.iter().any(|known| known.name == knob.name)
+        };
+        if !outcome.knobs.iter().all(is_known) {
             self.save_setup(&outcome)?;
         }
         self.conclude(task, ending, outcome).await?;
@@ -341,8 +353,9 @@ impl<'a> Evaluation<'a> {
             "finished"
         );
 
-        let unaided =
-            self.evaluator.model.is_some() && work.is_none() && !trace.replies_hold(&answer);
+        let unaided = self.evaluator.menu.has_language_model()
+            && work.is_none()
+            && !trace.replies_hold(&answer);
         trace.push(TraceStep::Result {
             answer: answer.clone(),
             score,

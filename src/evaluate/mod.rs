@@ -2,23 +2,30 @@
 //!
 //! An [`Evaluator`] holds what all evaluations share, and an [`EvalJob`] is one harness on one set of
 //! tasks. An `evaluation` keeps sandboxes going until each task of a job has a result. A `session` is
-//! one sandbox's stream of messages, and an `attempt` is one task within it. A *trace* is all that
-//! happened in an attempt.
+//! one sandbox, whose messages go over a `link`, and an `attempt` is one task within it. Its `calls` go
+//! to the models on the `menu`. A *trace* is all that happened in an attempt.
 
+mod attachments;
 mod attempt;
 mod builder;
 mod call;
+mod calls;
 mod evaluation;
+mod link;
+mod menu;
 mod protocol;
 mod session;
 mod solve;
 mod trace;
+
+use std::collections::HashSet;
 
 use serde_json::Value;
 
 pub use self::builder::EvaluatorBuilder;
 pub use self::call::REPLY_TOKENS;
 use self::evaluation::Evaluation;
+use self::menu::ModelMenu;
 use crate::containers::TaskContainers;
 use crate::dataset::Task;
 use crate::domain::Domain;
@@ -27,22 +34,23 @@ use crate::model::{CostMeter, Model, ReplyCache};
 use crate::runtime::ContentionGuard;
 use crate::sandbox::{PythonPackages, Sandbox};
 use crate::scoring::{ScorerControls, ScoringCase, ScoringServices};
-use crate::store::{FileTree, Journal, ResultsFolder, files};
-use crate::types::{Graded, Split, Stage, TaskResult, TaskResults};
+use crate::store::{AttachmentStore, FileTree, Journal, ResultsFolder, files};
+use crate::types::{Attachment, Graded, Split, Stage, TaskResult, TaskResults};
 
 pub struct Evaluator {
     pub domain: Domain,
     pub sandbox: Sandbox,
     /// For tasks with an environment.
     pub containers: Option<TaskContainers>,
-    /// `None` for a domain whose harnesses call no model.
-    pub model: Option<Model>,
+    pub menu: ModelMenu,
     /// Those of `[evaluator.judge]`.
     pub judges: Vec<Model>,
     pub packages: PythonPackages,
     pub cache: ReplyCache,
     pub meter: CostMeter,
     pub contention: ContentionGuard,
+    attachments: AttachmentStore,
+    train_files: HashSet<Attachment>,
 }
 
 /// One harness on one set of tasks.

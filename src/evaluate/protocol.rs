@@ -11,11 +11,11 @@ pub const VERSION: u32 = 1;
 pub const SETUP: u64 = 0;
 
 /// Above the runner's own limit, so that an honest runner never meets it.
-pub const MAX_LINE_LEN: usize = 8 << 20;
+pub const MAX_LINE_LEN: usize = 40 << 20;
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum HostMessage<'a> {
+pub enum HostMessage {
     Hello {
         version: u32,
     },
@@ -26,7 +26,7 @@ pub enum HostMessage<'a> {
     },
     Solve {
         task: u64,
-        input: &'a Value,
+        input: Value,
         seed: u32,
     },
     Reply {
@@ -46,6 +46,18 @@ pub enum CallResult {
     Error(String),
     #[serde(untagged)]
     Reply(Value),
+}
+
+#[derive(Debug, Deserialize)]
+pub struct HttpRequest {
+    pub method: String,
+    pub path: String,
+    pub body: String,
+    /// The `anthropic-beta` header.
+    pub betas: Option<String>,
+    /// The model that it names must be on the menu, even where that has only one.
+    #[serde(default)]
+    pub is_strict: bool,
 }
 
 /// What a task took of its sandbox.
@@ -77,6 +89,16 @@ pub enum RunnerMessage {
         request: Value,
         /// The part of the harness that is calling, for the accounts.
         role: Option<String>,
+    },
+    /// A request to the sandbox's HTTP endpoint.
+    Http {
+        call: u64,
+        request: HttpRequest,
+    },
+    /// Asks for the contents of a train example's file.
+    File {
+        call: u64,
+        url: String,
     },
     /// An action in the task's environment.
     Act {
@@ -129,7 +151,7 @@ mod tests {
             match serde_json::from_str(&line).map(|line: RunnerLine| line.report) {
                 Ok(RunnerMessage::Call { request, .. }) => {
                     let limits = TaskLimits::default();
-                    if let Ok(request) = crate::evaluate::call::request(request, (None, None), &limits) {
+                    if let Ok(request) = crate::evaluate::call::request(&request, (None, None), &limits) {
                         prop_assert!((1..=limits.longest_reply()).contains(&request.max_tokens));
                         prop_assert!(request.temperature.is_some_and(|temperature| (0.0..=2.0).contains(&temperature)));
                         prop_assert!(!request.messages.is_empty() && request.stop.len() <= 4);

@@ -1,15 +1,19 @@
 //! Gives one task to a harness: its seed, its allowance and, if it has one, its environment.
 
 use super::Evaluator;
-use super::attempt::{AttemptLimits, AttemptOutcome, TaskAttempt};
-use super::protocol::HostMessage;
-use super::session::SandboxSession;
+use super::attempt::{AttemptOutcome, TaskAttempt};
+use super::calls::CallLimits;
+use super::link::RunnerLink;
+use super::protocol::{HostMessage, VERSION};
+use super::session::{START_TIMEOUT, SandboxSession};
 use super::trace::TraceStep;
 use crate::containers::TaskContainer;
 use crate::dataset::Task;
 use crate::error::Result;
 use crate::hash;
 use crate::model::CallOrigin;
+use crate::runtime::clock;
+use crate::types::Attachment;
 
 impl Evaluator {
     pub(super) async fn attempt(
@@ -25,8 +29,7 @@ impl Evaluator {
             }
             None => (None, sandbox.task_timeout),
         };
-        let allowance = AttemptLimits {
-            time,
+        let allowance = CallLimits {
             calls: limits.calls_per_task,
             tokens: limits.tokens_per_task,
             dollars: limits.dollars_per_task,
@@ -36,9 +39,28 @@ impl Evaluator {
         let basis =
             if task.input.is_null() { origin.task.to_owned() } else { task.input.to_string() };
         let seed = (hash::to_number(&basis) as u32).wrapping_add(task.round as u32);
-        let channel = session.channel();
-        channel.send(&HostMessage::Solve { task: channel.task, input: &task.input, seed });
-        let attempt = TaskAttempt::new(self, origin, allowance).at(container.as_ref());
+        let link = match &container {
+            Some(container) => container
+                .start_endpoint()
+                .await
+                .map(|(input, output)| RunnerLink::new(input, output)),
+            None => None,
+        };
+        let mut endpoint = link.as_ref().map(RunnerLink::channel);
+        if let Some(endpoint) = &mut endpoint {
+            // It answers once it listens. In an image with no Python it ends instead.
+            endpoint.send(&HostMessage::Hello { version: VERSION });
+            clock::timeout(START_TIMEOUT, endpoint.receive()).await;
+        }
+        let channel = session.link.channel();
+        let place = match Attachment::all_in(&task.input).is_empty() {
+            true => None,
+            false => session.link.place_for_large().await,
+        };
+        let input = self.with_files(&task.input)?;
+        session.link.send_in_place(&HostMessage::Solve { task: channel.task, input, seed }, place);
+        let attempt =
+            TaskAttempt::new(self, origin, time, allowance).at(container.as_ref(), endpoint);
         let mut outcome = attempt.serve(channel).await?;
         if let Some(container) = container {
             collect(container, &mut outcome).await;

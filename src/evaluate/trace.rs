@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::protocol::CallResult;
 use crate::containers::ContainerAction;
 use crate::error::Result;
-use crate::model::{Reply, Request};
+use crate::model::{ModelRequest, Reply};
 use crate::store::files::Durability;
 use crate::text;
-use crate::types::Failure;
+use crate::types::{Failure, ProviderApi};
 
 /// A harness can log without end. Its calls are capped elsewhere.
 const MAX_LOGGED_BYTES: usize = 1 << 20;
@@ -28,8 +28,12 @@ pub enum TraceStep {
         expected: Value,
     },
     Call {
-        request: Request,
-        reply: Reply,
+        model: String,
+        /// Of a request that came over HTTP, and is in that API's own form.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        api: Option<ProviderApi>,
+        request: Value,
+        reply: Box<Reply>,
         #[serde(skip_serializing_if = "Option::is_none")]
         role: Option<String>,
     },
@@ -61,6 +65,17 @@ pub enum TraceStep {
         failure: Option<Failure>,
         feedback: Option<String>,
     },
+}
+
+impl TraceStep {
+    pub fn call(model: &str, request: ModelRequest, reply: Reply, role: Option<String>) -> Self {
+        let api = request.api();
+        let request = match request {
+            ModelRequest::Built(request) => json!(request),
+            ModelRequest::Proxied(request) => request.body,
+        };
+        Self::Call { model: model.to_owned(), api, request, reply: reply.into(), role }
+    }
 }
 
 #[derive(Debug, Default)]

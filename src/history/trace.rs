@@ -5,11 +5,14 @@
 
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::Result;
+use crate::model::AssistantTurn;
 use crate::store::files;
 use crate::text;
+use crate::types::Attachment;
 
 pub struct TraceSection {
     pub label: String,
@@ -38,13 +41,11 @@ pub fn of_trace(steps: &[Value]) -> Vec<TraceSection> {
         match step["type"].as_str().unwrap_or_default() {
             "task" | "result" => {}
             "call" => {
-                let prompt = |message: &Value| {
-                    let role = text::of_value(&message["role"]);
-                    passage(format!("prompt ({role})"), &message["content"])
-                };
+                let request = &step["request"];
                 // Each turn of a conversation repeats the turns before it, and the last reply.
+                let listed = request["messages"].as_array().or(request["input"].as_array());
                 let messages =
-                    step["request"]["messages"].as_array().map_or(&[][..], Vec::as_slice);
+                    listed.map_or(std::slice::from_ref(&request["input"]), Vec::as_slice);
                 let new = match messages.strip_prefix(shown) {
                     Some([reply, new @ ..])
                         if !shown.is_empty() && reply["role"] == "assistant" =>
@@ -53,8 +54,17 @@ pub fn of_trace(steps: &[Value]) -> Vec<TraceSection> {
                     }
                     _ => messages,
                 };
+                if step["api"] == "embeddings" {
+                    passages.push(passage("embedded", &content(&request["input"])));
+                    continue;
+                }
+                let rules =
+                    ["system", "instructions"].into_iter().filter_map(|name| request.get(name));
+                let rules = rules.filter(|_| new.len() == messages.len());
+                passages.extend(rules.map(|rules| passage("prompt (system)", &content(rules))));
                 passages.extend(new.iter().map(prompt));
                 shown = messages;
+                passages.extend(thinking(&step["reply"]));
                 let is_cut = step["reply"]["finish"] == "length";
                 let label = if is_cut { "reply (cut off at max_tokens)" } else { "reply" };
                 passages.push(passage(label, &step["reply"]["content"]));
@@ -79,6 +89,7 @@ pub fn of_transcript(entries: &[Value]) -> Vec<TraceSection> {
                 passages.push(passage(label, &entry["content"]));
             }
             "reply" => {
+                passages.extend(thinking(&entry["reply"]));
                 let said = passage("reply", &entry["reply"]["content"]);
                 passages.extend(Some(said).filter(|said| !said.text.trim().is_empty()));
                 passages.extend(list(&entry["reply"]["tool_calls"]).map(tool_call));
@@ -96,6 +107,37 @@ pub fn of_transcript(entries: &[Value]) -> Vec<TraceSection> {
         }
     }
     passages
+}
+
+/// A message or an item, in any API's form.
+fn prompt(message: &Value) -> TraceSection {
+    let role = message["role"].as_str().or(message["type"].as_str()).unwrap_or("user");
+    passage(format!("prompt ({role})"), &content(message.get("content").unwrap_or(message)))
+}
+
+/// Parts, a line each.
+fn content(value: &Value) -> Value {
+    let Some(parts) = value.as_array() else { return value.clone() };
+    let part = |part: &Value| without_files(part.get("text").unwrap_or(part));
+    Vec::from_iter(parts.iter().map(part)).join("\n").into()
+}
+
+/// As text, with a mark in place of each image or PDF.
+pub fn without_files(value: &Value) -> String {
+    match (value, &Attachment::all_in(value)[..]) {
+        (_, []) => text::of_value(value).into_owned(),
+        (Value::Array(parts), _) => Vec::from_iter(parts.iter().map(without_files)).join("\n"),
+        (Value::Object(fields), _) if !value["type"].is_string() => {
+            let line = |(name, field)| format!("{name}: {}", without_files(field));
+            Vec::from_iter(fields.iter().map(line)).join("\n")
+        }
+        (_, [first, ..]) => format!("[file {}]", &first.hash[..12]),
+    }
+}
+
+fn thinking(reply: &Value) -> Option<TraceSection> {
+    let text = AssistantTurn::deserialize(reply).ok()?.thinking();
+    (!text.trim().is_empty()).then(|| TraceSection { label: "thinking".to_owned(), text })
 }
 
 /// What was asked of the task's environment, and what came of it.

@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::gateway::{CallError, Model};
-use super::message::{Reply, Request};
+use super::message::Reply;
 use super::pricing;
+use super::request::ModelRequest;
+use super::room;
 use super::served::ServedModels;
 use crate::error::{Error, Result};
 use crate::hash;
@@ -93,7 +95,7 @@ impl ReplyCache {
     pub async fn call(
         &self,
         model: &Model,
-        request: Request,
+        request: ModelRequest,
         origin: CallOrigin<'_>,
     ) -> Result<Reply, CallError> {
         self.call_keeping(model, request, origin, |_| true).await
@@ -103,7 +105,7 @@ impl ReplyCache {
     pub async fn call_keeping(
         &self,
         model: &Model,
-        mut request: Request,
+        mut request: ModelRequest,
         origin: CallOrigin<'_>,
         is_of_use: impl Fn(&Reply) -> bool,
     ) -> Result<Reply, CallError> {
@@ -116,9 +118,10 @@ impl ReplyCache {
         if let Some(entry) = &stored {
             self.follow_alias(model, &entry.reply, origin.stage).await?;
         }
-        let reply = match stored
-            .filter(|entry| is_of_use(&entry.reply) && self.is_current(model, &entry.reply))
-        {
+        let stands = |CacheEntry { reply, .. }: &CacheEntry| {
+            is_of_use(reply) && self.is_current(model, reply) && !room::lacked_room(&request, reply)
+        };
+        let reply = match stored.filter(stands) {
             Some(CacheEntry { reply, price }) => {
                 tracing::info!(model = spec.name, "answered from the cache");
                 model.meter().ledger.record_cached(&spec.name, origin.stage)?;
@@ -130,10 +133,10 @@ impl ReplyCache {
                 Reply { dollars, ..reply }
             }
             None => {
-                request.seed = hash::to_number(&key);
+                request.seed_with(hash::to_number(&key));
                 let reply = model.call_or_billed_refusal(&request, origin.stage).await?;
                 self.hear(model, &reply)?;
-                let entry = CacheEntry { reply, price: spec.price };
+                let entry = CacheEntry { reply, price: spec.price.clone() };
                 if is_of_use(&entry.reply) {
                     Durability::Kill.write_json(&path, &entry)?;
                 }
@@ -141,6 +144,7 @@ impl ReplyCache {
             }
         };
         self.pin(model, &reply)?;
+        self.pinned.note(spec, &reply.quirks)?;
         Ok(reply)
     }
 
@@ -188,15 +192,14 @@ impl ReplyCache {
         }
     }
 
-    fn key(&self, model: &Model, request: &Request, origin: CallOrigin<'_>) -> String {
+    fn key(&self, model: &Model, request: &ModelRequest, origin: CallOrigin<'_>) -> String {
         let private = self.sharing == CacheScope::SameTaskRun;
-        let sampled = request.temperature != Some(0.0);
         hash::of_json(&json!({
             "model": model.spec().identity(),
             "address": model.spec().address(),
             "request": request,
             "repeat": [origin.round, origin.repeat],
-            "task": (private || sampled).then_some(origin.task),
+            "task": (private || request.is_sampled()).then_some(origin.task),
             "harness": private.then_some(origin.harness),
         }))
     }

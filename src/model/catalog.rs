@@ -1,19 +1,30 @@
 //! The models that a provider offers, and their prices.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::civil::Date;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::spec::{Endpoint, ModelSpec, Provider};
+use super::endpoint::Endpoint;
+use super::names::family;
+use super::provider::Provider;
+use super::quirks::Quirk;
+use super::spec::ModelSpec;
 use super::wire;
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Env;
-use crate::types::Price;
+use crate::types::{Price, PriceTier};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+/// By their addresses. A list is large, and each role's model is looked up in it.
+static PRICE_LISTS: Mutex<BTreeMap<String, Arc<[ModelListing]>>> = Mutex::new(BTreeMap::new());
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct ModelListing {
     pub id: String,
     /// `None` where it is unknown, or depends on where a router sends the call.
@@ -22,24 +33,34 @@ pub struct ModelListing {
     pub max_tokens: Option<u32>,
     /// Whether it can be an agent, where the provider says.
     pub tools: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retires: Option<Date>,
+    /// OpenRouter drops a temperature that the model does not take, without a word.
+    #[serde(skip)]
+    ignores_temperature: bool,
 }
 
 /// A provider's models, priced as a run would price them.
 pub async fn list(endpoint: &Endpoint, env: &Env) -> Result<Vec<ModelListing>> {
     if endpoint.provider == Provider::Embedded {
-        let id = |size| format!("HuggingFaceTB/SmolLM2-{size}-Instruct");
-        let (price, context_window, tools) = (Some(Price::FREE), Some(8192), Some(false));
-        let listing =
-            |size| ModelListing { id: id(size), price, context_window, max_tokens: None, tools };
+        let listing = |size| ModelListing {
+            id: format!("HuggingFaceTB/SmolLM2-{size}-Instruct"),
+            price: Some(Price::FREE),
+            context_window: Some(8192),
+            tools: Some(false),
+            ..ModelListing::default()
+        };
         return Ok(["135M", "360M", "1.7B"].map(listing).into());
     }
     let mut listings = fetch(endpoint).await?;
     let known = match endpoint.provider {
-        Provider::OpenRouter => Vec::new(),
+        _ if endpoint.is_local() => Arc::default(),
+        Provider::OpenRouter => Arc::default(),
         _ => price_list(endpoint, env).await,
     };
     for listing in listings.iter_mut().filter(|listing| listing.price.is_none()) {
-        let listed = find(&known, endpoint.provider, &listing.id).and_then(|known| known.price);
+        let listed =
+            find(&known, endpoint.provider, &listing.id).and_then(|known| known.price.clone());
         let is_free = endpoint.is_local() && endpoint.provider != Provider::OpenRouter;
         listing.price = listed.or(is_free.then_some(Price::FREE));
     }
@@ -48,17 +69,20 @@ pub async fn list(endpoint: &Endpoint, env: &Env) -> Result<Vec<ModelListing>> {
 
 /// Fills in the price and the limits that the user did not give.
 pub async fn complete(spec: &mut ModelSpec, env: &Env) {
-    if spec.price.is_some() {
-        return;
+    // A server on this machine may be a gateway to a hosted model.
+    let is_hosted = !spec.endpoint.provider.runs_models_locally()
+        && (!spec.endpoint.is_loopback() || spec.has_paid_name());
+    let known = if is_hosted { price_list(&spec.endpoint, env).await } else { Arc::default() };
+    let listing = find(&known, spec.endpoint.provider, &spec.id).cloned().unwrap_or_default();
+    spec.price = spec.price.take().or(listing.price);
+    if spec.price.is_none() && spec.endpoint.is_local() {
+        spec.price = Some(Price::FREE);
+        spec.is_assumed_free = !spec.endpoint.provider.runs_models_locally();
     }
-    let known = price_list(&spec.endpoint, env).await;
-    let listing = find(&known, spec.endpoint.provider, &spec.id);
-    let listed = listing.and_then(|listing| listing.price);
-    spec.price = listed.or(spec.endpoint.is_local().then_some(Price::FREE));
-    spec.is_assumed_free = spec.price != listed && !spec.endpoint.provider.runs_models_locally();
-    spec.context_window =
-        spec.context_window.or(listing.and_then(|listing| listing.context_window));
-    spec.longest_reply = listing.and_then(|listing| listing.max_tokens);
+    spec.context_window = spec.context_window.or(listing.context_window);
+    (spec.longest_reply, spec.retires) = (listing.max_tokens, listing.retires);
+    let is_routed = spec.endpoint.provider == Provider::OpenRouter;
+    spec.quirks.add((is_routed && listing.ignores_temperature).then_some(Quirk::NoTemperature));
 }
 
 /// `name@digest` for a model of Ollama's, where `ollama pull` changes the weights under a name.
@@ -80,19 +104,21 @@ pub async fn credit_left(endpoint: &Endpoint) -> Option<f64> {
 
 /// OpenRouter's list, which also prices OpenAI's and Anthropic's models. If it
 /// cannot be had, the price stays unknown, and the budget says what to do.
-async fn price_list(endpoint: &Endpoint, env: &Env) -> Vec<ModelListing> {
+async fn price_list(endpoint: &Endpoint, env: &Env) -> Arc<[ModelListing]> {
     let source = match endpoint.provider {
-        Provider::OpenRouter => Some(endpoint.clone()),
-        _ if endpoint.is_local() => None,
-        _ => Endpoint::usual(Provider::OpenRouter, env).ok(),
+        Provider::OpenRouter => Ok(endpoint.clone()),
+        _ => Endpoint::usual(Provider::OpenRouter, env),
     };
-    match source {
-        Some(source) => fetch(&source).await.unwrap_or_default(),
-        None => Vec::new(),
+    let Ok(source) = source else { return Arc::default() };
+    if let Some(known) = PRICE_LISTS.lock().get(&source.address()) {
+        return Arc::clone(known);
     }
+    let fetched = Arc::from(fetch(&source).await.unwrap_or_default());
+    PRICE_LISTS.lock().insert(source.address(), Arc::clone(&fetched));
+    fetched
 }
 
-/// OpenRouter writes `claude-sonnet-4-5-20250929` as `anthropic/claude-sonnet-4.5`.
+/// OpenRouter writes `claude-haiku-4-5-20251001` as `anthropic/claude-haiku-4.5`.
 fn find<'a>(
     listings: &'a [ModelListing],
     provider: Provider,
@@ -103,11 +129,10 @@ fn find<'a>(
     };
     if provider == Provider::OpenRouter {
         // Suffixes that only choose among hosts are not listed.
-        return named(id)
-            .or_else(|| named(id.strip_suffix(":nitro").or(id.strip_suffix(":floor"))?));
+        let base = [":nitro", ":floor", ":exacto"].iter().find_map(|end| id.strip_suffix(end));
+        return named(id).or_else(|| named(base?));
     }
-    let undated = id.rfind("-20").map_or(id, |date| &id[..date]);
-    named(&format!("{provider}/{id}")).or_else(|| named(&format!("{provider}/{undated}")))
+    named(&format!("{provider}/{id}")).or_else(|| named(&format!("{provider}/{}", family(id))))
 }
 
 async fn fetch(endpoint: &Endpoint) -> Result<Vec<ModelListing>> {
@@ -134,25 +159,47 @@ async fn get(endpoint: &Endpoint, path: &str) -> Result<Value> {
 
 fn listing(model: &Value) -> Option<ModelListing> {
     let number = |value: &Value| value.as_u64().and_then(|number| u32::try_from(number).ok());
-    let parameters = model["supported_parameters"].as_array();
+    let takes = |parameter: &str| {
+        Some(model["supported_parameters"].as_array()?.iter().any(|name| name == parameter))
+    };
     Some(ModelListing {
         id: model["id"].as_str()?.to_owned(),
         price: price(&model["pricing"]),
         context_window: number(&model["context_length"]).or(number(&model["max_model_len"])),
         max_tokens: number(&model["top_provider"]["max_completion_tokens"]),
-        tools: parameters.map(|parameters| parameters.iter().any(|name| name == "tools")),
+        tools: takes("tools"),
+        retires: model["expiration_date"].as_str().and_then(|day| day.get(..10)?.parse().ok()),
+        ignores_temperature: takes("temperature") == Some(false),
     })
 }
 
-/// Rates are listed as decimal strings, in dollars a token. A router's are -1.
+/// An override with no `min_prompt_tokens` holds at some hours of the day. A run may meet those
+/// hours, so the dearer price is taken.
 fn price(pricing: &Value) -> Option<Price> {
-    let rate = |name: &str| format!("{}e6", pricing[name].as_str()?).parse().ok();
-    let price = Price {
-        input: rate("prompt")?,
-        output: rate("completion")?,
-        cached_input: rate("input_cache_read"),
-    };
+    let mut price = rates(pricing, None)?;
+    for listed in wire::items(&pricing["overrides"]) {
+        let inherited = price.tiers.last().map_or(&price, |tier| &tier.price);
+        let other = rates(listed, Some(inherited))?;
+        let above = listed["min_prompt_tokens"].as_u64().unwrap_or(0);
+        let usual = price.for_prompt(above + 1);
+        if other.input > usual.input || other.output > usual.output {
+            price.tiers.push(PriceTier { above, price: other });
+        }
+    }
+    price.tiers.sort_by_key(|tier| tier.above);
     price.is_valid().then_some(price)
+}
+
+/// Rates are listed as decimal strings, in dollars a token. A router's are -1.
+fn rates(listed: &Value, inherited: Option<&Price>) -> Option<Price> {
+    let rate = |name: &str| format!("{}e6", listed[name].as_str()?).parse().ok();
+    Some(Price {
+        input: rate("prompt").or(inherited.map(|price| price.input))?,
+        output: rate("completion").or(inherited.map(|price| price.output))?,
+        cached_input: rate("input_cache_read"),
+        cache_write: rate("input_cache_write"),
+        tiers: Vec::new(),
+    })
 }
 
 #[cfg(test)]
@@ -170,7 +217,20 @@ mod tests {
         ];
         let listings: Vec<_> = listed.iter().filter_map(listing).collect();
         let found = find(&listings, Provider::Anthropic, "claude-sonnet-4-5-20250929").unwrap();
-        assert_eq!(found.price, Some(Price { input: 3.0, output: 15.0, cached_input: None }));
+        assert_eq!(found.price, Some(Price::flat(3.0, 15.0)));
         assert_eq!(listings[1].price, None);
+    }
+
+    #[test]
+    fn a_long_prompt_has_its_tier_and_a_discount_by_the_hour_is_not_counted_on() {
+        let overrides = json!([
+            {"utc_start": 1630, "utc_end": 30, "prompt": "0.0000005"},
+            {"min_prompt_tokens": 100_000, "prompt": "0.000005"},
+        ]);
+        let listed =
+            json!({"prompt": "0.000001", "completion": "0.000002", "overrides": overrides});
+        let price = price(&listed).unwrap();
+        assert_eq!(price.for_prompt(100_000).input, 1.0);
+        assert_eq!(price.for_prompt(100_001), &Price::flat(5.0, 2.0));
     }
 }

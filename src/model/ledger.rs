@@ -114,6 +114,11 @@ impl Ledger {
         Some(self.caps.dollars? - self.state.lock().priced_dollars)
     }
 
+    /// The dollars that `stage` may still spend; `None` with no budget.
+    pub(super) fn room(&self, stage: Stage) -> Option<f64> {
+        Some(self.state.lock().room(self.caps.dollars?, stage))
+    }
+
     /// `None` with no cap.
     pub fn task_runs_left(&self) -> Option<u64> {
         Some(self.caps.task_runs?.saturating_sub(self.state.lock().capped_task_runs))

@@ -7,24 +7,23 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::quirks::Quirks;
+
 /// Typical of English and of code.
 pub const BYTES_PER_TOKEN: u64 = 4;
-
-/// No server's window is smaller, so a shorter prompt is never truncated.
-const MIN_WINDOW: u64 = 512;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "lowercase")]
 pub enum Message {
     System { content: String },
-    User { content: String },
+    User { content: UserContent },
     Assistant(AssistantTurn),
     Tool { call_id: String, content: String, is_error: bool },
 }
 
 impl Message {
     pub fn user(content: impl Into<String>) -> Self {
-        Self::User { content: content.into() }
+        Self::User { content: UserContent::Text(content.into()) }
     }
 
     pub fn role(&self) -> &'static str {
@@ -36,12 +35,16 @@ impl Message {
         }
     }
 
-    pub fn content(&self) -> &str {
+    /// Its text, without any files.
+    pub fn content(&self) -> Cow<'_, str> {
         match self {
-            Self::System { content } | Self::User { content } | Self::Tool { content, .. } => {
-                content
+            Self::System { content }
+            | Self::User { content: UserContent::Text(content) }
+            | Self::Tool { content, .. } => content.into(),
+            Self::User { content: UserContent::Parts(parts) } => {
+                parts.iter().filter_map(ContentPart::text).collect()
             }
-            Self::Assistant(turn) => &turn.content,
+            Self::Assistant(turn) => (&turn.content).into(),
         }
     }
 
@@ -51,16 +54,85 @@ impl Message {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum UserContent {
+    Text(String),
+    Parts(Vec<ContentPart>),
+}
+
+/// As chat completions write it. A file is a data URL that holds an `Attachment`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ContentPart {
+    Text { text: String },
+    ImageUrl { image_url: ImagePart },
+    File { file: FilePart },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ImagePart {
+    pub url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FilePart {
+    pub filename: String,
+    pub file_data: String,
+}
+
+impl ContentPart {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            Self::ImageUrl { .. } | Self::File { .. } => None,
+        }
+    }
+}
+
 /// What the model said.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AssistantTurn {
     pub content: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    /// The provider's own record of the model's thinking. It is signed, so it
-    /// goes back as it came, and only to the model that wrote it.
+    /// The provider's own record of a turn that has more than text and calls: its thinking, its
+    /// signatures and their order. It goes back as it came, and only to the model that wrote it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reasoning: Vec<Value>,
+}
+
+impl AssistantTurn {
+    /// What the provider showed of the model's thinking.
+    pub fn thinking(&self) -> String {
+        fn thought(item: &Value) -> Option<&str> {
+            let places = ["/thinking", "/reasoning_content", "/reasoning", "/summary/0/text"];
+            let of_kind = match item["type"].as_str() {
+                Some("reasoning") => item.pointer("/content/0/text"),
+                Some("reasoning.text") => item.get("text"),
+                Some("reasoning.summary") => item.get("summary"),
+                _ => None,
+            };
+            places
+                .iter()
+                .filter_map(|place| item.pointer(place))
+                .chain(of_kind)
+                .find_map(Value::as_str)
+        }
+        Vec::from_iter(self.reasoning.iter().filter_map(thought)).join("\n")
+    }
+
+    /// For a conversation whose earlier part has changed. Anthropic binds thinking to all that came
+    /// before it, and refuses it after anything else.
+    pub fn without_bound_thinking(mut self) -> Self {
+        self.reasoning.retain(|item| {
+            !matches!(item["type"].as_str(), Some("thinking" | "redacted_thinking"))
+                && !item["format"].as_str().is_some_and(|format| format.starts_with("anthropic"))
+        });
+        self
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -86,16 +158,24 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
-/// All that can be asked of a model. No other parameter reaches a provider.
+/// What an agent, a judge or `ctx` asks of a model. It can be put in any API.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Request {
     pub messages: Vec<Message>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<ToolSpec>,
+    /// Of the visible reply. Thinking gets room of its own.
     pub max_tokens: u32,
     pub temperature: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stop: Vec<String>,
+    /// In place of the model's own setting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<String>,
+    /// Agents stream, as a long silent reply can be dropped on the way. Other replies are short,
+    /// and whole ones always come with their bill.
+    #[serde(skip)]
+    pub streams: bool,
     /// Drives the embedded model's sampling.
     #[serde(skip)]
     pub seed: u64,
@@ -117,19 +197,6 @@ impl Request {
         self.measured.tokens + self.unmeasured_bytes() / BYTES_PER_TOKEN
     }
 
-    /// Whether a server that counted these tokens must have dropped part of the prompt.
-    pub fn was_truncated_to(&self, tokens: TokenCounts) -> bool {
-        let texts = || self.messages.iter().map(Message::content);
-        let words = texts().map(|text| text.split_whitespace().count() as u64).sum::<u64>();
-        let likely = texts().map(|text| text.len() as u64).sum::<u64>() / BYTES_PER_TOKEN;
-        let fills_a_window =
-            [0, 1].iter().any(|spare| tokens.input.saturating_add(*spare).is_power_of_two());
-        // A word takes a token or more, and no text runs at three times the usual bytes a token.
-        let is_too_few = tokens.input < (words * 9 / 10).max(likely / 3)
-            || fills_a_window && tokens.input < likely;
-        tokens.input > 0 && likely > MIN_WINDOW && is_too_few
-    }
-
     /// The size of the part whose tokens no provider has counted yet.
     pub(super) fn unmeasured_bytes(&self) -> u64 {
         let tools = if self.measured.messages == 0 { json_bytes(&self.tools) } else { 0 };
@@ -149,13 +216,42 @@ pub struct Reply {
     /// The model and the host that the provider says it used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
+    /// For a proxied request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub http: Option<Box<HttpReply>>,
+    /// Those by which a later request could name this reply, or a part of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<String>,
+    /// The provider gave no count of the tokens.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimated: bool,
+    /// Those that shaped the request.
+    #[serde(default, skip_serializing_if = "Quirks::is_empty")]
+    pub quirks: Quirks,
+}
+
+/// A reply as the provider sent it. A stream is all of its events.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct HttpReply {
+    pub status: u16,
+    pub content_type: String,
+    pub body: String,
 }
 
 impl Reply {
-    /// A refusal that was paid for.
-    pub(super) fn refusal(why: String, tokens: TokenCounts, dollars: Option<f64>) -> Self {
-        let turn = AssistantTurn { content: why, ..AssistantTurn::default() };
-        Self { turn, finish: FinishReason::Refused, tokens, dollars, seconds: 0.0, served_by: None }
+    pub(super) fn new(turn: AssistantTurn, finish: FinishReason, tokens: TokenCounts) -> Self {
+        Self {
+            turn,
+            finish,
+            tokens,
+            dollars: None,
+            seconds: 0.0,
+            served_by: None,
+            http: None,
+            ids: Vec::new(),
+            is_estimated: false,
+            quirks: Quirks::default(),
+        }
     }
 
     /// The model that the provider says it used, without the host that ran it.
@@ -192,6 +288,16 @@ pub struct TokenCounts {
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// The part of `cache_write` that is kept for an hour or more, at a higher price.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub long_cache_write: u64,
+    /// The part of `output` that is thinking. It is estimated where the provider does not say.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub thinking: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl TokenCounts {
@@ -200,6 +306,11 @@ impl TokenCounts {
     }
 }
 
-fn json_bytes(value: &impl Serialize) -> u64 {
+pub(super) fn json_bytes(value: &impl Serialize) -> u64 {
     serde_json::to_vec(value).map_or(0, |bytes| bytes.len() as u64)
+}
+
+/// The items of what may be an array.
+pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map(|items| items.iter()).unwrap_or_default()
 }

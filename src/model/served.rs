@@ -2,6 +2,7 @@
 //!
 //! Providers say in each reply which model gave it. The cache keeps the latest such name, and its
 //! replies from any other are stale. A run keeps the first, and must not be scored by a second.
+//! It also keeps each model's quirks, for its exports.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::quirks::Quirks;
 use super::spec::ModelSpec;
 use crate::error::Result;
 use crate::store::files;
@@ -26,6 +28,9 @@ pub struct ServedModels {
 struct ServedFile {
     version: u32,
     models: BTreeMap<String, String>,
+    /// By `PROVIDER:NAME`.
+    #[serde(default)]
+    quirks: BTreeMap<String, Quirks>,
 }
 
 impl ServedModels {
@@ -49,9 +54,22 @@ impl ServedModels {
             _ => Ok(()),
         }
     }
+
+    pub fn quirks_of(&self, name: &str) -> Quirks {
+        self.stored.lock().quirks.get(name).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn note(&self, spec: &ModelSpec, quirks: &Quirks) -> Result<()> {
+        let mut stored = self.stored.lock();
+        stored.version = VERSION;
+        match (stored.quirks.entry(spec.full_name()).or_default().add(quirks.iter()), &self.path) {
+            (true, Some(path)) => files::write_json(path, &*stored),
+            _ => Ok(()),
+        }
+    }
 }
 
 fn key(spec: &ModelSpec) -> String {
-    let asked = format!("{}:{}", spec.endpoint.provider, spec.id);
+    let asked = spec.full_name();
     spec.address().map_or(asked.clone(), |address| format!("{asked} at {address}"))
 }

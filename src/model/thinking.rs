@@ -1,6 +1,10 @@
-//! Tells a model's answer from the thinking that some servers leave before it.
+//! Tells a model's answer from its thinking, which some servers leave before it.
 
-use super::message::Message;
+use super::message::{AssistantTurn, BYTES_PER_TOKEN, Message};
+use super::request::ModelRequest;
+
+/// A reply's count may include a few tokens that show nothing, such as its end.
+const UNSEEN_TOKENS: u64 = 7;
 
 /// The marks around thinking. Nearly all models that think use the first.
 pub const THINKING_MARKS: [(&str, &str); 7] = [
@@ -34,6 +38,37 @@ pub fn without_thinking<'a>(reply: &'a str, prompt: &[Message]) -> &'a str {
         end.map(str::trim_start)
     };
     std::iter::successors(Some(reply), |text| after_thinking(text)).last().unwrap_or(reply)
+}
+
+/// An estimate, for a provider that does not count thinking apart. `output` is its count of all.
+pub(super) fn thinking_tokens(
+    turn: &AssistantTurn,
+    output: Option<u64>,
+    request: &ModelRequest,
+) -> u64 {
+    let (prompt, is_one_reply) = match request {
+        ModelRequest::Built(request) => (&request.messages[..], request.tools.is_empty()),
+        ModelRequest::Proxied(_) => (&[][..], false),
+    };
+    let said = without_thinking(&turn.content, prompt).len();
+    let calls: usize = turn.tool_calls.iter().map(|call| call.arguments.len()).sum();
+    let (shown, visible) =
+        (turn.content.len() - said + turn.thinking().len(), (said + calls) as u64);
+    let has_block = turn.reasoning.iter().any(|item| {
+        item["type"]
+            .as_str()
+            .is_some_and(|kind| kind.contains("thinking") || kind.contains("reasoning"))
+    });
+    // A token has a byte or more, so more tokens than that were hidden.
+    let is_hidden = is_one_reply && output.is_some_and(|output| output > visible + UNSEEN_TOKENS);
+    match shown > 0 || has_block || is_hidden {
+        true => output
+            .map_or(shown as u64 / BYTES_PER_TOKEN, |all| {
+                all.saturating_sub(visible.div_ceil(BYTES_PER_TOKEN))
+            })
+            .max(1),
+        false => 0,
+    }
 }
 
 #[cfg(test)]

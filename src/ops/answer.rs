@@ -37,7 +37,7 @@ pub async fn answer_with(
     options: EvalOptions,
 ) -> Result<HarnessAnswers> {
     let session = open(context, harness, options).await?;
-    let Evaluator { domain, model, meter, .. } = &session.evaluator;
+    let Evaluator { domain, menu, meter, .. } = &session.evaluator;
     if domain.has_environments() {
         return Err(Error::Input(
             "this harness works in a task's container; try it with `eval`, or take it out with `export`".into(),
@@ -48,13 +48,17 @@ pub async fn answer_with(
         HarnessInputs::JsonLines(lines) => batch(lines, domain)?,
     };
     let task = |(line, input): (usize, _)| Task::bare(format!("{line:09}"), input);
+    let attach = |input| {
+        domain.tasks.file_columns.attach(input, &context.project.path(".")).map_err(Error::Input)
+    };
+    let inputs = inputs.into_iter().map(attach).collect::<Result<Vec<_>>>()?;
     let tasks: Vec<_> = (1..).zip(inputs).map(task).collect();
     let results = session.answer(&tasks).await?;
     let mut results = results.tasks().iter().peekable();
     let in_order = tasks.iter().map(|task| results.next_if(|result| result.id == task.id).cloned());
     Ok(HarnessAnswers {
         rows: rows.into_iter().zip(in_order).collect(),
-        model: model.as_ref().map(|model| model.spec().name.clone()),
+        model: menu.fixed.as_ref().map(|model| model.spec().name.clone()),
         spent: meter.ledger.spent(),
         results: session.path().to_owned(),
     })

@@ -12,8 +12,8 @@ use crate::config::ModelRoles;
 use crate::dataset::Task;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::model::CallOrigin;
-use crate::results::incident_caveats;
+use crate::model::{CallOrigin, ModelSpec};
+use crate::results::{incident_caveats, unusable_replies};
 use crate::runtime::AppContext;
 use crate::scoring::{ScorerControls, ScoringCase, alternatives};
 use crate::search::{cost_of_a_proposal, cost_of_a_task};
@@ -124,7 +124,7 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
         }
         true => Vec::new(),
     };
-    let is_bounded = domain.scorer.traits().is_bounded;
+    let is_bounded = domain.scorer.properties().is_bounded;
     let is_at_ceiling = |results: &TaskResults| {
         is_bounded && results.metrics().is_some_and(|metrics| metrics.score >= CEILING)
     };
@@ -147,6 +147,10 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
                 metrics.failures, metrics.tasks
             ));
         }
+        if let Some(why) = unusable_replies(&metrics) {
+            found.broken = true;
+            found.problems.push(format!("The score of the seed {name} says nothing: {why}."));
+        }
         if is_at_ceiling(results) {
             found.problems.push(format!(
                 "The seed {name} scores {:.2} on {} tasks, at the ceiling: a search could only make it cheaper. Add harder examples.",
@@ -156,6 +160,11 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
         found.seeds.push(SeedResult { name, metrics });
     }
     found.problems.extend(sentences(session.answers_held()));
+    found.problems.extend(
+        BTreeSet::from_iter(roles.all().filter_map(ModelSpec::retirement_notice))
+            .into_iter()
+            .map(|notice| notice + "."),
+    );
     found
         .problems
         .extend(sentences(incident_caveats(found.seeds.iter().map(|seed| &seed.metrics))));
@@ -209,7 +218,7 @@ fn unseen_labels(domain: &Domain) -> Option<String> {
 async fn of_evaluator(session: &EvalSession, results: &[TaskResults]) -> Result<Option<String>> {
     let (evaluator, domain) = (&session.evaluator, &session.evaluator.domain);
     let (traits, evidence) = (
-        domain.scorer.traits(),
+        domain.scorer.properties(),
         &ScorerControls::from_seeds(&domain.config.evaluator, results).knowing(results),
     );
     let Some(task) = domain.tasks.of(Split::Search).first().filter(|_| traits.takes_text) else {

@@ -29,7 +29,7 @@ pub async fn list_models(
         endpoint.require_key(&format!("listing the models of {provider}"))?;
     }
     let mut listings = catalog::list(&endpoint, &context.env).await?;
-    listings.retain(|listing| !free_only || listing.price.is_some_and(Price::is_free));
+    listings.retain(|listing| !free_only || listing.price.as_ref().is_some_and(Price::is_free));
     listings.sort_by(|one, other| one.id.cmp(&other.id));
     Ok(listings
         .into_iter()

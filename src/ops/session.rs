@@ -69,7 +69,7 @@ impl EvalSession {
     }
 
     pub async fn open(
-        domain: Domain,
+        mut domain: Domain,
         harnesses: Vec<NamedHarness>,
         options: &EvalOptions,
         context: &AppContext,
@@ -78,6 +78,7 @@ impl EvalSession {
         let options = RunOptions { models, budget, no_docker, no_cache, ..RunOptions::default() };
         let (project, settings) =
             (&context.project, Settings::for_scoring(&domain.config, options, &context.env).await?);
+        domain.weigh_dollars_if_prices_differ(&settings.models);
         let id = format!(
             "{}-{:08x}",
             jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),

@@ -45,7 +45,7 @@ fn objection(run: &Run, act: &OperatorAction, is_searching: bool) -> Result<Opti
             Some("the text is empty; write it in quotes".to_owned())
         }
         OperatorAction::Note { .. } | OperatorAction::Redirect { .. }
-            if is_searching && !manifest.agents.kind.traits().writes_code =>
+            if is_searching && !manifest.agents.kind.properties().writes_code =>
         {
             Some(format!(
                 "run `{name}` uses the tuner, which cannot read; stop it and resume with --model"

@@ -41,12 +41,13 @@ async fn test_locked(context: &AppContext, run: &Run, no_docker: bool) -> Result
         )));
     }
 
-    let domain = Domain::for_run(&context.project, &manifest.domain, &manifest)?;
+    let mut domain = Domain::for_run(&context.project, &manifest.domain, &manifest)?;
     // The run's ledger has its own cap.
     let no_docker = no_docker || manifest.options.no_docker;
     let options = RunOptions { no_docker, budget: Budget::None, ..manifest.options.clone() };
     let settings = Settings::for_scoring(&domain.config, options, &context.env).await?;
-    refuse_changes(run, &manifest, &domain, settings.models.fixed.as_ref())?;
+    domain.weigh_dollars_if_prices_differ(&settings.models);
+    refuse_changes(run, &manifest, &domain, &settings.models)?;
 
     // The claim needs the first two, so they get the money first.
     let seeds = history.seeds().map(|seed| seed.candidate_id);

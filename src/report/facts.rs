@@ -33,6 +33,11 @@ pub fn of(
         ("Looks at the test", (summary.test_tasks > 0).then(|| summary.test_looks.to_string())),
         ("Objectives", list(objectives.collect())),
         ("Fixed model", manifest.model_name().map(str::to_owned)),
+        (
+            "Other models",
+            list(manifest.menu.values().map(|model| model.name.clone()).collect())
+                .filter(|names| !names.is_empty()),
+        ),
         ("Proposer", agents.proposer.clone().or(Some(agents.kind.to_string()))),
         ("Reviewer", agents.reviewer.clone()),
         ("Adjudicator", agents.adjudicator.clone()),

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use super::name_some;
 use super::strings::{MEGABYTE, StringTable, TextId};
 use crate::error::Result;
 use crate::history::{full_marks, trace};
-use crate::store::Run;
+use crate::store::{AttachmentStore, Run, attachments};
 use crate::text;
-use crate::types::{Candidate, CandidateId, Manifest, Split, TaskResult};
+use crate::types::{Attachment, Candidate, CandidateId, Manifest, Split, TaskResult};
 
 /// For the inputs and expected answers of all tasks together.
 const TASK_BYTES: usize = 2 * MEGABYTE as usize;
@@ -18,6 +19,8 @@ const MAX_TEXT_LEN: usize = 8_000;
 const MAX_ANSWER_LEN: usize = 2_000;
 /// Traces that repeat one another take no room, but each takes time to read.
 const MAX_TRACES: usize = 20_000;
+/// After this many tasks' files have not fitted, no more are read.
+const MAX_MISFITS: usize = 20;
 
 /// One split.
 #[derive(Default, Serialize)]
@@ -35,6 +38,10 @@ struct GridTask {
     id: String,
     input: String,
     expected: String,
+    #[serde(skip)]
+    attachments: Vec<Attachment>,
+    /// Those of them that fit, as data URLs.
+    files: Vec<TextId>,
 }
 
 /// One candidate. Everything is by a task's place in `tasks`.
@@ -112,8 +119,10 @@ impl ScoreGrid {
             return place;
         }
         let [input, expected] = [&result.input, &result.expected]
-            .map(|value| strings.clip(&text::of_value(value), limit));
-        let task = GridTask { id: result.id.clone(), input, expected };
+            .map(|value| strings.clip(&trace::without_files(value), limit));
+        let attachments = Attachment::all_in(&result.input);
+        let task =
+            GridTask { id: result.id.clone(), input, expected, attachments, files: Vec::new() };
         strings.charge(&task);
         self.places.insert(result.id.clone(), self.tasks.len());
         self.tasks.push(task);
@@ -161,6 +170,37 @@ pub fn add_traces(
     Ok(())
 }
 
+/// The tasks' images and PDFs, as many as fit, beginning with the mistakes of `first`.
+pub fn add_files(
+    grids: &mut BTreeMap<Split, ScoreGrid>,
+    run: &Run,
+    first: Option<CandidateId>,
+    strings: &mut StringTable,
+) {
+    let store = AttachmentStore::of(run.project());
+    let data_url = |attachment: &Attachment| {
+        let bytes = store.get(attachment)?;
+        Some(format!(
+            "data:{};base64,{}",
+            attachments::media_type(&bytes)?,
+            BASE64_STANDARD.encode(bytes)
+        ))
+    };
+    let mut misfits = 0;
+    for ScoreGrid { tasks, rows, .. } in grids.values_mut() {
+        let row = first.and_then(|id| rows.get(&id)).or(rows.values().next());
+        for place in row.map(GridRow::worst_first).unwrap_or_default() {
+            let task = &mut tasks[place];
+            let urls = Vec::from_iter(task.attachments.iter().filter_map(data_url));
+            match strings.admit(&urls, usize::MAX) {
+                Some(files) => task.files = files,
+                None if misfits < MAX_MISFITS => misfits += 1,
+                None => return,
+            }
+        }
+    }
+}
+
 pub fn left_out(grids: &BTreeMap<Split, ScoreGrid>) -> Vec<String> {
     let rows = || grids.values().flat_map(|grid| &grid.rows);
     let those = |has: fn(&GridRow) -> bool| -> BTreeSet<_> {
@@ -182,6 +222,10 @@ pub fn left_out(grids: &BTreeMap<Split, ScoreGrid>) -> Vec<String> {
             all - kept,
             named(lacking)
         ));
+    }
+    let tasks = grids.values().flat_map(|grid| &grid.tasks);
+    if let count @ 1.. = tasks.filter(|task| task.files.len() < task.attachments.len()).count() {
+        notes.push(format!("Left out: the images or PDFs of {}.", text::count(count, "task")));
     }
     let unanswered = those(|row| row.answers.is_empty());
     if !unanswered.is_empty() {

@@ -66,7 +66,7 @@ pub fn build(run: &Run, audience: ReportAudience) -> Result<HtmlReport> {
         ReportAudience::Owner => &[Split::Search, Split::Validation, Split::Test],
     };
 
-    // 23 MB in all. What one part leaves unused goes to the next.
+    // 23 MB in all, and 12 more for images. What one part leaves unused goes to the next.
     let mut strings = StringTable::default();
     strings.allow(8 * MEGABYTE);
     strings.charge(&(&summary, &progress.milestones));
@@ -85,6 +85,8 @@ pub fn build(run: &Run, audience: ReportAudience) -> Result<HtmlReport> {
     let rulings = AdjudicationView::read_all(run, &candidates, &mut strings)?;
     strings.allow(6 * MEGABYTE);
     grid::add_traces(&mut grids, run, &candidates, &mut strings)?;
+    strings.allow(12 * MEGABYTE);
+    grid::add_files(&mut grids, run, summary.winner, &mut strings);
 
     let left_out = [grid::left_out(&grids), details::left_out(&all_details)].concat();
     let verdict = ReportVerdict::of(&summary, &progress, audience);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::types::{
-    AgentModels, Caveat, Manifest, Metrics, OperatorAction, OperatorOrder, ProposerTraits, Split,
-    Summary,
+    AgentModels, Caveat, Incident, Manifest, Metrics, OperatorAction, OperatorOrder,
+    ProposerProperties, Split, Summary,
 };
 
 /// With fewer independent tasks, a gain of 20 points in accuracy is often not shown.
@@ -29,7 +29,7 @@ pub(super) fn of_run(
     let (tasks, validation) = (summary.test_tasks, manifest.size(Split::Validation));
     let groups = summary.gain.as_ref().map_or(tasks, |gain| gain.groups);
     let (AgentModels { kind, reviewer, .. }, looks) = (&manifest.agents, summary.test_looks);
-    let ProposerTraits { tunes_knobs, is_outside, .. } = kind.traits();
+    let ProposerProperties { tunes_knobs, is_outside, .. } = kind.properties();
     let others = [
         (visits > 0, Caveat::WebUsed { times: visits }),
         (looks > usize::from(summary.gain.is_some()), Caveat::TestReused { looks }),
@@ -72,6 +72,27 @@ pub fn incident_caveats<'a>(metrics: impl IntoIterator<Item = &'a Metrics>) -> V
     }
     counts
         .into_iter()
+        // Harnesses cut replies short on purpose.
+        .filter(|(incident, _)| *incident != Incident::CutOff)
         .map(|(incident, task_runs)| Caveat::Incidents { incident, task_runs })
         .collect()
+}
+
+/// Why these results of a seed say nothing of it, if the model's replies are the cause.
+pub fn unusable_replies(metrics: &Metrics) -> Option<String> {
+    let count = |incident| metrics.incidents.get(&incident).copied().unwrap_or(0);
+    let (empty, cut) = (count(Incident::EmptyReply), count(Incident::CutOff));
+    let (tasks, why) = match () {
+        () if empty * 2 > metrics.tasks => (
+            empty,
+            "was empty, or held only thinking. Under [model], raise `thinking_tokens` or lower \
+             `reasoning_effort`; through an SDK, raise the request's own limit",
+        ),
+        () if cut * 2 > metrics.tasks && metrics.score == 0.0 => (
+            cut,
+            "was cut off, and no answer scored. Raise max_tokens in the harness, or ask for a shorter reply",
+        ),
+        () => return None,
+    };
+    Some(format!("in {tasks} of {} tasks the model's reply {why}", metrics.tasks))
 }

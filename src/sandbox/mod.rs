@@ -37,7 +37,7 @@ pub use self::jail::{Jail, JailOutput};
 pub use self::packages::{PythonPackages, TARGET};
 pub use self::pair::{PairResult, SandboxPair};
 pub use self::process::{ProcessEnd, ProcessHandle, SandboxProcess};
-pub use self::runner::{file_messages, python_command};
+pub use self::runner::{file_messages, python_command, runner_source};
 pub use self::settings::{SandboxLimits, SandboxSettings};
 pub use self::tree::ContainerFiles;
 pub use self::workload::JailJob;

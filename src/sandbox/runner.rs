@@ -3,7 +3,6 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
-use serde_json::{Map, Value};
 
 use crate::store::FileTree;
 
@@ -11,26 +10,18 @@ const FILE_CHUNK: usize = 1 << 20;
 
 static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docker/runner");
 
-/// The command that starts a module of the runner, with the whole source in an argument.
+/// The command that starts a module of the runner. The source of each file is an argument.
 pub fn python_command(module: &str) -> Vec<String> {
-    let modules = RUNNER
-        .files()
-        .filter_map(|file| Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.into())));
-    let modules = Value::Object(modules.collect::<Map<_, _>>()).to_string();
-    [
-        "python3",
-        "-s",
-        "-B",
-        "-u",
-        "-X",
-        "utf8",
-        "-c",
-        include_str!("../../docker/runner/boot.py"),
-        module,
-        &modules,
-    ]
-    .map(String::from)
-    .into()
+    let boot = include_str!("../../docker/runner/boot.py");
+    let files =
+        RUNNER.files().filter_map(|file| Some([file.path().to_str()?, file.contents_utf8()?]));
+    let python = ["python3", "-s", "-B", "-u", "-X", "utf8", "-c", boot, module];
+    python.into_iter().chain(files.flatten()).map(String::from).collect()
+}
+
+/// The text of one of its modules, for an export to share.
+pub fn runner_source(name: &str) -> &'static [u8] {
+    RUNNER.get_file(name).map_or(&[], |file| file.contents())
 }
 
 /// A part of one file, as the protocol sends it.

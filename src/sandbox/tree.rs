@@ -37,9 +37,22 @@ enum NodeContent {
 impl ContainerFiles {
     /// The host's `folder`, as root's, at `place`. Links within it are not followed.
     pub fn read(folder: &Path, place: &Path, limit: ByteSize) -> io::Result<Self> {
+        Self::read_chosen(folder, place, limit, |_| true)
+    }
+
+    /// The same, of only the paths within `folder` that are chosen.
+    pub fn read_chosen(
+        folder: &Path,
+        place: &Path,
+        limit: ByteSize,
+        is_chosen: impl Fn(&Path) -> bool,
+    ) -> io::Result<Self> {
         let (mut tree, mut size) = (Self::default(), 0);
         for entry in WalkDir::new(folder) {
             let entry = entry?;
+            if entry.depth() > 0 && !entry.path().strip_prefix(folder).is_ok_and(&is_chosen) {
+                continue;
+            }
             let (path, metadata) = (entry.path(), fs::symlink_metadata(entry.path())?);
             size += metadata.len();
             within(size, limit)?;

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::evidence::ScorerControls;
-use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerProperties, ScoringCase, ScoringServices};
 use crate::dataset::Task;
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::clock;
@@ -150,12 +150,12 @@ impl Scorer for CommandScorer {
         vec![("evaluator's modules", self.modules.clone())]
     }
 
-    fn traits(&self) -> ScorerTraits {
-        ScorerTraits {
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties {
             takes_text: true,
             expects_itself: true,
             uses_seed_answers: true,
-            ..ScorerTraits::default()
+            ..ScorerProperties::default()
         }
     }
 }

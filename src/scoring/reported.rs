@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerProperties, ScoringCase, ScoringServices};
 use crate::error::Result;
 use crate::types::{Failure, FailureKind, Grade, Graded};
 
@@ -24,7 +24,7 @@ impl Scorer for ReportedScorer {
         ScorerIdentity::of("reported")
     }
 
-    fn traits(&self) -> ScorerTraits {
-        ScorerTraits { is_self_reported: true, ..ScorerTraits::default() }
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties { is_self_reported: true, ..ScorerProperties::default() }
     }
 }

@@ -33,8 +33,8 @@ pub trait Scorer {
         &NoExpectedValueRules
     }
 
-    fn traits(&self) -> ScorerTraits {
-        ScorerTraits::default()
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties::default()
     }
 
     /// Where tasks are folders, each with a container to work in.
@@ -61,7 +61,7 @@ impl ScorerIdentity {
 }
 
 #[derive(Default)]
-pub struct ScorerTraits {
+pub struct ScorerProperties {
     /// Its scores run from 0 to 1.
     pub is_bounded: bool,
     /// It scores any text, so `check` can try nonsense on it.

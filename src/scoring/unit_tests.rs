@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::expected::alternatives;
-use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerProperties, ScoringCase, ScoringServices};
 use crate::dataset::{ExpectedValueRules, Row};
 use crate::error::{Error, Result};
 use crate::sandbox::{PairResult, SandboxPair};
@@ -54,8 +54,8 @@ impl Scorer for UnitTestScorer {
         self
     }
 
-    fn traits(&self) -> ScorerTraits {
-        ScorerTraits { is_bounded: true, takes_text: true, ..ScorerTraits::default() }
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties { is_bounded: true, takes_text: true, ..ScorerProperties::default() }
     }
 
     fn change_since_revision_0(&self, _: &TaskResult) -> Option<&'static str> {

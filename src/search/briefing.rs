@@ -78,7 +78,7 @@ impl AgentPrompts {
             "search_tasks": record.manifest.size(Split::Search),
             "has_examples": record.manifest.size(Split::Train) > 1,
             "sight": record.manifest.options.history,
-            "has_tools": record.manifest.agents.kind.traits().is_our_agent,
+            "has_tools": record.manifest.agents.kind.properties().is_our_agent,
             "frozen": config.frozen,
             "marked": frozen::marked(&record.run.code(parent)?).collect::<Vec<_>>(),
             "size": config.limits.harness_size.display().si().to_string(),
@@ -97,6 +97,11 @@ fn describe_job(domain: &Domain, settings: &Settings) -> Result<String> {
         "objectives": domain.config.objectives,
         "constraints": domain.config.constraints,
         "model": settings.models.fixed.as_ref().map(|spec| &spec.name),
+        "menu": Vec::from_iter(settings.models.menu.iter().map(|(key, spec)| {
+            json!({"key": key, "name": spec.name, "price": spec.price, "embeds": spec.embeds(), "calls": spec.calls_per_task})
+        })),
+        "price": settings.models.fixed.as_ref().and_then(|spec| spec.price.as_ref()),
+        "has_files": !domain.tasks.file_columns.fields().is_empty(),
         "has_tasks": domain.config.tasks.is_some(),
         "has_environments": domain.has_environments(),
         "examples": domain.tasks.of(Split::Train).len(),

@@ -31,7 +31,7 @@ pub fn setup_caveats(
     ];
     let exposures = exposures.into_iter().filter_map(|(applies, by)| applies.then_some(by));
     let exposures: BTreeSet<_> = exposures.chain(by_proposer).collect();
-    let reported = domain.scorer.traits().is_self_reported.then_some(Caveat::SelfReportedScore);
+    let reported = domain.scorer.properties().is_self_reported.then_some(Caveat::SelfReportedScore);
     exposures
         .into_iter()
         .map(|by| Caveat::Exposed { by })

@@ -22,7 +22,7 @@ pub fn cost_of_a_proposal(roles: &ModelRoles) -> f64 {
 }
 
 fn cost(spec: &Option<ModelSpec>, (input, output): (f64, f64)) -> f64 {
-    let price = spec.as_ref().and_then(|spec| spec.price);
+    let price = spec.as_ref().and_then(|spec| spec.price.as_ref());
     price.map_or(0.0, |price| (input * price.input + output * price.output) / 1e6)
 }
 

@@ -221,7 +221,7 @@ impl ProposalPipeline<'_> {
     /// Settles the candidate, or hands it back if its proposer gets another try.
     fn reject(&self, mut candidate: Candidate, why: Rejection) -> Result<Option<Candidate>> {
         let Rejection { outcome, reason, is_final, .. } = why;
-        let repairs = match self.record().manifest.agents.kind.traits().writes_code {
+        let repairs = match self.record().manifest.agents.kind.properties().writes_code {
             true => self.runner.evaluator.domain.config.proposer.repairs,
             false => 0,
         };

@@ -45,7 +45,7 @@ impl<'a> IterationPlanner<'a> {
             self.budget.room()?.fit(wanted).map_err(Error::Spent)?;
         let mut ids =
             (history.all().last().map_or(0, |last| last.candidate_id.0 + 1)..).map(CandidateId);
-        let specs = match manifest.agents.kind.traits().tunes_knobs {
+        let specs = match manifest.agents.kind.properties().tunes_knobs {
             true => self.tune(&history, ids.take(proposals))?,
             false => {
                 let spec = |((aim, parent), candidate_id): ((ProposalAim, _), _)| ProposalSpec {

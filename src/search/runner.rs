@@ -58,7 +58,7 @@ impl CandidateRunner<'_> {
             history.seeds().map(|seed| self.record.results(seed, split)).collect()
         };
         let evidence = ScorerControls::from_seeds(&domain.config.evaluator, &on(Split::Search)?);
-        Ok(if domain.scorer.traits().uses_seed_answers {
+        Ok(if domain.scorer.properties().uses_seed_answers {
             evidence.knowing(&on(split)?)
         } else {
             evidence

@@ -7,6 +7,7 @@ use super::start::StartingPoint;
 use crate::dataset::Task;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
+use crate::results::unusable_replies;
 use crate::store::Run;
 use crate::store::files::{self, Durability};
 use crate::text;
@@ -68,7 +69,14 @@ pub async fn score_seeds(runner: CandidateRunner<'_>, gate2: &Gate2<'_>) -> Resu
         discard_if_objective_is_unknown(record, &seed)?;
         record.settle(seed, Outcome::Scored, None)?;
     }
-    for seed in record.history().seeds() {
+    let history = record.history();
+    let reasons = history.seeds().map(|seed| unusable_replies(seed.search.as_ref()?));
+    if let Some(why) = reasons.collect::<Option<Vec<_>>>().and_then(|mut reasons| reasons.pop()) {
+        return Err(Error::Input(format!(
+            "the seed's score says nothing: {why}. Then start a new run"
+        )));
+    }
+    for seed in history.seeds() {
         gate2.verify(seed.candidate_id).await?;
     }
     record.publish()

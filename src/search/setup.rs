@@ -38,7 +38,7 @@ impl Search {
     ) -> Result<Self> {
         let lock = if run.exists() { Some(run.lock().await?) } else { None };
         let earlier = lock.as_ref().map(|_| run.manifest()).transpose()?;
-        let (domain, start) = match &earlier {
+        let (mut domain, start) = match &earlier {
             Some(earlier) => {
                 run.recover()?.into_iter().for_each(|note| context.events.warn(note));
                 (Domain::for_run(&context.project, source, earlier)?, StartingPoint::default())
@@ -46,8 +46,9 @@ impl Search {
             None => begin(source, options.from.as_deref(), &context.project)?,
         };
         let settings = Settings::for_search(&domain.config, options, &context.env).await?;
+        domain.weigh_dollars_if_prices_differ(&settings.models);
         if let Some(earlier) = &earlier {
-            refuse_changes(&run, earlier, &domain, settings.models.fixed.as_ref())?;
+            refuse_changes(&run, earlier, &domain, &settings.models)?;
         }
         let briefing = AgentPrompts::new(&domain, &settings)?;
 
@@ -140,15 +141,23 @@ fn manifest(
         created: Timestamp::now(),
         domain: domain.source.clone(),
         options: settings.options.clone(),
-        hashes: score_hashes(domain, fixed),
+        hashes: score_hashes(domain, &settings.models),
         seeds: start.seeds.iter().map(|(_, code)| code.hash()).collect(),
         tasks: domain.tasks.sizes(),
         objectives: domain.config.objectives.clone(),
         constraints: domain.config.constraints.clone(),
         longest_reply: Some(domain.config.limits.longest_reply()),
+        reply_tokens: domain.config.limits.reply_tokens.map(Into::into),
+        file_fields: domain.tasks.file_columns.fields().to_vec(),
         margin: domain.config.select.margin,
         model: fixed.map(ModelSpec::as_fixed_model),
-        price: fixed.and_then(|spec| spec.price),
+        written_model: domain.config.model.name.clone(),
+        menu: settings
+            .models
+            .menu
+            .iter()
+            .map(|(key, spec)| (key.clone(), spec.as_fixed_model()))
+            .collect(),
         agents: settings.models.agent_names(),
         sandbox: builder.sandbox.description().clone(),
         budget: settings.budget,
@@ -186,6 +195,10 @@ fn announce(manifest: &Manifest, roles: &ModelRoles, domain: &Domain, events: &E
     let sandbox = manifest.sandbox.kind;
     let budget = manifest.budget.map_or("none".to_owned(), |dollars| format!("${dollars}"));
     events.notice(format!("{tasks} Fixed model: {fixed}. Sandbox: {sandbox}. Budget: {budget}."));
+    if !roles.menu.is_empty() {
+        let menu = roles.menu.iter().map(|(key, spec)| format!("{key} is {}", spec.name));
+        events.notice(format!("Also on the menu: {}.", Vec::from_iter(menu).join(", ")));
+    }
     events.notice(roles.describe());
     let assumed_free = roles.all().filter(|spec| spec.is_assumed_free && manifest.budget.is_some());
     for name in assumed_free.map(|spec| &spec.name).collect::<BTreeSet<_>>() {
@@ -193,7 +206,7 @@ fn announce(manifest: &Manifest, roles: &ModelRoles, domain: &Domain, events: &E
             "{name} is on this machine, so it counts as free. If it is not, pass --price."
         ));
     }
-    if roles.kind.traits().has_web_switch && !manifest.options.no_web {
+    if roles.kind.properties().has_web_switch && !manifest.options.no_web {
         events.notice("The proposers can use the web. If your tasks are from a public benchmark, its answers may be there: pass --no-web.");
     }
     manifest.caveats.iter().for_each(|caveat| events.warn(caveat.to_string()));

@@ -11,6 +11,9 @@ pub fn manifest(version: u32, bytes: &[u8]) -> serde_json::Result<Manifest> {
         for caveat in manifest["caveats"].as_array_mut().into_iter().flatten() {
             *caveat = json!(caveat_of(caveat.as_str().unwrap_or_default()));
         }
+        if manifest["model"].is_object() {
+            manifest["model"]["price"] = manifest["price"].take();
+        }
     }
     Ok(Manifest { version: FORMAT_VERSION, ..serde_json::from_value(manifest)? })
 }

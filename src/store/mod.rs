@@ -5,6 +5,7 @@
 //! process that is killed at any moment leaves a run that can go on.
 
 mod activity;
+pub mod attachments;
 mod file_tree;
 pub mod files;
 mod journal;
@@ -16,6 +17,7 @@ mod results;
 mod run;
 
 pub use self::activity::ActivityLock;
+pub use self::attachments::AttachmentStore;
 pub use self::file_tree::FileTree;
 pub use self::journal::Journal;
 pub use self::results::ResultsFolder;

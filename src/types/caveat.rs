@@ -223,7 +223,17 @@ impl Incident {
                  traces quote it."
             }
             Self::EmptyReply => {
-                "a reply was empty, or held only thinking. A model that thinks needs a higher max_tokens."
+                "a reply was empty, or held only thinking. For a model that thinks, raise \
+                 `thinking_tokens` or lower `reasoning_effort`; through an SDK, raise the request's own limit."
+            }
+            Self::CutOff => "a reply was cut off at its max_tokens.",
+            Self::Uncounted => {
+                "the server did not count a reply's tokens, so they are estimated from its length. \
+                 For a stream, ask for them with `stream_options`."
+            }
+            Self::StandInEmbeddings => {
+                "the harness named an embedding model that is not under [models], and the embedded \
+                 one answered. Add it there to measure it."
             }
             Self::Unmarked => {
                 "a judge gave no usable marks, though it marks other answers. They count as 0."

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::caveat::Caveat;
 use super::constraint::Constraint;
+use super::model::FixedModel;
 use super::objective::Objectives;
 use super::options::RunOptions;
-use super::price::Price;
 use super::proposer::ProposerKind;
 use super::sandbox::SandboxInfo;
 use super::split::Split;
@@ -49,16 +48,25 @@ pub struct Manifest {
     pub objectives: Objectives,
     #[serde(default)]
     pub constraints: Vec<Constraint>,
-    /// The most tokens that a harness gets in one reply.
+    /// The most tokens that `ctx` gets in one reply.
     #[serde(default)]
     pub longest_reply: Option<u32>,
+    /// `limits.reply_tokens`.
+    #[serde(default)]
+    pub reply_tokens: Option<u32>,
+    /// The columns of an input that name files, or one empty name if all of it does.
+    #[serde(default)]
+    pub file_fields: Vec<String>,
     /// `select.margin`.
     pub margin: f64,
     /// `None` where harnesses call no model.
     pub model: Option<FixedModel>,
-    /// Of the fixed model, at the last start.
+    /// What the domain file calls it, which a flag may have replaced.
     #[serde(default)]
-    pub price: Option<Price>,
+    pub written_model: Option<String>,
+    /// The other models that they may call, by their keys under `[models]`.
+    #[serde(default)]
+    pub menu: BTreeMap<String, FixedModel>,
     /// At the last start.
     pub agents: AgentModels,
     pub sandbox: SandboxInfo,
@@ -66,21 +74,6 @@ pub struct Manifest {
     pub budget: Option<f64>,
     /// Those that come of how the run is set up.
     pub caveats: Vec<Caveat>,
-}
-
-/// The model that harnesses call, and its sampling.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct FixedModel {
-    pub name: String,
-    pub temperature: Option<f64>,
-    pub max_tokens: Option<u32>,
-    pub reasoning_effort: Option<String>,
-    /// OpenRouter's `provider` object.
-    pub routing: Option<Value>,
-    /// `None` for an embedded model.
-    pub address: Option<String>,
-    /// The variable that holds its key.
-    pub key_variable: Option<String>,
 }
 
 /// The kind of proposer, and the name of each agent's model.

@@ -8,6 +8,7 @@
 //! Most of these types are stored in runs. A field may be added, with a default; any other change
 //! needs a new [`FORMAT_VERSION`] and a step in `store/migrate.rs`.
 
+mod attachment;
 mod candidate;
 mod caveat;
 mod constraint;
@@ -16,6 +17,7 @@ mod grade;
 mod iteration;
 mod manifest;
 mod measures;
+mod model;
 mod objective;
 mod operator;
 mod options;
@@ -26,6 +28,7 @@ mod sandbox;
 mod split;
 mod summary;
 
+pub use self::attachment::Attachment;
 pub use self::candidate::{
     Candidate, CandidateId, CandidateState, Outcome, ProbeCrash, ReturnedDraft, Review,
     ReviewObjection,
@@ -36,15 +39,15 @@ pub use self::event::{Event, LoggedEvent, SpendingMilestone, Stage};
 pub use self::grade::{Grade, Graded};
 pub use self::iteration::{Adjudication, IterationPlan, PickedBy, ProposalSpec};
 pub use self::manifest::{
-    AgentModels, DomainSource, FORMAT_VERSION, FixedModel, Manifest, SCORING_REVISION,
-    SPLIT_REVISION,
+    AgentModels, DomainSource, FORMAT_VERSION, Manifest, SCORING_REVISION, SPLIT_REVISION,
 };
 pub use self::measures::{FALSE_DONE, JUDGE_DOLLARS, MACRO_F1, Measurement, ROUNDS};
+pub use self::model::{FixedModel, ProviderApi};
 pub use self::objective::{ObjectiveDirection, Objectives};
 pub use self::operator::{OperatorAction, OperatorOrder};
 pub use self::options::{Budget, HistoryAccess, ModelChoice, RunOptions};
-pub use self::price::Price;
-pub use self::proposer::{ProposerKind, ProposerTraits};
+pub use self::price::{Price, PriceTier};
+pub use self::proposer::{ProposerKind, ProposerProperties};
 pub use self::results::{
     COST_NAMES, Failure, FailureKind, HarnessSetup, Incident, Knob, Metrics, TaskResult,
     TaskResults, Usage,

@@ -22,7 +22,7 @@ pub enum ProposerKind {
     Calibration,
 }
 
-pub struct ProposerTraits {
+pub struct ProposerProperties {
     /// For messages.
     pub description: &'static str,
     /// It is our own agent, and so needs a model and has our tools.
@@ -40,8 +40,8 @@ pub struct ProposerTraits {
 }
 
 impl ProposerKind {
-    pub fn traits(self) -> ProposerTraits {
-        let outside = |description| ProposerTraits {
+    pub fn properties(self) -> ProposerProperties {
+        let outside = |description| ProposerProperties {
             description,
             is_our_agent: false,
             writes_code: true,
@@ -50,27 +50,27 @@ impl ProposerKind {
             is_paid: false,
             has_web_switch: false,
         };
-        let scripted = |description| ProposerTraits {
+        let scripted = |description| ProposerProperties {
             writes_code: false,
             is_outside: false,
             ..outside(description)
         };
         match self {
-            Self::Agent => ProposerTraits {
+            Self::Agent => ProposerProperties {
                 is_our_agent: true,
                 is_outside: false,
                 has_web_switch: true,
                 ..outside("an agent")
             },
-            Self::Tuner => ProposerTraits {
+            Self::Tuner => ProposerProperties {
                 tunes_knobs: true,
                 ..scripted("the tuner, which only varies the seeds' knobs")
             },
             Self::Command => outside("your command"),
             Self::Claude => {
-                ProposerTraits { is_paid: true, has_web_switch: true, ..outside("Claude Code") }
+                ProposerProperties { is_paid: true, has_web_switch: true, ..outside("Claude Code") }
             }
-            Self::Codex => ProposerTraits { is_paid: true, ..outside("Codex") },
+            Self::Codex => ProposerProperties { is_paid: true, ..outside("Codex") },
             Self::Manual => outside("you"),
             Self::Calibration => scripted("known changes to the first seed"),
         }

@@ -62,7 +62,7 @@ impl Failure {
     }
 }
 
-/// Something outside the harness that may have lowered a task's score.
+/// Something besides the harness's answer that bears on a task's figures.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -74,6 +74,12 @@ pub enum Incident {
     RefusedRequest,
     /// A reply had no text, or nothing but thinking.
     EmptyReply,
+    /// A reply ran into its `max_tokens`.
+    CutOff,
+    /// A reply came with no count of its tokens, so they are estimated.
+    Uncounted,
+    /// The embedded embedding model answered, where the harness named another.
+    StandInEmbeddings,
     /// A judge that marks other answers gave this one no marks.
     Unmarked,
 }

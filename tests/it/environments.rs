@@ -177,7 +177,7 @@ fn what_is_unsupported_is_refused_by_name() {
     project.write("tasks/gpu/task.toml", "[environment]\ngpus = 1\n");
     project.write("tasks/secret/task.toml", "[verifier.env]\nKEY = \"${OPENAI_API_KEY}\"\n");
     let refused = project.run("check").exits(2).says("compose: unsupported: several containers");
-    let refused = refused.says("gpu: unsupported: GPUs").says("secret: unsupported: variables");
+    let refused = refused.says("gpu: unsupported: GPUs").says("secret: unsupported: a variable");
     assert!(!refused.stderr.contains("tasks/add"), "{}", refused.stderr);
 
     let project = coding();

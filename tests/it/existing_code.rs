@@ -1,52 +1,8 @@
-//! Code that was not written for metaharness: other clients, other languages, other tools' problems.
+//! Code that was not written for metaharness: other packages, other languages, other tools' problems.
 
 use serde_json::json;
 
 use crate::support::*;
-
-const OPENAI_HARNESS: &str = r#"import asyncio
-from openai import AsyncOpenAI, OpenAI
-
-client = OpenAI()
-
-class Harness:
-    def __init__(self, ctx):
-        self.level = ctx.knob("level", 2, [2, 7])
-
-    def solve(self, text):
-        ask = {"model": "gpt-4o", "messages": [{"role": "user", "content": f"level {self.level}: {text}"}]}
-        if text.endswith("1"):
-            return "".join(part.choices[0].delta.content for part in client.chat.completions.create(**ask, stream=True))
-        if text.endswith("3"):
-            return client.responses.create(model="gpt-4o", input=ask["messages"]).output_text
-        if text.endswith("5"):
-            return asyncio.run(AsyncOpenAI().chat.completions.create(**ask)).choices[0].message.content
-        return client.chat.completions.create(**ask).choices[0].message.content
-"#;
-
-#[test]
-fn a_harness_on_the_openai_package_is_searched_with_every_call_in_the_ledger() {
-    if std::env::var_os("CI").is_none() {
-        return skip("it installs a package from the network; set CI=1 to run it");
-    }
-    let mock = Script::default().serve();
-    let for_pip = std::env::vars()
-        .filter(|(name, _)| name.starts_with("PIP_") || name == "HOME" || name.contains("CERT"));
-    let project =
-        for_pip.fold(toy(&mock), |project, (name, value)| project.with_env(&name, &value));
-    project.configure("\"none\"", "'docker'");
-    project.write("seed/harness.py", OPENAI_HARNESS);
-    project.write("seed/requirements.txt", "openai\n");
-    for split in ["search.jsonl", "validation.jsonl"] {
-        project.keep_lines(split, 6);
-    }
-    let summary = project.optimize("--iterations 1 --candidates 1 --no-test");
-    assert_eq!(
-        json!([summary["candidates"][1]["validation"]["score"], summary["spent"]["calls"]]),
-        json!([1.0, mock.count()])
-    );
-    assert!(mock.calls().iter().all(|call| call.body["model"] == "fixed"));
-}
 
 #[test]
 fn requirements_are_installed_once_and_a_candidate_cannot_add_any() {

@@ -123,10 +123,10 @@ fn concurrency_backs_off_to_what_the_provider_takes() {
 }
 
 #[test]
-fn a_harness_cannot_choose_the_model_or_other_parameters() {
+fn a_forged_call_gets_no_other_parameter_through() {
     let mock = Script::default().serve();
     let project = toy(&mock);
-    let forged = "{'messages': [{'role': 'user', 'content': text}], 'model': 'dear', 'n': 9}";
+    let forged = "{'messages': [{'role': 'user', 'content': text}], 'n': 9}";
     project.write("seed/harness.py", format!("class Harness:\n def __init__(s, ctx): s.ctx = ctx\n def solve(s, text): s.ctx._send('call', call=0, request={forged})"));
     eval(&project);
     let body = &mock.calls()[0].body;
@@ -176,14 +176,10 @@ fn openrouter_is_metered_on_its_own_cost_with_the_host_pinned() {
             }),
         ),
     });
-    let project = toy(&mock).with_env("OPENROUTER_API_KEY", "from-shell");
-    project.write(
-        ".env",
-        format!(
-            "OPENROUTER_API_KEY=from-file\nOPENROUTER_BASE_URL={}\nOPENROUTER_APP_NAME=app",
-            mock.url
-        ),
-    );
+    let project = toy(&mock)
+        .with_env("OPENROUTER_API_KEY", "from-shell")
+        .with_env("OPENROUTER_BASE_URL", &mock.url);
+    project.write(".env", "OPENROUTER_API_KEY=from-file\nOPENROUTER_APP_NAME=app");
     project.configure(
         "\"openai:fixed\"",
         "'lab/small'\nrouting = { only = ['somehost'], allow_fallbacks = false }",

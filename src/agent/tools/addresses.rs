@@ -26,12 +26,12 @@ pub enum UnknownAddresses<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct AddressPolicy<'a> {
+pub(super) struct GivenAddresses<'a> {
     pub rule: UnknownAddresses<'a>,
     pub so_far: &'a [TranscriptEntry],
 }
 
-impl AddressPolicy<'_> {
+impl GivenAddresses<'_> {
     pub async fn admit(self, url: &Url, guard: &AddressGuard) -> Result<(), ToolError> {
         let is_plain = url[Position::AfterPath..].is_empty()
             && url.username().is_empty()
@@ -66,18 +66,28 @@ impl AddressPolicy<'_> {
     fn others_words(&self) -> impl Iterator<Item = &str> {
         let mut web_calls = HashSet::new();
         self.so_far.iter().flat_map(move |entry| match entry {
-            TranscriptEntry::Prompt { content } | TranscriptEntry::Note { content } => vec![content.as_str()],
+            TranscriptEntry::Prompt { content } | TranscriptEntry::Note { content } => {
+                vec![content.as_str()]
+            }
             TranscriptEntry::Reply { reply, .. } => {
                 let calls = reply.turn.tool_calls.iter();
                 let is_web = |name: &str| super::WebTools::has(name);
                 // An id that two tools share could pass one's result off as the other's.
-                let others: HashSet<_> = calls.clone().filter(|call| !is_web(&call.name)).map(|call| &call.id).collect();
+                let others: HashSet<_> =
+                    calls.clone().filter(|call| !is_web(&call.name)).map(|call| &call.id).collect();
                 web_calls = calls.map(|call| &call.id).filter(|id| !others.contains(id)).collect();
                 Vec::new()
             }
             TranscriptEntry::Results { results } => {
-                let is_page = |message: &&Message| matches!(message, Message::Tool { call_id, is_error: false, .. } if web_calls.contains(call_id));
-                results.iter().filter(is_page).map(Message::content).collect()
+                let pages = results.iter().filter_map(|message| match message {
+                    Message::Tool { call_id, content, is_error: false }
+                        if web_calls.contains(call_id) =>
+                    {
+                        Some(content.as_str())
+                    }
+                    _ => None,
+                });
+                pages.collect()
             }
             _ => Vec::new(),
         })

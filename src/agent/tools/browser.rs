@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
-use super::addresses::AddressPolicy;
+use super::addresses::GivenAddresses;
 use super::app::{self, EvaluateApp};
 use super::path::WorkspacePath;
 use super::site::workspace_site;
@@ -68,7 +68,7 @@ pub(super) struct BrowserTools<'a> {
     pub browser: &'a Browser,
     pub workspace: &'a Workspace,
     pub web: Option<WebTools<'a>>,
-    pub policy: AddressPolicy<'a>,
+    pub policy: GivenAddresses<'a>,
 }
 
 impl From<BrowserError> for ToolError {

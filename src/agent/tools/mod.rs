@@ -20,7 +20,7 @@ mod tool;
 mod web;
 mod write;
 
-use self::addresses::AddressPolicy;
+use self::addresses::GivenAddresses;
 pub use self::addresses::UnknownAddresses;
 pub use self::bash::ShellOptions;
 use self::browser::BrowserTools;
@@ -136,7 +136,7 @@ impl<'a> Toolbox<'a> {
         room: usize,
         so_far: &[TranscriptEntry],
     ) -> Result<Message> {
-        let policy = AddressPolicy { rule: self.optional.addresses, so_far };
+        let policy = GivenAddresses { rule: self.optional.addresses, so_far };
         let (content, is_error) =
             match self.dispatch(call, room.clamp(MIN_OUTPUT_BYTES, MAX_OUTPUT_BYTES), policy).await
             {
@@ -152,7 +152,7 @@ impl<'a> Toolbox<'a> {
         &self,
         call: &ToolCall,
         room: usize,
-        policy: AddressPolicy<'_>,
+        policy: GivenAddresses<'_>,
     ) -> Result<String, ToolError> {
         if let Some(tool) = self.custom.iter().find(|tool| tool.spec.name == call.name) {
             return tool.run(call, room).await;

@@ -2,8 +2,9 @@
 
 use std::io::{self, ErrorKind};
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 
 use crate::agent::workspace::Workspace;
@@ -45,7 +46,15 @@ pub trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
 }
 
 pub fn tool_spec<T: JsonSchema>(name: &'static str, description: &'static str) -> ToolSpec {
-    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>();
+    // Gemini takes neither a list of types, as an optional argument has, nor our formats of numbers.
+    let simplify = RecursiveTransform(|schema: &mut Schema| {
+        schema.remove("format");
+        if let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_array()) {
+            *kind = kind[0].take();
+        }
+    });
+    let generator = SchemaSettings::draft07().with_transform(simplify).into_generator();
+    let mut schema = generator.into_root_schema_for::<T>();
     for key in ["$schema", "title"] {
         schema.remove(key);
     }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::addresses::AddressPolicy;
+use super::addresses::GivenAddresses;
 use super::tool::{ToolError, parse_arguments, tool_spec};
 use crate::agent::web::{SearchHit, SearchResults, WebClient};
 use crate::error::Result;
@@ -85,7 +85,7 @@ impl WebTools<'_> {
         self,
         call: &ToolCall,
         room: usize,
-        policy: AddressPolicy<'_>,
+        policy: GivenAddresses<'_>,
     ) -> Result<String, ToolError> {
         match call.name.as_str() {
             SEARCH => self.search(parse_arguments(call)?, room).await,
@@ -140,7 +140,7 @@ impl WebTools<'_> {
         self,
         WebFetch { url, offset }: WebFetch,
         room: usize,
-        policy: AddressPolicy<'_>,
+        policy: GivenAddresses<'_>,
     ) -> Result<String, ToolError> {
         // A fragment is never sent. Echoed in the result, it would pass for the page's own words.
         let url = url.split('#').next().unwrap_or_default().to_owned();

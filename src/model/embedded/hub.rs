@@ -75,6 +75,7 @@ pub struct HubRepository {
     folder: PathBuf,
     endpoint: String,
     token: Option<String>,
+    is_offline: bool,
     silence: Duration,
 }
 
@@ -87,20 +88,26 @@ impl HubRepository {
         }
         let setting = |variable| environment(variable).filter(|value| !value.is_empty());
         let under = |variable, path| setting(variable).map(|root| Path::new(&root).join(path));
-        let cache = setting("HF_HUB_CACHE")
+        let home = setting("HF_HOME")
             .map(PathBuf::from)
-            .or_else(|| under("HF_HOME", "hub"))
-            .or_else(|| under("XDG_CACHE_HOME", "huggingface/hub"))
-            .or_else(|| under("HOME", ".cache/huggingface/hub"))
-            .ok_or_else(|| {
-                Error::Input("there is no home to keep models in; set HF_HOME".into())
-            })?;
+            .or_else(|| under("XDG_CACHE_HOME", "huggingface"))
+            .or_else(|| under("HOME", ".cache/huggingface"));
+        let in_home = |variable, name| {
+            setting(variable).map(PathBuf::from).or_else(|| Some(home.as_ref()?.join(name)))
+        };
+        let cache = in_home("HF_HUB_CACHE", "hub").ok_or_else(|| {
+            Error::Input("there is no home to keep models in; set HF_HOME".into())
+        })?;
+        // `hf auth login` leaves it there.
+        let login = || fs::read_to_string(in_home("HF_TOKEN_PATH", "token")?).ok();
         let endpoint = setting("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         Ok(HubRepository {
             name: name.to_owned(),
             folder: cache.join(format!("models--{}", name.replace('/', "--"))),
             endpoint: endpoint.trim_end_matches('/').to_owned(),
-            token: setting("HF_TOKEN"),
+            token: setting("HF_TOKEN").or_else(login).map(|token| token.trim().to_owned()),
+            is_offline: setting("HF_HUB_OFFLINE")
+                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())),
             silence: setting("HF_HUB_DOWNLOAD_TIMEOUT")
                 .and_then(|seconds| seconds.parse().ok())
                 .map_or(DEFAULT_SILENCE, Duration::from_secs),
@@ -118,6 +125,12 @@ impl HubRepository {
             return Ok(path);
         }
 
+        if self.is_offline {
+            return Err(Error::Input(format!(
+                "{file} of {} is not in the cache, and HF_HUB_OFFLINE is set; unset it once",
+                self.name
+            )));
+        }
         let FileVersion { commit, etag } = self.version(pinned.unwrap_or("main"), file).await?;
         let blob = self.folder.join("blobs").join(&etag);
         if !blob.is_file() {
@@ -125,7 +138,8 @@ impl HubRepository {
             self.save(response, file, &blob, progress).await?;
         }
         let path = in_snapshot(&commit);
-        link(&Path::new("../../blobs").join(&etag), &path).or_cannot("create", &path)?;
+        let blobs = "../".repeat(file.split('/').count() + 1) + "blobs";
+        link(&Path::new(&blobs).join(&etag), &path).or_cannot("create", &path)?;
         write_whole(&main, &commit).or_cannot("write", &main)?;
         Ok(path)
     }

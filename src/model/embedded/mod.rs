@@ -9,9 +9,12 @@
 //! - `scheduler` chooses the tokens of each pass through the model, and
 //!   `prefixes` spares it those that an earlier request has read.
 //! - `config` reads the model's shape. Its arithmetic is in the crate `metaharness-inference`.
+//!
+//! An [`Embedder`] is a second, much smaller model, which turns texts into vectors.
 
 mod chat;
 mod config;
+mod embedder;
 #[cfg(test)]
 mod fixture;
 mod hub;
@@ -33,6 +36,7 @@ use tokio::sync::oneshot;
 
 use self::chat::{ChatTokenizer, TokenizerConfig};
 use self::config::read_llama_config;
+pub use self::embedder::Embedder;
 use self::hub::ModelSource;
 use self::scheduler::{GenerationJob, Scheduler};
 use crate::error::{Error, ErrorContext, Result};

@@ -3,64 +3,127 @@
 use serde_json::{Value, json};
 
 use super::failure::{ProviderError, ProviderErrorKind};
-use super::quirks::ProviderQuirks;
-use super::{BilledUsage, ProviderReply, WireFormat, extend, items, non_empty, streams, text};
+use super::{BilledUsage, Outgoing, ProviderReply, WireFormat, extend, items, non_empty, text};
 use crate::error::Result;
 use crate::model::message::{
     AssistantTurn, FinishReason, Message, Request, StreamDelta, TokenCounts, ToolCall,
 };
-use crate::model::spec::{ModelSpec, Provider};
+use crate::model::provider::Provider;
+use crate::types::ProviderApi;
 
-pub const DIALECT: WireFormat = WireFormat { path: "chat/completions", body, piece, join, read };
+pub const FORMAT: WireFormat = WireFormat { body, piece, join, read };
 
-fn body(spec: &ModelSpec, request: &Request, quirks: ProviderQuirks) -> Value {
+/// The fields of a message and of a call that the API itself defines. Any other was attached.
+const MESSAGE_FIELDS: [&str; 8] = [
+    "role",
+    "content",
+    "tool_calls",
+    "refusal",
+    "annotations",
+    "audio",
+    "function_call",
+    "reasoning_details",
+];
+const CALL_FIELDS: [&str; 4] = ["id", "type", "index", "function"];
+
+fn body(outgoing: Outgoing<'_>, request: &Request) -> Value {
+    let spec = outgoing.spec;
     let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
     let mut body = json!({
         "model": spec.id,
         "messages": request.messages.iter().map(message).collect::<Value>(),
         "tools": non_empty(tools.collect()),
-        quirks.token_field: request.max_tokens,
-        "temperature": quirks.temperature(request),
-        "stop": quirks.stop(request),
+        outgoing.quirks.cap_field(ProviderApi::Chat): outgoing.cap(request),
+        "temperature": outgoing.temperature(request),
+        "stop": outgoing.stop(request),
     });
-    if streams(request) {
+    if outgoing.streams(request) {
         body["stream"] = json!(true);
         body["stream_options"] = json!({"include_usage": true});
     }
     if spec.endpoint.provider == Provider::OpenRouter {
         body["provider"] = json!(spec.routing);
-        body["reasoning"] =
-            json!(spec.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})));
         // Or it cuts the middle out of a prompt that is too long, unannounced.
         body["plugins"] = json!([{"id": "context-compression", "enabled": false}]);
-        if streams(request) && spec.id.starts_with("anthropic/") {
+        if !request.tools.is_empty() && spec.id.starts_with("anthropic/") {
             body["cache_control"] = json!({"type": "ephemeral"});
         }
-    } else {
-        body["reasoning_effort"] = json!(spec.reasoning_effort);
     }
     body
 }
 
 fn message(message: &Message) -> Value {
-    let mut sent = json!({"role": message.role(), "content": message.content()});
     match message {
-        Message::Assistant(turn) => {
-            let call = |call: &ToolCall| {
-                let function = json!({"name": call.name, "arguments": call.input().to_string()});
-                json!({"id": call.id, "type": "function", "function": function})
-            };
-            if !turn.tool_calls.is_empty() {
-                sent["tool_calls"] = turn.tool_calls.iter().map(call).collect();
-            }
-            if !turn.reasoning.is_empty() {
-                sent["reasoning_details"] = json!(turn.reasoning);
-            }
+        Message::System { .. } | Message::User { .. } => json!(message),
+        Message::Assistant(turn) => assistant(turn),
+        Message::Tool { call_id, content, .. } => {
+            json!({"role": "tool", "content": content, "tool_call_id": call_id})
         }
-        Message::Tool { call_id, .. } => sent["tool_call_id"] = json!(call_id),
-        Message::System { .. } | Message::User { .. } => {}
     }
+}
+
+/// The turn's record is OpenRouter's details of reasoning, and a message with all else that was attached.
+fn assistant(turn: &AssistantTurn) -> Value {
+    let is_attached = |item: &&Value| item["role"] == "assistant" && item["type"].is_null();
+    let attached = turn.reasoning.iter().find(is_attached).unwrap_or(&Value::Null);
+    let call = |call: &ToolCall| {
+        let function = json!({"name": call.name, "arguments": call.input().to_string()});
+        let mut sent = json!({"id": call.id, "type": "function", "function": function});
+        let theirs = items(&attached["tool_calls"]).find(|theirs| theirs["id"] == call.id);
+        copy_attached(theirs.unwrap_or(&Value::Null), &mut sent, &CALL_FIELDS);
+        sent
+    };
+    let mut sent = json!({"role": "assistant", "content": turn.content});
+    if !turn.tool_calls.is_empty() {
+        sent["tool_calls"] = turn.tool_calls.iter().map(call).collect();
+    }
+    let details =
+        turn.reasoning.iter().filter(|item| text(&item["type"]).starts_with("reasoning."));
+    if let Some(details) = non_empty(details.collect()) {
+        sent["reasoning_details"] = json!(details);
+    }
+    copy_attached(attached, &mut sent, &MESSAGE_FIELDS);
     sent
+}
+
+/// Copies the fields that hold anything and are not among `own`. Text that is there already is added to.
+fn copy_attached(from: &Value, to: &mut Value, own: &[&str]) {
+    for (name, field) in from.as_object().into_iter().flatten() {
+        match field {
+            _ if own.contains(&name.as_str()) || field.is_null() || field == "" => {}
+            Value::String(_) => extend(to, name, field),
+            _ => to[name] = field.clone(),
+        }
+    }
+}
+
+/// What [`assistant`] needs to send `message` back whole.
+fn record(message: &Value, calls: &[ToolCall]) -> Vec<Value> {
+    let mut record: Vec<_> = items(&message["reasoning_details"]).cloned().collect();
+    let mut attached = json!({"role": "assistant"});
+    // OpenRouter repeats the details' text in `reasoning`.
+    let repeated = (!record.is_empty()).then_some("reasoning");
+    copy_attached(message, &mut attached, &[&MESSAGE_FIELDS[..], repeated.as_slice()].concat());
+    let has_more = |object: &Value| object.as_object().is_some_and(|fields| fields.len() > 1);
+    let of_calls = items(&message["tool_calls"]).zip(calls).map(|(theirs, call)| {
+        let mut attached = json!({"id": call.id});
+        copy_attached(theirs, &mut attached, &CALL_FIELDS);
+        attached
+    });
+    if let Some(of_calls) = non_empty(of_calls.filter(has_more).collect()) {
+        attached["tool_calls"] = of_calls.into();
+    }
+    record.extend(Some(attached).filter(has_more));
+    record
+}
+
+/// A stream without the event that holds only its usage.
+pub fn without_bill(stream: &str) -> String {
+    let is_bill = |event: &&str| {
+        let data = event.trim().strip_prefix("data:").and_then(|data| data.parse::<Value>().ok());
+        data.is_some_and(|data| data["usage"].is_object() && items(&data["choices"]).len() == 0)
+    };
+    stream.split_inclusive("\n\n").filter(|event| !is_bill(event)).collect()
 }
 
 fn join(events: &[Value]) -> Option<Value> {
@@ -73,11 +136,17 @@ fn join(events: &[Value]) -> Option<Value> {
     };
     for event in events {
         keep(&mut whole, event, &["error", "usage", "model", "provider"]);
-        keep(&mut choice, &event["choices"][0], &["error", "finish_reason"]);
-        let delta = &event["choices"][0]["delta"];
-        for key in ["content", "refusal", "reasoning", "reasoning_content"] {
+        let Some(first) =
+            items(&event["choices"]).find(|choice| choice["index"].as_u64() < Some(1))
+        else {
+            continue;
+        };
+        keep(&mut choice, first, &["error", "finish_reason"]);
+        let delta = &first["delta"];
+        for key in ["content", "refusal"] {
             extend(&mut message, key, &delta[key]);
         }
+        copy_attached(delta, &mut message, &MESSAGE_FIELDS);
         items(&delta["tool_calls"]).for_each(|piece| add_call(&mut calls, piece));
         items(&delta["reasoning_details"]).for_each(|piece| add_detail(&mut details, piece));
     }
@@ -104,10 +173,14 @@ fn add_call(calls: &mut Vec<Value>, piece: &Value) {
                 extend(&mut call["function"], "name", &piece["function"]["name"]);
             }
             extend(&mut call["function"], "arguments", &piece["function"]["arguments"]);
+            copy_attached(piece, call, &CALL_FIELDS);
         }
         None => {
             let function = json!({"name": piece["function"]["name"], "arguments": piece["function"]["arguments"]});
-            calls.push(json!({"index": piece["index"], "id": piece["id"], "function": function}));
+            let mut call =
+                json!({"index": piece["index"], "id": piece["id"], "function": function});
+            copy_attached(piece, &mut call, &CALL_FIELDS);
+            calls.push(call);
         }
     }
 }
@@ -160,8 +233,10 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
             format!("the reply is no chat completion: {body}"),
         ));
     }
-    let finish = match text(&choice["finish_reason"]) {
+    // Gemini adds its reason after a colon.
+    let finish = match text(&choice["finish_reason"]).split(':').next().unwrap_or_default() {
         "error"
+        | "function_call_filter"
         | "abort"
         | "aborted"
         | "cancelled"
@@ -179,20 +254,15 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
         "length" => FinishReason::Length,
         _ => FinishReason::Done,
     };
-    let reasoning: Vec<_> = items(&message["reasoning_details"]).cloned().collect();
-    let thought = !reasoning.is_empty()
-        || ["reasoning", "reasoning_content"].iter().any(|&key| !text(&message[key]).is_empty());
-    if content.is_none() && !began && !thought && finish == FinishReason::Done {
+    let reasoning = record(message, &tool_calls);
+    let has_other_reply = !reasoning.is_empty() || message["function_call"].is_object();
+    if content.is_none() && !began && !has_other_reply && finish == FinishReason::Done {
         return Err(ProviderError::empty().billed(bill));
     }
     let served_by = [&body["model"], &body["provider"]].into_iter().filter_map(Value::as_str);
     let served_by = non_empty(served_by.collect()).map(|names| names.join(" on "));
-    Ok(ProviderReply {
-        turn: AssistantTurn { content: content.unwrap_or_default(), tool_calls, reasoning },
-        finish,
-        bill,
-        served_by,
-    })
+    let turn = AssistantTurn { content: content.unwrap_or_default(), tool_calls, reasoning };
+    Ok(ProviderReply { served_by, ..ProviderReply::new(turn, finish, bill) })
 }
 
 fn tool_call(call: &Value) -> ToolCall {
@@ -209,9 +279,15 @@ fn bill(usage: &Value) -> Option<BilledUsage> {
     let input = usage["prompt_tokens"].as_u64()?;
     // Some providers bill thinking, and count it in the total alone.
     let beyond_input = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
+    let output = usage["completion_tokens"].as_u64().unwrap_or(beyond_input);
+    let thinking = usage["completion_tokens_details"]["reasoning_tokens"].as_u64().unwrap_or(0);
     let tokens = TokenCounts {
         input,
-        output: usage["completion_tokens"].as_u64().unwrap_or(0).max(beyond_input),
+        output: output.max(beyond_input),
+        thinking: thinking.max(beyond_input.saturating_sub(output)),
+        long_cache_write: details["cache_write_tokens_details"]["ttl_12h_tokens"]
+            .as_u64()
+            .unwrap_or(0),
         cache_read: details["cached_tokens"].as_u64().unwrap_or(0),
         cache_write: details["cache_write_tokens"].as_u64().unwrap_or(0),
     };

@@ -10,12 +10,14 @@ use serde_json::Value;
 
 use super::BilledUsage;
 use crate::error::with_causes;
+use crate::model::message::{AssistantTurn, FinishReason, HttpReply, Reply, TokenCounts};
+use crate::model::quirks::Quirk;
 use crate::text::{self, regex};
 
 const MAX_MESSAGE_LEN: usize = 400;
 
 /// Codes and phrases that decide the kind whatever the status, first match first.
-const SIGNS: [(ProviderErrorKind, &[&str]); 5] = [
+const SIGNS: [(ProviderErrorKind, &[&str]); 6] = [
     (ProviderErrorKind::RateLimited, &["openrouter_in_flight_budget"]),
     (
         ProviderErrorKind::Final,
@@ -26,6 +28,8 @@ const SIGNS: [(ProviderErrorKind, &[&str]); 5] = [
             "credit balance",
         ],
     ),
+    // One request is over the limit for a whole minute, so waiting cannot help.
+    (ProviderErrorKind::TooLong, &["request too large"]),
     (ProviderErrorKind::RateLimited, &["rate_limit"]),
     (
         ProviderErrorKind::TooLong,
@@ -37,6 +41,8 @@ const SIGNS: [(ProviderErrorKind, &[&str]); 5] = [
             "longer than the context length",
             "exceeds the context",
             "request_too_large",
+            "exceeds the maximum number of tokens",
+            "longer than the maximum model length",
         ],
     ),
     (
@@ -61,12 +67,12 @@ pub enum ProviderErrorKind {
     Final,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum FailureBilling {
     Nothing,
     /// The model may have done the work.
     Unknown,
-    Billed(BilledUsage),
+    Billed(Box<BilledUsage>),
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -77,8 +83,10 @@ pub struct ProviderError {
     pub status: Option<u16>,
     pub retry_after: Option<Duration>,
     pub charge: FailureBilling,
-    /// The request will be put differently next time.
-    pub adapted: bool,
+    /// What it showed of the model.
+    pub lesson: Option<Quirk>,
+    /// For a proxied request.
+    pub http: Option<Box<HttpReply>>,
 }
 
 impl ProviderError {
@@ -90,7 +98,8 @@ impl ProviderError {
             status: None,
             retry_after: None,
             charge: FailureBilling::Nothing,
-            adapted: false,
+            lesson: None,
+            http: None,
         }
     }
 
@@ -116,7 +125,16 @@ impl ProviderError {
 
     /// For a failure that came inside a 200, whose work may have been billed.
     pub fn billed(self, bill: Option<BilledUsage>) -> Self {
-        Self { charge: bill.map_or(self.charge, FailureBilling::Billed), ..self }
+        Self {
+            charge: bill.map_or(self.charge, |bill| FailureBilling::Billed(bill.into())),
+            ..self
+        }
+    }
+
+    /// As the reply that a billed refusal counts as.
+    pub fn into_refusal(self, tokens: TokenCounts) -> Reply {
+        let turn = AssistantTurn { content: self.message, ..AssistantTurn::default() };
+        Reply { http: self.http, ..Reply::new(turn, FinishReason::Refused, tokens) }
     }
 
     pub fn of_transport(error: reqwest::Error) -> Self {
@@ -129,7 +147,9 @@ impl ProviderError {
 
     pub fn of_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let parsed: Value = serde_json::from_str(body).unwrap_or_else(|_| body.into());
-        let error = parsed.get("error").unwrap_or(&parsed);
+        // Gemini sends a list of one.
+        let parsed = parsed.get(0).unwrap_or(&parsed);
+        let error = parsed.get("error").unwrap_or(parsed);
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let kind = match (kind(Some(status.as_u16()), error), header("x-should-retry")) {
             (ProviderErrorKind::Transient | ProviderErrorKind::RateLimited, Some("false")) => {
@@ -186,6 +206,8 @@ fn kind(status: Option<u16>, error: &Value) -> ProviderErrorKind {
     }
     match status {
         _ if error["availability"]["retryable"] == false => ProviderErrorKind::Final,
+        // llama.cpp says this with a 500.
+        _ if said.contains("input is not supported") => ProviderErrorKind::Rejected,
         Some(429) => ProviderErrorKind::RateLimited,
         Some(413) => ProviderErrorKind::TooLong,
         Some(400 | 403 | 422) if is_passing => ProviderErrorKind::Transient,
@@ -235,6 +257,11 @@ mod tests {
                 402,
                 json!({"metadata": {"limit_source": "openrouter_in_flight_budget"}}),
                 ProviderErrorKind::RateLimited,
+            ),
+            (
+                429,
+                json!({"code": "rate_limit_exceeded", "message": "Request too large for this model"}),
+                ProviderErrorKind::TooLong,
             ),
             (402, json!({}), ProviderErrorKind::Final),
             (400, json!({"type": "exceed_context_size_error"}), ProviderErrorKind::TooLong),

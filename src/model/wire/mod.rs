@@ -1,12 +1,12 @@
 //! One HTTP exchange with a provider.
 //!
-//! Each API is a [`WireFormat`]: four pure functions over JSON, lenient with
-//! what they are sent. Retrying and metering happen above, in the gateway.
+//! Each API is a [`WireFormat`]: pure functions over JSON, lenient with what they are sent. Retrying
+//! and metering happen above, in `send`.
 
 mod anthropic;
 mod chat;
+mod embeddings;
 mod failure;
-mod quirks;
 mod responses;
 
 use std::borrow::Cow;
@@ -14,31 +14,49 @@ use std::time::Duration;
 
 use eventsource_stream::Eventsource;
 use futures::{Stream, StreamExt, TryStreamExt};
-use parking_lot::Mutex;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, redirect};
-use serde_json::Value;
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Body, Client, RequestBuilder, Response, redirect};
+use serde_json::{Value, json};
 
 pub use self::failure::{FailureBilling, ProviderError, ProviderErrorKind};
-use self::quirks::ProviderQuirks;
-pub use self::responses::MIN_OUTPUT_TOKENS;
-use super::message::{AssistantTurn, FinishReason, Listener, Request, StreamDelta, TokenCounts};
-use super::spec::{Endpoint, ModelSpec, Provider, ProviderApi};
+use super::endpoint::Endpoint;
+pub use super::message::items;
+use super::message::{
+    AssistantTurn, FinishReason, HttpReply, Listener, Request, StreamDelta, TokenCounts,
+};
+use super::provider::Provider;
+use super::proxied::ProxiedRequest;
+use super::quirks::{MIN_CAP, Quirk, Quirks};
+use super::request::ModelRequest;
+use super::spec::ModelSpec;
 use crate::error::{Error, ErrorContext, Result, with_causes};
-use crate::runtime::{EventSink, redact};
+use crate::runtime::{Project, redact};
+use crate::store::AttachmentStore;
+use crate::types::ProviderApi;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A stream spends some 300 bytes on each token.
 const MAX_REPLY_SIZE: usize = 64 << 20;
 
-/// A reply as the provider gave it.
+/// A larger request goes as a stream, which is freed once it is sent and not when the reply comes.
+const MAX_KEPT_BODY: usize = 256 << 10;
+
+/// What is read from a reply.
 #[derive(Debug, PartialEq)]
 pub struct ProviderReply {
     pub turn: AssistantTurn,
     pub finish: FinishReason,
     pub bill: Option<BilledUsage>,
     pub served_by: Option<String>,
+    pub http: Option<Box<HttpReply>>,
+    pub ids: Vec<String>,
+}
+
+impl ProviderReply {
+    pub fn new(turn: AssistantTurn, finish: FinishReason, bill: Option<BilledUsage>) -> Self {
+        Self { turn, finish, bill, served_by: None, http: None, ids: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -48,9 +66,17 @@ pub struct BilledUsage {
     pub dollars: Option<f64>,
 }
 
+/// A request on its way, with all that shapes it.
+#[derive(Clone, Copy)]
+pub struct Outgoing<'a> {
+    pub spec: &'a ModelSpec,
+    pub request: &'a ModelRequest,
+    pub room: u32,
+    pub quirks: &'a Quirks,
+}
+
 struct WireFormat {
-    path: &'static str,
-    body: fn(&ModelSpec, &Request, ProviderQuirks) -> Value,
+    body: fn(Outgoing<'_>, &Request) -> Value,
     /// What one event of a stream adds to the reply.
     piece: fn(&Value) -> Option<StreamDelta<'_>>,
     /// Puts a stream's events together as the body that would have come whole;
@@ -61,85 +87,174 @@ struct WireFormat {
 
 pub struct RemoteModel {
     client: Client,
-    quirks: Mutex<ProviderQuirks>,
+    attachments: AttachmentStore,
+}
+
+impl Outgoing<'_> {
+    fn api(self) -> ProviderApi {
+        self.request.api().unwrap_or(self.quirks.api(self.spec.api()))
+    }
+
+    fn format(self) -> WireFormat {
+        match self.api() {
+            ProviderApi::Chat => chat::FORMAT,
+            ProviderApi::Responses => responses::FORMAT,
+            ProviderApi::Messages => anthropic::FORMAT,
+            ProviderApi::Embeddings => embeddings::FORMAT,
+        }
+    }
+
+    fn cap(self, request: &Request) -> u32 {
+        let has_floor = self.quirks.has(Quirk::NeedsMinCap) || self.api() == ProviderApi::Responses;
+        request.max_tokens.saturating_add(self.room).max(if has_floor { MIN_CAP } else { 0 })
+    }
+
+    fn temperature(self, request: &Request) -> Option<f64> {
+        request.temperature.filter(|_| !self.quirks.has(Quirk::NoTemperature))
+    }
+
+    fn stop(self, request: &Request) -> Option<&[String]> {
+        Some(&request.stop[..]).filter(|stop| !stop.is_empty() && !self.quirks.has(Quirk::NoStop))
+    }
+
+    fn streams(self, request: &Request) -> bool {
+        request.streams && !self.quirks.has(Quirk::NoStreams)
+    }
+
+    /// A stream of chat completions has no bill unless it asks for one. So a paid model is asked, and
+    /// the event that brings the bill is kept from the app.
+    fn adds_bill(self, request: &ProxiedRequest) -> bool {
+        request.api == ProviderApi::Chat
+            && request.streams()
+            && request.body["stream_options"]["include_usage"] != true
+            && self.spec.is_paid()
+            && self.spec.endpoint.provider != Provider::OpenRouter
+    }
+
+    fn body(self) -> Value {
+        match self.request {
+            ModelRequest::Built(request) => {
+                let mut body = (self.format().body)(self, request);
+                let effort =
+                    request.reasoning_effort.as_ref().or(self.spec.reasoning_effort.as_ref());
+                if let Some((name, value)) =
+                    effort_fields(self.spec, self.api(), effort.map(String::as_str))
+                {
+                    body[name] = value;
+                }
+                body.as_object_mut()
+                    .into_iter()
+                    .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+                body
+            }
+            ModelRequest::Proxied(request) => {
+                let mut body = request.body.clone();
+                if self.room > 0 {
+                    body[self.quirks.cap_field(request.api)] = self.room.into();
+                }
+                if self.adds_bill(request) {
+                    body["stream_options"] = json!({"include_usage": true});
+                }
+                body
+            }
+        }
+    }
+}
+
+/// What `reasoning_effort` comes to in an API.
+pub fn effort_fields(
+    spec: &ModelSpec,
+    api: ProviderApi,
+    effort: Option<&str>,
+) -> Option<(&'static str, Value)> {
+    Some(match (api, effort?) {
+        (ProviderApi::Messages, "none") => ("thinking", json!({"type": "disabled"})),
+        (ProviderApi::Messages, "minimal") => ("output_config", json!({"effort": "low"})),
+        (ProviderApi::Messages, effort) => ("output_config", json!({"effort": effort})),
+        (ProviderApi::Chat, effort) if spec.endpoint.provider != Provider::OpenRouter => {
+            ("reasoning_effort", effort.into())
+        }
+        (_, effort) => ("reasoning", json!({"effort": effort})),
+    })
 }
 
 impl RemoteModel {
-    pub fn new(spec: &ModelSpec) -> Result<Self> {
-        Ok(Self {
-            client: client(&spec.endpoint)?,
-            quirks: Mutex::new(ProviderQuirks::expected_of(spec)),
-        })
+    pub fn new(spec: &ModelSpec, project: &Project) -> Result<Self> {
+        Ok(Self { client: client(&spec.endpoint)?, attachments: AttachmentStore::of(project) })
     }
 
     pub async fn send(
         &self,
-        spec: &ModelSpec,
-        request: &Request,
-        events: &EventSink,
+        outgoing: Outgoing<'_>,
         listener: &Listener,
-    ) -> Result<ProviderReply, ProviderError> {
-        let used = *self.quirks.lock();
-        self.exchange(spec, request, used, listener).await.map_err(|mut failure| {
+    ) -> Result<Result<ProviderReply, ProviderError>> {
+        let exchange = exchange(self.post(outgoing)?, outgoing, listener).await;
+        Ok(exchange.map_err(|mut failure| {
             // Providers quote a key that they refuse, and messages go on record.
-            failure.message = redact::all(&failure.message).into_owned();
-            if failure.kind == ProviderErrorKind::Rejected {
-                let mut quirks = self.quirks.lock();
-                if *quirks == used
-                    && let Some(change) = quirks.learn(request, &failure.message)
-                {
-                    events.notice(format!("{} {change}", spec.name));
-                }
-                failure.adapted = *quirks != used;
+            let bodies = failure.http.iter_mut().map(|http| &mut http.body);
+            for text in bodies.chain([&mut failure.message]) {
+                *text = redact::all(text).into_owned();
             }
             failure
-        })
+        }))
     }
 
-    async fn exchange(
-        &self,
-        spec: &ModelSpec,
-        request: &Request,
-        quirks: ProviderQuirks,
-        listener: &Listener,
-    ) -> Result<ProviderReply, ProviderError> {
-        let dialect = match quirks.api {
-            ProviderApi::Chat => chat::DIALECT,
-            ProviderApi::Responses => responses::DIALECT,
-            ProviderApi::Messages => anthropic::DIALECT,
-        };
-        let mut body = (dialect.body)(spec, request, quirks);
-        if let Some(fields) = body.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-            fields
-                .iter_mut()
-                .filter(|(name, _)| *name != "model")
-                .for_each(|(_, field)| strike_keys(field));
-        }
+    fn post(&self, outgoing: Outgoing<'_>) -> Result<RequestBuilder> {
+        let mut body = outgoing.body();
+        let fields = body.as_object_mut().into_iter().flatten();
+        fields.filter(|(name, _)| *name != "model").for_each(|(_, field)| strike_keys(field));
+        self.attachments.inline(&mut body)?;
+        let bytes = serde_json::to_vec(&body).or_fault("cannot encode a request")?;
         // The timeout covers the whole reply: keep-alives would reset any other kind.
-        let post =
-            self.client.post(spec.endpoint.url(dialect.path)).timeout(spec.timeout).json(&body);
-        let response = post.send().await.map_err(ProviderError::of_transport)?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        if !status.is_success() {
-            return Err(ProviderError::of_status(
-                status,
-                &headers,
-                &whole(response).await.unwrap_or_default(),
-            ));
+        let mut post = (self.client.post(outgoing.spec.endpoint.url(outgoing.api().path())))
+            .timeout(outgoing.spec.timeout)
+            .header(CONTENT_TYPE, "application/json")
+            .header(CONTENT_LENGTH, bytes.len());
+        if let ModelRequest::Proxied(ProxiedRequest { betas: Some(betas), .. }) = outgoing.request {
+            post = post.header("anthropic-beta", betas);
         }
-        let is_stream = headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-        let body = if is_stream {
-            let hear = |event: &Value| (dialect.piece)(event).into_iter().for_each(listener);
-            let joined = (dialect.join)(&stream(response, hear).await?);
-            joined.ok_or_else(|| ProviderError::cut("the reply was cut off midway"))?
-        } else {
-            let text = whole(response).await?;
-            serde_json::from_str(&text).map_err(|_| ProviderError::unreadable(&text))?
-        };
-        (dialect.read)(&body)
+        Ok(post.body(match bytes.len() > MAX_KEPT_BODY {
+            true => Body::wrap_stream(futures::stream::iter([Ok::<_, Error>(bytes)])),
+            false => bytes.into(),
+        }))
+    }
+}
+
+async fn exchange(
+    post: RequestBuilder,
+    outgoing: Outgoing<'_>,
+    listener: &Listener,
+) -> Result<ProviderReply, ProviderError> {
+    let response = post.send().await.map_err(ProviderError::of_transport)?;
+    let (status, headers, format) =
+        (response.status(), response.headers().clone(), outgoing.format());
+    let content_type = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    let content_type = content_type.unwrap_or("application/json");
+    let (read, body) = if !status.is_success() {
+        let text = whole(response).await.unwrap_or_default();
+        (Err(ProviderError::of_status(status, &headers, &text)), text)
+    } else if content_type.starts_with("text/event-stream") {
+        let hear = |event: &Value| (format.piece)(event).into_iter().for_each(listener);
+        let (events, text) = stream(response, hear).await?;
+        let joined = (format.join)(&events)
+            .ok_or_else(|| ProviderError::cut("the reply was cut off midway"))?;
+        ((format.read)(&joined), text)
+    } else {
+        let text = whole(response).await?;
+        let parsed = serde_json::from_str(&text).map_err(|_| ProviderError::unreadable(&text))?;
+        ((format.read)(&parsed), text)
+    };
+    let ModelRequest::Proxied(request) = outgoing.request else { return read };
+    let body = if outgoing.adds_bill(request) { chat::without_bill(&body) } else { body };
+    let body = redact::keys(&body).into_owned();
+    let http = Some(Box::new(HttpReply {
+        status: status.as_u16(),
+        content_type: content_type.into(),
+        body,
+    }));
+    match read {
+        Ok(reply) => Ok(ProviderReply { http, ..reply }),
+        Err(failure) => Err(ProviderError { http, ..failure }),
     }
 }
 
@@ -193,10 +308,14 @@ async fn whole(response: Response) -> Result<String, ProviderError> {
     Ok(String::from_utf8_lossy(&capped(response).try_concat().await?).into_owned())
 }
 
-/// The data of each event. The chat API's closing `[DONE]` becomes a null.
-async fn stream(response: Response, hear: impl Fn(&Value)) -> Result<Vec<Value>, ProviderError> {
-    let mut events = Vec::new();
-    let mut source = capped(response).eventsource();
+/// The data of each event, and the text of all. The chat API's closing `[DONE]` becomes a null.
+async fn stream(
+    response: Response,
+    hear: impl Fn(&Value),
+) -> Result<(Vec<Value>, String), ProviderError> {
+    let (mut events, mut bytes) = (Vec::new(), Vec::new());
+    let mut source =
+        capped(response).inspect_ok(|chunk| bytes.extend_from_slice(chunk)).eventsource();
     while let Some(event) =
         source.try_next().await.map_err(|cause| ProviderError::cut(with_causes(&cause)))?
     {
@@ -214,18 +333,19 @@ async fn stream(response: Response, hear: impl Fn(&Value)) -> Result<Vec<Value>,
             }
         }
     }
-    Ok(events)
+    drop(source);
+    Ok((events, String::from_utf8_lossy(&bytes).into_owned()))
 }
 
-/// Agents stream, as a long silent reply can be dropped on the way. A harness's
-/// replies are short, and whole ones always come with their bill.
-fn streams(request: &Request) -> bool {
-    !request.tools.is_empty()
-}
-
-/// The items of what may be an array.
-pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
-    value.as_array().map(|items| items.iter()).unwrap_or_default()
+/// Whether the provider's record of a turn still says what its text and calls do. A harness may have
+/// edited those, and a stop sequence may have cut the text.
+fn is_intact<'a>(
+    turn: &AssistantTurn,
+    texts: impl Iterator<Item = &'a Value>,
+    call_ids: impl Iterator<Item = &'a Value>,
+) -> bool {
+    texts.map(text).collect::<String>() == turn.content
+        && call_ids.map(text).eq(turn.tool_calls.iter().map(|call| call.id.as_str()))
 }
 
 fn text(value: &Value) -> &str {

@@ -3,56 +3,76 @@
 use serde_json::{Value, json};
 
 use super::failure::{ProviderError, ProviderErrorKind};
-use super::quirks::ProviderQuirks;
-use super::{BilledUsage, ProviderReply, WireFormat, items, non_empty, streams, text};
+use super::{BilledUsage, Outgoing, ProviderReply, WireFormat, is_intact, items, non_empty, text};
 use crate::error::Result;
 use crate::model::message::{
-    AssistantTurn, FinishReason, Message, Request, StreamDelta, TokenCounts, ToolCall,
+    AssistantTurn, ContentPart, FinishReason, Message, Request, StreamDelta, TokenCounts, ToolCall,
+    UserContent,
 };
-use crate::model::spec::ModelSpec;
 
-pub const DIALECT: WireFormat = WireFormat { path: "responses", body, piece, join, read };
+pub const FORMAT: WireFormat = WireFormat { body, piece, join, read };
 
-/// The API refuses a lower cap.
-pub const MIN_OUTPUT_TOKENS: u32 = 16;
-
-fn body(spec: &ModelSpec, request: &Request, quirks: ProviderQuirks) -> Value {
+fn body(outgoing: Outgoing<'_>, request: &Request) -> Value {
     let tools = request.tools.iter().map(|tool| {
         // Strict schemas allow no optional arguments.
         json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
     });
     json!({
-        "model": spec.id,
+        "model": outgoing.spec.id,
         "input": request.messages.iter().flat_map(input).collect::<Value>(),
         "tools": non_empty(tools.collect()),
-        "max_output_tokens": request.max_tokens.max(MIN_OUTPUT_TOKENS),
-        "temperature": quirks.temperature(request),
-        "reasoning": spec.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        "max_output_tokens": outgoing.cap(request),
+        "temperature": outgoing.temperature(request),
         // The transcript is the conversation's only state, so thinking travels with it.
         "store": false,
-        "include": streams(request).then_some(["reasoning.encrypted_content"]),
-        "stream": streams(request).then_some(true),
+        "include": (!request.tools.is_empty()).then_some(["reasoning.encrypted_content"]),
+        "stream": outgoing.streams(request).then_some(true),
     })
 }
 
 fn input(message: &Message) -> Vec<Value> {
-    let said = json!({"role": message.role(), "content": message.content()});
     match message {
-        Message::System { .. } | Message::User { .. } => vec![said],
-        Message::Assistant(turn) => {
-            let call = |call: &ToolCall| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input().to_string()});
-            let said = (!turn.content.is_empty()).then_some(said);
-            turn.reasoning
-                .iter()
-                .cloned()
-                .chain(said)
-                .chain(turn.tool_calls.iter().map(call))
-                .collect()
+        Message::User { content: UserContent::Parts(parts) } => {
+            vec![json!({"role": "user", "content": parts.iter().map(part).collect::<Value>()})]
         }
+        Message::System { .. } | Message::User { .. } => vec![json!(message)],
+        Message::Assistant(turn) => assistant(turn),
         Message::Tool { call_id, content, .. } => {
             vec![json!({"type": "function_call_output", "call_id": call_id, "output": content})]
         }
     }
+}
+
+fn part(part: &ContentPart) -> Value {
+    match part {
+        ContentPart::Text { text } => json!({"type": "input_text", "text": text}),
+        ContentPart::ImageUrl { image_url } => {
+            let detail = image_url.detail.as_deref().unwrap_or("auto");
+            json!({"type": "input_image", "image_url": image_url.url, "detail": detail})
+        }
+        ContentPart::File { file } => {
+            json!({"type": "input_file", "filename": file.filename, "file_data": file.file_data})
+        }
+    }
+}
+
+fn assistant(turn: &AssistantTurn) -> Vec<Value> {
+    let of_kind =
+        |kind: &'static str| turn.reasoning.iter().filter(move |item| item["type"] == kind);
+    // The provider keeps nothing, so thinking that did not come with the reply is gone.
+    let is_whole =
+        |item: &&Value| item["encrypted_content"].is_string() || items(&item["content"]).len() > 0;
+    let texts =
+        of_kind("message").flat_map(|item| items(&item["content"])).map(|part| &part["text"]);
+    let calls = of_kind("function_call").map(|item| &item["call_id"]);
+    if is_intact(turn, texts, calls) && of_kind("reasoning").all(|item| is_whole(&item)) {
+        return turn.reasoning.clone();
+    }
+    let call = |call: &ToolCall| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.input().to_string()});
+    let said =
+        (!turn.content.is_empty()).then(|| json!({"role": "assistant", "content": turn.content}));
+    let thinking = of_kind("reasoning").filter(is_whole).cloned();
+    thinking.chain(said).chain(turn.tool_calls.iter().map(call)).collect()
 }
 
 /// The closing event repeats the whole response.
@@ -100,7 +120,6 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
                 items(&item["content"])
                     .flat_map(|part| [text(&part["text"]), text(&part["refusal"])]),
             ),
-            "reasoning" => turn.reasoning.push(item.clone()),
             "function_call" => turn.tool_calls.push(ToolCall {
                 id: text(&item["call_id"]).to_owned(),
                 name: text(&item["name"]).to_owned(),
@@ -109,15 +128,27 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
             _ => {}
         }
     }
-    Ok(ProviderReply { turn, finish, bill, served_by: body["model"].as_str().map(str::to_owned) })
+    let output = || items(&body["output"]);
+    if output().any(|item| item["type"] == "reasoning" || item["phase"].is_string()) {
+        turn.reasoning = output().cloned().collect();
+    }
+    let ids = output().chain([body]).filter_map(|item| item["id"].as_str());
+    Ok(ProviderReply {
+        served_by: body["model"].as_str().map(str::to_owned),
+        ids: ids.map(str::to_owned).collect(),
+        ..ProviderReply::new(turn, finish, bill)
+    })
 }
 
 fn bill(usage: &Value) -> Option<BilledUsage> {
+    let count = |place| usage.pointer(place).and_then(Value::as_u64).unwrap_or(0);
     let tokens = TokenCounts {
         input: usage["input_tokens"].as_u64()?,
         output: usage["output_tokens"].as_u64()?,
-        cache_read: usage["input_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0),
-        cache_write: 0,
+        cache_read: count("/input_tokens_details/cached_tokens"),
+        cache_write: count("/input_tokens_details/cache_write_tokens"),
+        long_cache_write: count("/input_tokens_details/cache_write_tokens_details/ttl_12h_tokens"),
+        thinking: count("/output_tokens_details/reasoning_tokens"),
     };
-    Some(BilledUsage { tokens, dollars: None })
+    Some(BilledUsage { tokens, dollars: usage["cost"].as_f64().filter(|cost| *cost >= 0.0) })
 }

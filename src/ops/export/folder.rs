@@ -1,17 +1,36 @@
 //! Takes a candidate out of its run, as a folder that needs only Python.
 
+use include_dir::{Dir, include_dir};
 use serde_json::{Map, Value, json};
 
-use crate::error::{ErrorContext, Result};
-use crate::evaluate::REPLY_TOKENS;
-use crate::model::{Provider, THINKING_MARKS};
+use super::settings::settings;
+use crate::domain::Domain;
+use crate::error::{Error, ErrorContext, Result};
 use crate::results::summarise;
+use crate::sandbox::runner_source;
 use crate::store::{FileTree, Run, files};
 use crate::template;
-use crate::types::{Candidate, Manifest, StopReason};
+use crate::types::{Attachment, Candidate, Manifest, StopReason};
 
 /// The package that holds all that is ours, beside the harness's own files.
 const PACKAGE: &str = "exported";
+
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/ops/export/templates/exported");
+
+/// So that an export takes the same calls as a sandbox, and translates them in the same way.
+const SHARED_WITH_THE_RUNNER: [&str; 7] = [
+    "api_chat.py",
+    "api_messages.py",
+    "api_responses.py",
+    "calls.py",
+    "fields.py",
+    "streams.py",
+    "translate.py",
+];
+
+/// Code that reaches a model over HTTP has one of these.
+const SDK_NAMES: [&str; 7] =
+    ["openai", "OPENAI_", "anthropic", "ANTHROPIC_", "litellm", "dspy", "langchain"];
 
 pub struct StandaloneFiles {
     pub files: FileTree,
@@ -24,24 +43,27 @@ pub struct StandaloneFiles {
 pub fn standalone(run: &Run, candidate: &Candidate) -> Result<StandaloneFiles> {
     let (manifest, mut files) = (run.manifest()?, with_knobs(run, candidate)?);
     let command = files.command().ok().flatten();
-    let settings = settings(&manifest, command.as_deref())?;
-    let mut ours = FileTree::default();
-    ours.insert("__init__.py", include_str!("templates/exported/__init__.py"));
-    ours.insert("context.py", include_str!("templates/exported/context.py"));
+    let settings = settings(run, &manifest, command.as_deref())?;
+    let mut ours = FileTree::bundled(&TEMPLATES);
     ours.insert("settings.json", format!("{settings:#}\n"));
-    if command.is_some() {
-        ours.insert("program.py", include_str!("../../../docker/runner/program.py"));
-    }
-    let uses_openai = files.mentions("openai");
-    if uses_openai {
-        ours.insert("endpoint.py", include_str!("../../../docker/runner/endpoint.py"));
-        ours.insert("openai_api.py", include_str!("../../../docker/runner/openai_api.py"));
+    let uses_sdk = SDK_NAMES.iter().any(|name| files.mentions(name));
+    let wanted = [
+        (command.is_some(), "program.py"),
+        (uses_sdk, "endpoint.py"),
+        (uses_sdk, "http_handler.py"),
+    ];
+    let wanted = wanted.into_iter().filter_map(|(is_wanted, name)| is_wanted.then_some(name));
+    for name in wanted.chain(SHARED_WITH_THE_RUNNER) {
+        ours.insert(name, runner_source(name));
     }
     // The examples are the user's data: they are shipped only to code that asks for them.
     let examples =
         files::read(&run.history_path().join("train.jsonl"))?.filter(|_| files.mentions("learn"));
     let has_examples = examples.is_some();
-    examples.into_iter().for_each(|examples| ours.insert("train.jsonl", examples));
+    if let Some(examples) = examples {
+        ours.extend(files_of(&examples, run, &manifest)?.within("attachments"));
+        ours.insert("train.jsonl", examples);
+    }
     if files.mentions("resources") {
         ours.extend(run.resources(&manifest)?.within("resources"));
     }
@@ -49,7 +71,7 @@ pub fn standalone(run: &Run, candidate: &Candidate) -> Result<StandaloneFiles> {
     let free = |usual, other| if files.get(usual).is_none() { usual } else { other };
     let (entry, readme) = (free("run.py", "run_exported.py"), free("README.md", "EXPORTED.md"));
     let summary = summarise(run, StopReason::Operator, None)?;
-    let needs_server = settings["base_url"].is_null() && !settings["model"].is_null();
+    let needs_server = manifest.model.as_ref().is_some_and(|model| model.address.is_none());
     let values = json!({
         "needs_server": needs_server,
         "run": run.name(),
@@ -62,7 +84,11 @@ pub fn standalone(run: &Run, candidate: &Candidate) -> Result<StandaloneFiles> {
         "module": entry.trim_end_matches(".py"),
         "has_examples": has_examples,
         "has_requirements": files.get(FileTree::REQUIREMENTS).is_some(),
-        "uses_openai": uses_openai,
+        "uses_sdk": uses_sdk,
+        "embeds_here": files.mentions("embed") && settings["models"].as_array().is_some_and(|models| {
+            models.iter().any(|model| model["api"] == "embeddings" && model["base_url"].is_null())
+        }),
+        "fixed": settings["models"].get(0).filter(|_| manifest.model.is_some()),
         "runs_commands": files.mentions("ctx.exec"),
     });
     files.insert(readme, template::render(include_str!("templates/README.md"), &values)? + "\n");
@@ -84,36 +110,19 @@ fn with_knobs(run: &Run, candidate: &Candidate) -> Result<FileTree> {
     Ok(code)
 }
 
-/// All that the gateway added to the harness's requests.
-fn settings(manifest: &Manifest, command: Option<&[String]>) -> Result<Value> {
-    let (provider, id) = manifest.model_name().map(Provider::split).transpose()?.unzip();
-    let model = manifest.model.clone().unwrap_or_default();
-    // An embedded model needs a server now, and any will speak as OpenAI does.
-    let provider =
-        provider.filter(|&provider| provider != Provider::Embedded).unwrap_or(Provider::OpenAi);
-    let mut extra = match provider {
-        Provider::OpenRouter => json!({
-            "provider": model.routing,
-            "reasoning": model.reasoning_effort.map(|effort| json!({"effort": effort})),
-            "plugins": [{"id": "context-compression", "enabled": false}],
-        }),
-        _ => json!({"reasoning_effort": model.reasoning_effort}),
-    };
-    extra.as_object_mut().into_iter().for_each(|extra| extra.retain(|_, value| !value.is_null()));
-    let own_key = provider.variable("API_KEY");
-    let is_official = model.address.as_deref().is_some_and(|address| provider.owns(address));
-    Ok(json!({
-        "version": 1,
-        "model": id,
-        "base_url": model.address,
-        "base_url_variable": provider.variable("BASE_URL"),
-        "provider_key_variable": own_key,
-        "key_variable": model.key_variable.as_ref().or(is_official.then_some(&own_key)),
-        "temperature": model.temperature.unwrap_or(0.0),
-        "max_tokens": model.max_tokens.unwrap_or(REPLY_TOKENS),
-        "longest_reply": manifest.longest_reply.unwrap_or(u32::MAX),
-        "thinking_marks": THINKING_MARKS,
-        "extra": extra,
-        "command": command,
-    }))
+/// The images and PDFs that the train examples refer to, by their hashes.
+fn files_of(examples: &[u8], run: &Run, manifest: &Manifest) -> Result<FileTree> {
+    let mut files = FileTree::default();
+    if manifest.file_fields.is_empty() {
+        return Ok(files);
+    }
+    let domain = Domain::for_run(run.project(), &manifest.domain, manifest)?;
+    let examples = serde_json::Deserializer::from_slice(examples).into_iter().flatten();
+    for attachment in examples.flat_map(|example: Value| Attachment::all_in(&example)) {
+        let path = domain.tasks.file_columns.path_of(&attachment).ok_or_else(|| {
+            Error::Input("a train example's file has changed since the run; put it back".into())
+        })?;
+        files.insert(attachment.hash, std::fs::read(&path).or_cannot("read", &path)?);
+    }
+    Ok(files)
 }

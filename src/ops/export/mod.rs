@@ -1,6 +1,7 @@
 //! `export`: a candidate taken out of its run, as a folder that runs alone or as a patch.
 
 mod folder;
+mod settings;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -247,12 +247,15 @@ fn inputs_among<'a>(columns: &[&'a ColumnProfile]) -> Option<Vec<&'a ColumnProfi
     };
     let is_input = |column: &&ColumnProfile| {
         is_part(column)
+            || column.is_files()
             || has_word(column, INPUTS) && !ANSWERS.iter().any(|words| has_word(column, words))
     };
     let known: Vec<_> = columns.iter().copied().filter(is_input).collect();
     match columns {
         [last] => Some(vec![last]),
-        _ if known.iter().all(|column| is_called(column, INPUTS) || is_part(column))
+        _ if known
+            .iter()
+            .all(|column| is_called(column, INPUTS) || is_part(column) || column.is_files())
             && !known.is_empty() =>
         {
             Some(known)

@@ -14,7 +14,7 @@ use crate::config::{DOMAIN_FILE, DomainFile};
 use crate::dataset::{DataFile, GROUP};
 use crate::domain::{Domain, bundled};
 use crate::error::Result;
-use crate::model::{KEYLESS_MODEL, Provider};
+use crate::model::{EXAMPLE_AGENT, KEYLESS_MODEL, Provider};
 use crate::runtime::Project;
 use crate::template;
 use crate::types::{DomainSource, Split};
@@ -28,6 +28,9 @@ const LONG_ANSWER: usize = 200;
 pub struct ExampleChoices {
     pub rows: usize,
     pub input: Vec<String>,
+    /// Those of the input that name images or PDFs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
     pub expected: Vec<String>,
     pub group: Option<String>,
     pub unused: Vec<String>,
@@ -63,6 +66,8 @@ pub fn init_from_examples(
         AnswerKind::Number => ("number", "math/plain"),
         AnswerKind::Json => ("json", "general/plain"),
     };
+    let files: Vec<_> = input.iter().copied().filter(|column| column.is_files()).collect();
+    let seed = if files.is_empty() { seed } else { "files/plain" };
     let names = |columns: &[&ColumnProfile]| {
         columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()
     };
@@ -82,7 +87,11 @@ pub fn init_from_examples(
             "The expected answers are long, and word overlap is a poor score for those. Consider a model judge; see docs/domains.md.",
         ),
         (
-            model.is_none(),
+            model.is_none() && !files.is_empty(),
+            "The inputs hold files, which the embedded model cannot read. Name a model that can under [model].",
+        ),
+        (
+            model.is_none() && files.is_empty(),
             "The fixed model is a very small one that runs here with no key. Name your own under [model].",
         ),
     ];
@@ -96,6 +105,7 @@ pub fn init_from_examples(
         case_sensitive: kind == AnswerKind::Exact
             && expected.iter().any(|column| column.has_meaningful_case()),
         input: names(&input),
+        files: names(&files),
         expected: names(&expected),
         group: group.map(|column| column.name.clone()),
         unused: columns
@@ -157,6 +167,8 @@ fn domain_file(sources: &ExampleFiles, choices: &ExampleChoices) -> Result<Strin
         "has_other_group": choices.unused.iter().chain(&choices.input).any(|name| name == GROUP),
         "case_sensitive": choices.case_sensitive,
         "input": columns(&choices.input),
+        "file_columns": (!choices.files.is_empty()).then(|| columns(&choices.files)),
+        "agent": toml(EXAMPLE_AGENT),
         "expected": columns(&choices.expected),
         "group": choices.group.as_deref().map(toml),
         "scorer": choices.scorer,

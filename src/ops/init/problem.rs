@@ -13,6 +13,7 @@ use serde_json::json;
 use super::draft::{DomainDraft, WrittenDomain, refuse_to_overwrite, toml};
 use crate::config::{ImportedTool, TaskLimits};
 use crate::error::{Error, ErrorContext, Result};
+use crate::model::EXAMPLE_AGENT;
 use crate::runtime::Project;
 use crate::store::FileTree;
 use crate::template;
@@ -101,7 +102,7 @@ pub fn init_from_problem(
         .map(toml)
         .collect();
     let size = (seed.size() + TaskLimits::default().harness_size).as_u64().div_ceil(1000);
-    let values = json!({"tool": choices, "scorer": tool.scorer(), "seed": toml(SEED), "frozen": frozen, "kilobytes": size});
+    let values = json!({"agent": toml(EXAMPLE_AGENT), "tool": choices, "scorer": tool.scorer(), "seed": toml(SEED), "frozen": frozen, "kilobytes": size});
     DomainDraft {
         choices,
         domain_file: template::render(include_str!("templates/problem.toml"), &values)?,

@@ -33,6 +33,7 @@ pub struct ColumnProfile {
     solutions: usize,
     objects: usize,
     tests: usize,
+    file_names: usize,
     symbolic: usize,
     mixed_case: usize,
     /// Of its cells read as lists: how many are lists by their form, and how many have several items.
@@ -73,6 +74,9 @@ impl ColumnProfile {
         self.solutions +=
             usize::from(concludes && holds_number(&last_line) || cell.contains("\\boxed{"));
         self.tests += usize::from(regex!(r#"(?m)(?:^\s*|\[")assert[ (].*\("#).is_match(&cell));
+        self.file_names += usize::from(
+            regex!(r#"(?i)^[^:\n]+\.(?:png|jpe?g|gif|webp|pdf)(?:"\])?\s*$"#).is_match(&cell),
+        );
         self.symbolic += usize::from(is_symbolic(&cell));
         self.mixed_case += usize::from(cell.contains(char::is_uppercase));
         let items = labels_in(value);
@@ -126,6 +130,11 @@ impl ColumnProfile {
 
     pub fn is_objects(&self) -> bool {
         self.objects == self.sampled
+    }
+
+    /// Names of images or PDFs. A few odd rows do not make them text: those are refused by name.
+    pub fn is_files(&self) -> bool {
+        self.file_names * 10 >= self.sampled * 9
     }
 
     pub fn is_tests(&self) -> bool {

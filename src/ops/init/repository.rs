@@ -15,6 +15,7 @@ use crate::config::DOMAIN_FILE;
 use crate::dataset::balancing_salt;
 use crate::domain::{Domain, bundled};
 use crate::error::{Error, ErrorContext, Result};
+use crate::model::EXAMPLE_AGENT;
 use crate::model::Provider;
 use crate::ops::oracle::{OracleCheck, prove};
 use crate::ops::session::{EvalOptions, EvalSession};
@@ -64,7 +65,7 @@ pub async fn init_from_git(
     let has_requirements =
         options.lay_out(project, &GitRepository::open(&project.path(path))?, &tasks)?;
     let configure = |salt: &str| {
-        let values = json!({"salt": toml(salt), "model": model.map(toml), "has_requirements": has_requirements});
+        let values = json!({"agent": toml(EXAMPLE_AGENT), "salt": toml(salt), "model": model.map(toml), "has_requirements": has_requirements});
         files::write(
             &file,
             template::render(include_str!("templates/commits/domain.toml"), &values)? + "\n",

@@ -15,6 +15,11 @@ function passage(label, text) {
 
 const passagesView = (places) => pairsOf(places).map(([label, text]) => passage(label, text));
 
+const attachment = (url) =>
+  url.startsWith("data:image/")
+    ? html("img.attachment", { src: url, alt: "An image of this task" })
+    : html("p", html("a", { href: url, download: "document.pdf" }, "Save this task's PDF"));
+
 function openTrace({ split, it, place, task, row, score, kind, said }) {
   const dialog = byId("trace");
   const trace = row.traces[place];
@@ -33,6 +38,7 @@ function openTrace({ split, it, place, task, row, score, kind, said }) {
       button("button.close", "Close", () => dialog.close()),
     ),
     passage("input", task.input),
+    task.files.map((place) => attachment(texts[place])),
     html(
       "div.pair",
       passage(kind === "failed" ? "failure" : "answer", said ?? "(left out)"),

@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bollard::container::LogOutput;
 use bollard::errors::Error as ApiError;
 use bollard::exec::StartExecResults;
 use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig};
@@ -14,13 +15,15 @@ use bollard::query_parameters::{
 };
 use bytesize::ByteSize;
 use futures::{StreamExt, TryStreamExt};
-use tokio::io::{AsyncWriteExt, DuplexStream};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
+use tokio_util::io::StreamReader;
 
 use super::DockerBackend;
 use super::container::{Container, NOT_FOUND, status_of};
 use super::daemon::DockerDaemon;
+use super::ignore::DockerIgnore;
 use super::image::{DockerImage, HOST_IMAGE};
 use crate::error::{Error, ErrorContext, Result, with_causes};
 use crate::sandbox::capture::OutputCapture;
@@ -152,7 +155,11 @@ impl WorkContainerFactory {
         let image = match (named, context) {
             (Some(Ok(image)), _) => image,
             (_, Some(folder)) => {
-                let files = ContainerFiles::read(folder, Path::new("/"), MAX_CONTEXT_SIZE)
+                let ignored = DockerIgnore::of(folder)?;
+                let files =
+                    ContainerFiles::read_chosen(folder, Path::new("/"), MAX_CONTEXT_SIZE, |path| {
+                        ignored.keeps(path)
+                    })
                     .or_input(format_args!("cannot read {}", folder.display()))?;
                 DockerImage::build(daemon, &files, folder, *build_timeout, notice).await?
             }
@@ -236,6 +243,29 @@ impl WorkContainer {
         let status = api.inspect_exec(&id).await?.exit_code;
         let is_in_time = |status: &i64| *status == 0 || began.elapsed() < command.timeout;
         Ok(CommandOutput { output: printed.text(), status: status.filter(is_in_time) })
+    }
+
+    /// Starts a program that lives as long as the container. Returns its input and its output.
+    pub async fn spawn(
+        &self,
+        words: Vec<String>,
+    ) -> Result<
+        (impl AsyncWrite + Unpin + Send + use<>, impl AsyncRead + Unpin + Send + use<>),
+        ContainerLost,
+    > {
+        let config = ExecConfig {
+            cmd: Some(words),
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            ..Default::default()
+        };
+        let api = self.container.api();
+        let id = api.create_exec(self.container.id(), config).await?.id;
+        let StartExecResults::Attached { output, input } = api.start_exec(&id, None).await? else {
+            return Err(ContainerLost("Docker did not attach to a command".into()));
+        };
+        let printed = output.map_ok(LogOutput::into_bytes).map_err(std::io::Error::other);
+        Ok((input, StreamReader::new(printed)))
     }
 
     pub async fn put(&self, files: &ContainerFiles) -> Result<(), ContainerLost> {

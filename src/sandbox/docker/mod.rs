@@ -5,6 +5,7 @@
 mod container;
 mod daemon;
 mod environment;
+mod ignore;
 mod image;
 
 use std::collections::{BTreeSet, HashMap};

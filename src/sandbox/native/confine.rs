@@ -18,7 +18,7 @@ use nix::unistd::{self, Gid, Uid, geteuid};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::plan::{ConfinementPlan, IsolationMode};
-use super::{access, root, syscalls, tree};
+use super::{access, loopback, root, syscalls, tree};
 use crate::error::{ErrorContext, Result};
 use crate::sandbox::process::ExitCause;
 use crate::sandbox::workload::empty_command;
@@ -46,6 +46,9 @@ pub fn run(plan: &ConfinementPlan, command: &[OsString]) -> Result<ExitCause> {
             let mut spaces = CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWIPC;
             spaces.set(CloneFlags::CLONE_NEWNET, !plan.network);
             unshare(spaces).or_fault("cannot make namespaces")?;
+            if !plan.network {
+                loopback::bring_up().or_fault("cannot bring up the loopback")?;
+            }
             root::enter(plan)?;
         }
         IsolationMode::Landlock => fs::create_dir(&plan.temp).or_cannot("create", &plan.temp)?,

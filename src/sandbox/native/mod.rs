@@ -13,6 +13,7 @@
 
 mod access;
 mod confine;
+mod loopback;
 mod plan;
 mod root;
 mod supervisor;

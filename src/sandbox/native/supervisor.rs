@@ -53,8 +53,8 @@ pub fn run(plan: &ConfinementPlan, command: &[OsString]) -> Result<ExitCause> {
     outcome
 }
 
-/// Becomes ourselves in a new user namespace, and passes the right to mount
-/// down to the next stage.
+/// Becomes ourselves in a new user namespace, and passes the rights to mount and to set up a
+/// network down to the next stage.
 fn enter_user_namespace() -> Result<()> {
     let (user, group) = (geteuid(), getegid());
     unshare(CloneFlags::CLONE_NEWUSER).or_fault("cannot make a user namespace")?;
@@ -63,11 +63,12 @@ fn enter_user_namespace() -> Result<()> {
         .and_then(|()| fs::write("/proc/self/uid_map", format!("{user} {user} 1")))
         .or_fault("cannot set up a user namespace")?;
 
-    let failed = "cannot pass on the right to mount";
+    let failed = "cannot pass on the rights to set up the sandbox";
     let mut sets = privileges::capabilities(None).or_fault(failed)?;
-    sets.inheritable = CapabilitySet::SYS_ADMIN;
+    sets.inheritable = CapabilitySet::SYS_ADMIN | CapabilitySet::NET_ADMIN;
     privileges::set_capabilities(None, sets).or_fault(failed)?;
-    privileges::configure_capability_in_ambient_set(CapabilitySet::SYS_ADMIN, true).or_fault(failed)
+    let pass_on = |right| privileges::configure_capability_in_ambient_set(right, true);
+    sets.inheritable.iter().try_for_each(pass_on).or_fault(failed)
 }
 
 fn watch(mut child: Child, plan: &ConfinementPlan, stop: &SignalFd) -> Result<ExitCause> {

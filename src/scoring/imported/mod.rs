@@ -12,7 +12,7 @@ use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
 use super::expected::alternatives;
-use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerProperties, ScoringCase, ScoringServices};
 use crate::config::ImportedTool;
 use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::{PairResult, SandboxPair};
@@ -180,7 +180,7 @@ impl Scorer for ImportedScorer {
         ScorerIdentity::of(json!([self.tool.scorer(), self.problem.hash(), self.metric]))
     }
 
-    fn traits(&self) -> ScorerTraits {
-        ScorerTraits { uses_seed_answers: true, ..ScorerTraits::default() }
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties { uses_seed_answers: true, ..ScorerProperties::default() }
     }
 }

@@ -12,7 +12,7 @@ use crate::config::Rubric;
 use crate::dataset::Task;
 use crate::error::{Error, Result};
 use crate::model::{
-    CallError, CallOrigin, FinishReason, Message, Model, Reply, Request, last_object,
+    CallError, CallOrigin, FinishReason, Message, Model, ModelRequest, Reply, Request, last_object,
     without_thinking,
 };
 use crate::scoring::scorer::ScoringServices;
@@ -21,7 +21,7 @@ use crate::types::Split;
 
 const TOP_MARK: f64 = 10.0;
 
-/// A judge that thinks is cut off by the first, and gets the next.
+/// A judge that is cut off by the first gets the next.
 const REPLY_TOKENS: [u32; 3] = [1024, 4096, 16_384];
 
 const AGAIN: &str =
@@ -110,7 +110,7 @@ impl Judge<'_> {
             };
             let asked = self.services.cache.call_keeping(
                 self.model,
-                request.clone(),
+                ModelRequest::Built(request.clone()),
                 self.origin,
                 is_of_use,
             );

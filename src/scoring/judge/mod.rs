@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use self::ask::{Judge, JudgeOpinion};
 use super::rules::RuleScorer;
-use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerProperties, ScoringCase, ScoringServices};
 use crate::config::{Criterion, Rubric};
 use crate::dataset::{ExpectedValueRules, NoExpectedValueRules};
 use crate::error::{Result, gather};
@@ -77,12 +77,12 @@ impl Scorer for JudgeScorer {
         self.check.as_ref().map_or(&NoExpectedValueRules, RuleScorer::expectations)
     }
 
-    fn traits(&self) -> ScorerTraits {
-        ScorerTraits {
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties {
             is_bounded: true,
             takes_text: true,
             expects_itself: true,
-            ..ScorerTraits::default()
+            ..ScorerProperties::default()
         }
     }
 

@@ -18,7 +18,7 @@ pub use self::json::object;
 use self::number::{ParsedNumber, Tolerance};
 pub use self::set::labels_in;
 use super::expected::alternatives;
-use super::scorer::{Scorer, ScorerIdentity, ScorerTraits, ScoringCase, ScoringServices};
+use super::scorer::{Scorer, ScorerIdentity, ScorerProperties, ScoringCase, ScoringServices};
 use crate::config::{DecimalMark, DomainFile, RuleKind};
 use crate::dataset::{ColumnNames, ExpectedValueRules};
 use crate::error::{ErrorContext, Result};
@@ -215,12 +215,12 @@ impl Scorer for RuleScorer {
         self
     }
 
-    fn traits(&self) -> ScorerTraits {
-        ScorerTraits {
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties {
             is_bounded: true,
             takes_text: true,
             expects_itself: self.pattern.is_none() && self.kind != RuleKind::Regex,
-            ..ScorerTraits::default()
+            ..ScorerProperties::default()
         }
     }
 

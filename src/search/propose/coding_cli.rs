@@ -29,6 +29,14 @@ impl CodingCli {
         }
     }
 
+    /// The variable that it takes its key from.
+    pub fn key_variable(self) -> &'static str {
+        match self {
+            Self::Claude => "ANTHROPIC_API_KEY",
+            Self::Codex => "CODEX_API_KEY",
+        }
+    }
+
     /// The jail confines them, and their own sandboxes cannot start inside it.
     pub fn flags(self, dollars: f64, no_web: bool) -> Vec<String> {
         let flags = match self {
@@ -41,16 +49,16 @@ impl CodingCli {
                     ",WebSearch,WebFetch"
                 }
             ),
-            Self::Codex => {
-                "exec --json --sandbox danger-full-access --skip-git-repo-check --ephemeral"
-                    .to_owned()
-            }
+            Self::Codex => format!(
+                "exec --json --sandbox danger-full-access --skip-git-repo-check --ephemeral{}",
+                if no_web { " -c web_search=disabled" } else { "" }
+            ),
         };
         flags.split(' ').map(str::to_owned).collect()
     }
 
     /// Lines that are not JSON, and events that are not known, are passed over.
-    pub fn read(self, output: &str, price: Option<Price>) -> TurnReport {
+    pub fn read(self, output: &str, price: Option<&Price>) -> TurnReport {
         let events: Vec<Value> =
             output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         let last = |kind: &str| events.iter().rfind(|event| event["type"] == kind);
@@ -79,13 +87,18 @@ impl CodingCli {
             Self::Codex => {
                 let usage = last("turn.completed").map(|turn| &turn["usage"]);
                 let counts = usage.map(|usage| {
-                    ["input_tokens", "cached_input_tokens", "output_tokens"]
-                        .map(|name| usage[name].as_u64().unwrap_or(0))
+                    [
+                        "input_tokens",
+                        "cached_input_tokens",
+                        "cache_write_input_tokens",
+                        "output_tokens",
+                    ]
+                    .map(|name| usage[name].as_u64().unwrap_or(0))
                 });
-                let cost = |([input, cached, output], price): ([u64; 3], Price)| {
-                    let cached_rate = price.cached_input.unwrap_or(price.input);
-                    (input.saturating_sub(cached) as f64 * price.input
-                        + cached as f64 * cached_rate
+                let cost = |([input, cached, written, output], price): ([u64; 4], &Price)| {
+                    (input.saturating_sub(cached + written) as f64 * price.input
+                        + cached as f64 * price.cached_input.unwrap_or(price.input)
+                        + written as f64 * price.of_cache_write()
                         + output as f64 * price.output)
                         / 1e6
                 };
@@ -101,7 +114,7 @@ impl CodingCli {
                             .to_owned()),
                         (None, _) => unfinished(),
                     },
-                    tokens: counts.map(|[input, _, output]| input + output),
+                    tokens: counts.map(|[input, .., output]| input + output),
                     dollars: counts.zip(price).map(cost),
                 }
             }

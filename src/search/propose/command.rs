@@ -78,6 +78,10 @@ impl CommandProposer {
             if let Some(path) = found {
                 let path = path.canonicalize().or_cannot("find", &path)?;
                 *word = path.to_string_lossy().into_owned();
+                if let Some(packages) = npm_scope(&path).filter(|_| place == 0) {
+                    readable.push(packages.to_owned());
+                    readable.extend(context.env.find_program("node"));
+                }
                 readable.push(path);
             } else if place == 0 {
                 return Err(Error::Input(format!(
@@ -157,7 +161,7 @@ impl CommandProposer {
         let ours = cli.flags(most, settings.no_web).into_iter().filter(|_| self.words.len() == 1);
         let CommandRecord { status, output } =
             self.run(context, workspace, ours.chain(config.args.clone()).collect()).await?;
-        let TurnReport { ending, tokens, dollars } = cli.read(&output, config.price);
+        let TurnReport { ending, tokens, dollars } = cli.read(&output, config.price.as_ref());
         // With no bill, all that was reserved is booked.
         match tokens {
             Some(tokens) => reserved.settle(dollars, tokens),
@@ -169,8 +173,9 @@ impl CommandProposer {
             (Err(said), None) => Ok(CommandRecord { status, output: said }),
             (Err(said), _) => Err(Error::Fault(format!(
                 "{} could not work: {said}. In the jail it has your shell's variables but not your home folder, \
-                 so give it a key there, and name its own files in proposer.allow",
-                cli.name()
+                 so set {} there, and name its own files in proposer.allow",
+                cli.name(),
+                cli.key_variable()
             ))),
         }
     }
@@ -208,6 +213,14 @@ impl Proposer for CommandProposer {
         ];
         exposures.into_iter().filter_map(|(applies, by)| applies.then_some(by)).collect()
     }
+}
+
+/// The folder of a program that npm installed, with its maker's other packages: a launcher such as
+/// Codex's starts a binary from the package beside its own.
+fn npm_scope(program: &Path) -> Option<&Path> {
+    program
+        .ancestors()
+        .find(|folder| folder.parent().is_some_and(|above| above.ends_with("node_modules")))
 }
 
 /// The runs hold sealed results, and the cache holds calls on held-out tasks.

@@ -1,5 +1,6 @@
 //! A scratch project, a scripted provider, and the toy job that they play.
 
+mod apis;
 mod assistant;
 mod browser;
 mod coding;
@@ -12,6 +13,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use apis::{CHAT, EMBEDDINGS, MESSAGES, RESPONSES, posting, request, results_of, saying};
 pub use assistant::{asking, calling};
 pub use browser::Browser;
 pub use coding::{MENDED, acting, add_task, coding};

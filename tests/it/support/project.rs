@@ -144,6 +144,8 @@ impl Project {
             .env_clear()
             .envs(kept.into_iter().flatten())
             .env("METAHARNESS_IMAGE", "host")
+            // Prices are looked up there, and no test may reach the web.
+            .env("OPENROUTER_BASE_URL", "http://127.0.0.1:9/v1")
             .envs(self.env.iter().cloned())
             .stdin(Stdio::piped())
             .stdout(log("stdout"))

@@ -1,11 +1,17 @@
 //! SearXNG and Brave, which answer in JSON.
 
+use std::time::Duration;
+
 use scraper::Html;
 use serde_json::Value;
 
 use super::{SearchError, SearchHit, SearchResponse, SearchService, items};
 use crate::agent::web::markdown::words;
 use crate::error::Result;
+
+/// Brave takes one request a second, and proposers search side by side.
+const BRAVE_INTERVAL: Duration = Duration::from_secs(1);
+const BRAVE_RETRIES: usize = 4;
 
 pub async fn searxng(service: &SearchService, query: &str) -> Result<Vec<SearchHit>, SearchError> {
     let reply =
@@ -29,8 +35,19 @@ pub async fn brave(
     key: &str,
     query: &str,
 ) -> Result<Vec<SearchHit>, SearchError> {
-    let request = service.get("res/v1/web/search", &[("q", query)]);
-    let reply = SearchResponse::to(request.header("x-subscription-token", key)).await?;
+    let ask = || {
+        SearchResponse::to(
+            service.get("res/v1/web/search", &[("q", query)]).header("x-subscription-token", key),
+        )
+    };
+    let mut reply = ask().await?;
+    for _ in 0..BRAVE_RETRIES {
+        if reply.status != 429 {
+            break;
+        }
+        tokio::time::sleep(BRAVE_INTERVAL.mul_f64(1.0 + fastrand::f64())).await;
+        reply = ask().await?;
+    }
     if matches!(reply.status.as_u16(), 401 | 422) {
         let why = format!("HTTP {}: the user should check BRAVE_API_KEY", reply.status);
         return Err(SearchError::Failed(why));

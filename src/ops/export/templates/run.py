@@ -19,7 +19,10 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE))
 
-from exported.context import SETTINGS, Context, ModelError  # noqa: E402
+from exported.calls import ModelError  # noqa: E402
+from exported.context import STARTED_IN, Context  # noqa: E402
+from exported.files import with_parts  # noqa: E402
+from exported.models import SETTINGS  # noqa: E402
 
 harness: Any = None
 
@@ -30,7 +33,7 @@ def load(base_url: str | None = None, model: str | None = None) -> Any:
     knobs = json.loads(file.read_bytes()) if file.exists() else {}
     ctx = Context(knobs, base_url, model)
     if (HERE / "exported/endpoint.py").exists():
-        importlib.import_module("exported.endpoint").install(ctx)
+        importlib.import_module("exported.endpoint").Endpoint(ctx).open()
     random.seed(0)
     if command := SETTINGS["command"]:
         loaded = importlib.import_module("exported.program").Program(command, HERE, ctx, knobs)
@@ -46,7 +49,7 @@ def load(base_url: str | None = None, model: str | None = None) -> Any:
 def seeded(input: Any) -> Any:
     text = json.dumps(input, ensure_ascii=False, separators=(",", ":"))
     random.seed(int.from_bytes(hashlib.sha256(text.encode()).digest()[4:8], "big"))
-    return harness.solve(input)
+    return harness.solve(with_parts(input, STARTED_IN))
 
 
 def solve(input: Any) -> Any:

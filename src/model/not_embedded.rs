@@ -1,0 +1,24 @@
+//! Stands for `in_process.rs` in a build without the `embedded` feature.
+
+use super::request::ModelRequest;
+use super::spec::ModelSpec;
+use super::wire::{ProviderError, ProviderReply};
+use crate::error::{Error, Result};
+use crate::runtime::AppContext;
+
+/// An embedding model, which fails only if it is called.
+pub struct InProcess(Error);
+
+impl InProcess {
+    pub async fn load(spec: &ModelSpec, _: &AppContext) -> Result<Self> {
+        let error = Error::Input(format!(
+            "this build cannot run {}; install with the `embedded` feature, or name another model",
+            spec.name
+        ));
+        if spec.embeds() { Ok(Self(error)) } else { Err(error) }
+    }
+
+    pub async fn send(&self, _: &ModelRequest) -> Result<Result<ProviderReply, ProviderError>> {
+        Err(self.0.clone())
+    }
+}
