@@ -6,12 +6,13 @@ charged to the task that made it. Both are given in the variables that the SDKs 
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import importlib
 import os
 import socket
 import sys
-import threading
+import threading  # noqa: F401 (it takes the thread that first imports it for the main one)
 from typing import Any
 
 from .calls import ModelCalls
@@ -19,10 +20,10 @@ from .calls import ModelCalls
 HOST = "127.0.0.1"
 BACKLOG = 1024
 NO_PORT = 1
+REHEARSALS = 10
 
 # Clients load these at their first call. Before the fork, that is paid once.
 LOADED_LATE = {
-    "http.client": (f"{__package__}.http_handler",),
     "openai": ("openai.resources", "openai.types.responses", "anyio._backends._asyncio"),
     "anthropic": ("anthropic.resources", "anyio._backends._asyncio"),
 }
@@ -44,7 +45,8 @@ class Endpoint:
     def open(self) -> None:
         """Start to serve, and point the SDKs of this process and its children here."""
         if self.listener:
-            threading.Thread(target=self.serve, daemon=True).start()
+            # `threading` would wait for it to start, which costs each task a millisecond.
+            _thread.start_new_thread(self.serve, ())
         else:
             self.serve_without_loopback()
         for sdk, path in (("OPENAI", "/v1"), ("ANTHROPIC", "")):
@@ -62,7 +64,22 @@ class Endpoint:
     def answer(self, connection: socket.socket) -> None:
         from .http_handler import handle  # slow to load, and most harnesses never come here
 
-        threading.Thread(target=handle, args=(connection, self), daemon=True).start()
+        _thread.start_new_thread(handle, (connection, self))
+
+    def close(self, why: str, is_program: bool) -> None:
+        """Refuse all from now on, and do before the fork what each task's first call would do."""
+        self.closed = why
+        for client in LOADED_LATE.keys() & sys.modules.keys():
+            for name in LOADED_LATE[client]:
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(name)
+        if is_program or "http.client" in sys.modules:
+            from http.client import HTTPConnection
+
+            for _ in range(REHEARSALS):
+                with contextlib.closing(HTTPConnection(HOST, self.port)) as connection:
+                    connection.request("POST", "/", "{}", {"x-api-key": self.keys[0]})
+                    connection.getresponse().read()
 
     def reopen_in_fork(self) -> None:
         """A client that `learn` made has this address and key, so those lead to the task's too."""
@@ -115,11 +132,3 @@ def listen(port: int) -> socket.socket:
     listener = socket.create_server((HOST, port), backlog=BACKLOG)
     listener.setblocking(True)  # whatever default timeout a harness has set
     return listener
-
-
-def warm(is_program: bool) -> None:
-    clients = {*sys.modules, "http.client"} if is_program else sys.modules
-    for client, late in LOADED_LATE.items():
-        for name in late if client in clients else ():
-            with contextlib.suppress(ImportError):
-                importlib.import_module(name)

@@ -13,9 +13,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import endpoint, harness, processes
+from . import harness, processes
 from .channel import CHUNK, VERSION, Channel, Message, encode, receive_files, take_streams
 from .context import Context
+from .endpoint import Endpoint
 from .program import Program
 from .task import Task, enter_folder
 
@@ -67,7 +68,7 @@ class Supervisor:
         knobs = json.loads(file.read_bytes()) if file.exists() else {}
         self.ctx = Context(self.root / "resources", knobs)
         self.ctx.attach(self.host, SETUP)
-        self.endpoint = endpoint.Endpoint(self.ctx)
+        self.endpoint = Endpoint(self.ctx)
         self.endpoint.open()
         harness.use_packages(self.root / "packages")
         command = order["command"]
@@ -78,8 +79,7 @@ class Supervisor:
         )
         if hasattr(loaded, "learn"):
             loaded.learn(order["examples"])
-        self.endpoint.closed = LEARNING_IS_OVER
-        endpoint.warm(is_program=bool(command))
+        self.endpoint.close(LEARNING_IS_OVER, is_program=bool(command))
         self.harness = loaded
 
     def serve(self) -> None:
