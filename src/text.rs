@@ -187,6 +187,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "2 of 5", or "2" where the total is not known.
+pub fn place_among(place: usize, total: Option<usize>) -> String {
+    total.map_or(place.to_string(), |total| format!("{place} of {total}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

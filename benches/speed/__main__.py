@@ -36,7 +36,11 @@ def images(project: Project) -> Iterator[Row]:
         project.lay_out(url, tasks=1000)
         project.with_images(1_000_000)
         run = project.run("eval seed.py")
-    yield "memory, 1,000 images of 1 MB", f"{run.megabytes:.0f} MB, in {run.seconds:.0f} s", "100 MB"
+    yield (
+        "memory, 1,000 images of 1 MB",
+        f"{run.megabytes:.0f} MB, in {run.seconds:.0f} s",
+        "100 MB",
+    )
 
 
 def instant_model(project: Project) -> Iterator[Row]:

@@ -17,10 +17,14 @@ pub struct CheckArgs {
     /// The agents' model, for the estimate
     #[arg(long)]
     model: Option<String>,
+    /// A cap on a search's task runs, to see what it would buy; --budget does the same
+    #[arg(long, value_name = "N")]
+    max_task_runs: Option<u64>,
 }
 
 pub async fn run(args: CheckArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let report = ops::preflight(context, args.model, &args.session.options()).await?;
+    let report =
+        ops::preflight(context, args.model, args.max_task_runs, &args.session.options()).await?;
     // A program that asked for JSON gets its list of problems in any case.
     if report.refusal.is_none() || output.json {
         output.print(&report, render)?;
@@ -64,6 +68,14 @@ fn render(CheckReport { tasks, splits, preflight, spent, .. }: &CheckReport) -> 
             cost.map_or("an unknown sum".to_owned(), text::dollars),
             text::count(minutes.ceil() as usize, "minute"),
         )
+    }));
+    lines.extend(preflight.buys.iter().map(|buys| {
+        let how = if buys.raced {
+            "each run only as far as its race needs"
+        } else {
+            "each scored in full"
+        };
+        format!("Budget:   it buys up to {}, {how}", text::count(buys.proposals, "proposal"))
     }));
     lines.extend(preflight.smallest_gain.map(|gain| {
         format!("Test:     it can show a gain of about {gain:.2} in a score from 0 to 1; halving that takes four times the tasks")

@@ -37,8 +37,10 @@ pub fn run(args: FrontierArgs, context: &AppContext, output: Output) -> Result<E
             run
         )));
     }
+    let is_race = all.iter().any(|standing| standing.raced);
+    let counts: &[_] = if is_race { &["search tasks", "validation tasks"] } else { &[] };
     let header =
-        [&["candidate", "role", "search", "validation", "test"], &costs[..], &["proposal"]];
+        [&["candidate", "role", "search", "validation", "test"], counts, &costs[..], &["proposal"]];
     let sheet = Table::new(&header.concat(), members.iter().map(|member| row(member, &costs)));
     args.format.print(output, &members, &sheet, |table| match (members.len(), points.len()) {
         (0, _) => {
@@ -63,6 +65,11 @@ fn row(member: &FrontierMember, costs: &[&str]) -> Vec<TableCell> {
     cells.extend(
         [&standing.search, &standing.validation, &standing.test]
             .map(|split| figure(split, "score")),
+    );
+    let count =
+        |metrics: &Option<Metrics>| TableCell::count(metrics.as_ref().map_or(0, |it| it.tasks));
+    cells.extend(
+        [&standing.search, &standing.validation].into_iter().filter(|_| standing.raced).map(count),
     );
     cells.extend(costs.iter().map(|name| figure(&standing.validation, name)));
     cells.push(TableCell::Text(member.proposal.trim_start_matches(['#', ' ']).to_owned()));

@@ -15,7 +15,7 @@ use crate::ops::{self, RunTarget, SearchRequest};
 use crate::results::RunStatus;
 use crate::runtime::{AppContext, redact};
 use crate::store::Run;
-use crate::types::{HistoryAccess, OperatorAction, ProposerKind, RunOptions, Summary};
+use crate::types::{Budget, HistoryAccess, OperatorAction, ProposerKind, RunOptions, Summary};
 
 /// Each has an agent and a sandbox of its own at the same time.
 const MAX_CANDIDATES: u64 = 64;
@@ -24,9 +24,9 @@ const MAX_CANDIDATES: u64 = 64;
 pub struct OptimizeArgs {
     /// What you want from the search; added to the domain's brief
     goal: Option<String>,
-    /// Rounds of proposing and scoring [default: 5]
-    #[arg(long, value_name = "N")]
-    iterations: Option<usize>,
+    /// Rounds of proposing and scoring; `auto` spends the cap [default: auto if a cap is given, else 5]
+    #[arg(long, value_name = "N|auto", value_parser = iteration_count)]
+    iterations: Option<IterationCount>,
     /// Candidates in each iteration [default: 2]
     #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CANDIDATES))]
     candidates: Option<usize>,
@@ -76,6 +76,12 @@ pub struct OptimizeArgs {
     /// Add this many candidates from the tuner to each iteration, on the knobs of the best so far
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(0..=MAX_CANDIDATES))]
     polish: Option<usize>,
+    /// Add this many candidates to each iteration that are written in one request, with no tools
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(0..=MAX_CANDIDATES))]
+    rewrites: Option<usize>,
+    /// Also test the seed with majority voting, at the winner's cost
+    #[arg(long)]
+    control: bool,
     /// Stop after this many iterations that add nothing to the frontier
     #[arg(long, value_name = "N")]
     patience: Option<NonZeroUsize>,
@@ -86,9 +92,15 @@ pub struct OptimizeArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "To see what a stage buys")]
 struct Ablations {
-    /// Score every candidate on every search task
+    /// Score every candidate on every search task, with no race
     #[arg(long)]
     no_cuts: bool,
+    /// Keep building on the leader on a plateau
+    #[arg(long)]
+    no_restarts: bool,
+    /// Give the proposers no list of what earlier changes did
+    #[arg(long)]
+    no_lessons: bool,
     /// Leave review to the checks
     #[arg(long)]
     no_review: bool,
@@ -101,6 +113,15 @@ struct Ablations {
     /// Best of N: every proposer starts from the first seed, and sees no history
     #[arg(long, conflicts_with_all = ["history", "polish"])]
     independent: bool,
+}
+
+/// `None` is `auto`.
+#[derive(Clone, Copy)]
+struct IterationCount(Option<usize>);
+
+fn iteration_count(text: &str) -> Result<IterationCount, String> {
+    let count = (text != "auto").then(|| text.parse()).transpose();
+    count.map(IterationCount).map_err(|_| "write a whole number, or `auto`".to_owned())
 }
 
 pub async fn run(args: OptimizeArgs, context: &AppContext, output: Output) -> Result<Exit> {
@@ -161,9 +182,13 @@ impl OptimizeArgs {
             self.domain.fixed_model.clone().or(old.models.fixed),
         );
         models.prices = old.models.prices.into_iter().chain(models.prices).collect();
+        let has_cap = matches!(self.money.budget, Some(Budget::Dollars(_)))
+            || self.max_task_runs.is_some()
+            || self.max_time.is_some();
+        let usual = old.iterations.filter(|_| !has_cap || self.resume.is_some());
         RunOptions {
             goal: self.goal.clone().or(old.goal),
-            iterations: self.iterations.unwrap_or(old.iterations),
+            iterations: self.iterations.map_or(usual, |IterationCount(count)| count),
             candidates: self.candidates.unwrap_or(old.candidates),
             target_score: self.target_score.or(old.target_score),
             budget: self.money.budget.unwrap_or(old.budget),
@@ -179,6 +204,10 @@ impl OptimizeArgs {
             proposer: self.proposer.or(old.proposer),
             tries: self.tries.or(old.tries),
             polish: self.polish.unwrap_or(old.polish),
+            rewrites: self.rewrites.unwrap_or(old.rewrites),
+            control: self.control || old.control,
+            no_restarts: ablations.no_restarts || old.no_restarts,
+            no_lessons: ablations.no_lessons || old.no_lessons,
             patience: self.patience.or(old.patience),
             no_cuts: ablations.no_cuts || old.no_cuts,
             no_review: ablations.no_review || old.no_review,

@@ -104,7 +104,9 @@ pub fn line(event: &Event) -> Option<String> {
         Event::Started { run, resumed: true } => format!("Run {run}, resumed"),
         Event::Notice { text } => text.clone(),
         Event::Warning { text } => format!("warning: {text}"),
-        Event::Iteration { iteration, of } => format!("Iteration {iteration} of {of}"),
+        Event::Iteration { iteration, of } => {
+            format!("Iteration {}", text::place_among(*iteration, *of))
+        }
         Event::Stage { subject, stage }
             if is_pipe && !matches!(stage, Stage::Check | Stage::Answer) =>
         {

@@ -11,7 +11,7 @@ use crate::error::{ErrorContext, Result};
 use crate::ops;
 use crate::results::{RunState, RunStatus};
 use crate::runtime::AppContext;
-use crate::text::dollars;
+use crate::text::{dollars, place_among};
 use crate::types::{SpendingTotals, Standing};
 
 const REFRESH: Duration = Duration::from_secs(1);
@@ -64,14 +64,19 @@ fn render(status: &RunStatus) -> String {
         (RunState::Stopped, _, None) => "has finished".to_owned(),
         (RunState::Killed, ..) => format!("was killed; {resume}"),
     };
-    let mut lines =
-        vec![format!("Run {run} {state}"), format!("Iteration: {iteration} of {iterations}")];
+    let mut lines = vec![
+        format!("Run {run} {state}"),
+        format!("Iteration: {}", place_among(*iteration, *iterations)),
+    ];
     for work in &status.working {
         let tasks =
             work.tasks.map_or(String::new(), |(done, all)| format!(", {done} of {all} tasks"));
         lines.push(format!("Now:       {}: {}{tasks}", work.subject, work.stage));
     }
-    if status.is_live() && status.stopped.is_none() {
+    if status.is_live()
+        && status.stopped.is_none()
+        && (iterations.is_some() || status.seconds_left.is_some())
+    {
         let about = |seconds: f64| {
             format!("about {}", humantime::format_duration(Duration::from_secs(seconds as u64)))
         };

@@ -6,7 +6,9 @@ use super::output::{spending, table};
 use super::table::places;
 use crate::results::{Claim, ClaimBasis, Significance};
 use crate::text;
-use crate::types::{Difference, MACRO_F1, Measurement, Metrics, Standing, StopReason, Summary};
+use crate::types::{
+    Difference, MACRO_F1, Measurement, Metrics, Standing, StopReason, Summary, VotingControl,
+};
 
 pub fn render(summary: &Summary) -> String {
     let mut lines = vec![String::new(), format!("Run {} {}.", summary.run, ending(summary))];
@@ -31,6 +33,12 @@ pub fn render(summary: &Summary) -> String {
         String::new(),
     ]);
     lines.extend(verdict(summary));
+    lines.extend(summary.control.iter().map(|VotingControl { votes, test, lead, .. }| {
+        format!(
+            "Control: the seed with {} scores {:.3} at {:.0} tokens a task\n        the winner less the control: {}",
+            text::count(*votes, "vote"), test.score, test.tokens, difference(lead, 3)
+        )
+    }));
     lines.push(format!("Spent:  {}", spending(&summary.spent)));
     lines
         .extend(summary.operator.iter().map(|order| format!("Steer:  the operator {}", order.act)));
@@ -50,7 +58,10 @@ pub fn standings(rows: impl IntoIterator<Item = Vec<String>>) -> String {
 pub fn row(standing: &Standing, label: String) -> Vec<String> {
     let splits = [&standing.search, &standing.validation, &standing.test];
     let score = |metrics: &Option<Metrics>| {
-        metrics.as_ref().map_or("-".to_owned(), |metrics| format!("{:.3}", metrics.score))
+        metrics.as_ref().map_or("-".to_owned(), |metrics| match standing.raced {
+            true => format!("{:.3} on {}", metrics.score, metrics.tasks),
+            false => format!("{:.3}", metrics.score),
+        })
     };
     let tokens = splits
         .into_iter()

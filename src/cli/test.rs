@@ -18,6 +18,9 @@ pub struct TestArgs {
     /// Use the native Linux sandbox
     #[arg(long)]
     no_docker: bool,
+    /// Also test the seed with majority voting, at the winner's cost
+    #[arg(long)]
+    control: bool,
     /// Started by `optimize`, which holds the other end of stdin
     #[arg(long, hide = true)]
     attached: bool,
@@ -27,10 +30,11 @@ pub async fn run(args: TestArgs, context: &AppContext, output: Output) -> Result
     let run = Run::find(&context.project, args.run.get())?;
     if args.attached {
         follow_parent(context.control.clone());
-        let tested = ops::test(context, &run, args.no_docker).await.map(drop);
+        let tested = ops::test(context, &run, args.no_docker, args.control).await.map(drop);
         return Output { json: true }.print(&tested, |_| String::new());
     }
-    output.print(&ops::test(context, &run, args.no_docker).await?, summary::render)?;
+    output
+        .print(&ops::test(context, &run, args.no_docker, args.control).await?, summary::render)?;
     report::say_where(&run);
     Ok(Exit::Done)
 }

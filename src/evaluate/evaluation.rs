@@ -23,7 +23,7 @@ use crate::sandbox::ProcessEnd;
 use crate::scoring::ScoringCase;
 use crate::store::Journal;
 use crate::types::{
-    Event, Failure, FailureKind, Grade, HarnessSetup, Knob, SandboxKind, TaskResult,
+    Event, Failure, FailureKind, Grade, HarnessSetup, Knob, SandboxKind, Stage, TaskResult,
 };
 use crate::{hash, text};
 
@@ -329,7 +329,11 @@ impl<'a> Evaluation<'a> {
         let AttemptOutcome { mut usage, roles, mut trace, work, mut incidents, .. } = outcome;
         let graded = match (&ending, scoring) {
             (Ok(answer), Some(evidence)) => {
-                let (origin, submission) = (self.origin(&task.id, task.round), work.as_ref());
+                let (mut origin, submission) = (self.origin(&task.id, task.round), work.as_ref());
+                if origin.stage == Stage::Replay {
+                    // A judge must be able to mark a new answer.
+                    origin.stage = Stage::Try;
+                }
                 self.evaluator
                     .grade(ScoringCase { task, answer, submission, origin, evidence })
                     .await?

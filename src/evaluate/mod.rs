@@ -20,7 +20,7 @@ mod trace;
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::builder::EvaluatorBuilder;
 pub use self::call::REPLY_TOKENS;
@@ -29,8 +29,8 @@ use self::menu::ModelMenu;
 use crate::containers::TaskContainers;
 use crate::dataset::Task;
 use crate::domain::Domain;
-use crate::error::Result;
-use crate::model::{CostMeter, Model, ReplyCache};
+use crate::error::{Error, Result};
+use crate::model::{CallError, CallOrigin, CostMeter, Model, ModelRequest, ReplyCache};
 use crate::runtime::ContentionGuard;
 use crate::sandbox::{PythonPackages, Sandbox};
 use crate::scoring::{ScorerControls, ScoringCase, ScoringServices};
@@ -81,6 +81,26 @@ impl Evaluator {
             containers.environments.sweep(owner).await?;
         }
         self.sandbox.sweep(owner).await.map(drop)
+    }
+
+    /// What `ctx.chat` would return for one prompt. A refusal is an [`Error::Input`].
+    pub async fn ask(
+        &self,
+        prompt: &str,
+        max_tokens: Option<u32>,
+        origin: CallOrigin<'_>,
+    ) -> Result<Value> {
+        let model = self.menu.pick(None, false, true).map_err(Error::Input)?;
+        let asked =
+            json!({"messages": [{"role": "user", "content": prompt}], "max_tokens": max_tokens});
+        let usual = (model.spec().max_tokens, model.spec().temperature);
+        let request =
+            call::request(&asked, usual, &self.domain.config.limits).map_err(Error::Input)?;
+        match self.cache.call(model, ModelRequest::Built(request.clone()), origin).await {
+            Ok(reply) => Ok(call::returned(&request, &reply)),
+            Err(CallError::Stop(reason)) => Err(reason),
+            Err(refusal) => Err(Error::Input(refusal.to_string())),
+        }
     }
 
     /// Scores one answer.

@@ -4,6 +4,7 @@
 //! validation but a verdict. The *frontier* is the candidates that no other beats on every objective.
 //! `queries/` answers an agent's questions. Held-out results are in `results`, which no agent reaches.
 
+mod lessons;
 mod queries;
 pub mod trace;
 
@@ -91,9 +92,8 @@ impl History {
         self.frontier_among(&[Outcome::Scored, Outcome::Verified], objectives)
     }
 
-    /// Those that later candidates build on and are compared with, best first.
-    /// The first seed stands in when there is no other.
-    pub fn parents(&self, objectives: &Objectives) -> Vec<&Candidate> {
+    /// Those that an early cut compares with, best first. The first seed stands in when there is no other.
+    pub fn rivals(&self, objectives: &Objectives) -> Vec<&Candidate> {
         let frontier = self.frontier_among(&[Outcome::Verified], objectives);
         if frontier.is_empty() { self.seeds().take(1).collect() } else { frontier }
     }
@@ -113,7 +113,7 @@ impl History {
     }
 
     /// Writes `index.jsonl` and `frontier.json`, where the agents start.
-    pub fn publish(&self, run: &Run, objectives: &Objectives) -> Result<()> {
+    pub fn publish(&self, run: &Run, frontier: Vec<&Candidate>) -> Result<()> {
         let line = |candidate: &Candidate| {
             json!({
                 "candidate_id": candidate.candidate_id,
@@ -121,6 +121,7 @@ impl History {
                 "parent": candidate.parent,
                 "outcome": candidate.outcome(),
                 "score": candidate.score,
+                "tasks": candidate.search.as_ref().map(|metrics| metrics.tasks),
                 "score_when_cut": candidate.partial.as_ref().map(|metrics| metrics.score),
                 "tokens": candidate.search.as_ref().map(|metrics| metrics.tokens),
                 "proposal": text::headline(&candidate.proposal, 240),
@@ -131,7 +132,7 @@ impl History {
             &run.history_path().join("index.jsonl"),
             self.candidates.iter().map(line),
         )?;
-        let frontier: Vec<_> = self.frontier(objectives).into_iter().map(line).collect();
+        let frontier: Vec<_> = frontier.into_iter().map(line).collect();
         Durability::Kill.write_json(&run.history_path().join("frontier.json"), &frontier)
     }
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::gateway::{CallError, Model};
+use super::gateway::{CallError, Model, ProviderRefusal};
 use super::message::Reply;
 use super::pricing;
 use super::request::ModelRequest;
@@ -131,6 +131,10 @@ impl ReplyCache {
                     pricing::cost(spec, reply.tokens)
                 };
                 Reply { dollars, ..reply }
+            }
+            None if origin.stage == Stage::Replay => {
+                let message = "no reply to it is on record, and a replay calls no model".into();
+                return Err(CallError::Refused(ProviderRefusal { message, http: None }));
             }
             None => {
                 request.seed_with(hash::to_number(&key));

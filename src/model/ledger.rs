@@ -174,10 +174,12 @@ impl Ledger {
         let mut state = self.state.lock();
         let held = if stage == Stage::Gate2 { 0 } else { state.hold.gate2_task_runs };
         let claimed = state.capped_task_runs + state.tasks_running + held;
-        if stage != Stage::Test && self.caps.task_runs.is_some_and(|cap| claimed >= cap) {
+        if ![Stage::Test, Stage::Replay].contains(&stage)
+            && self.caps.task_runs.is_some_and(|cap| claimed >= cap)
+        {
             return Err(Error::Spent(SpendingCap::TaskRuns));
         }
-        state.tasks_running += 1;
+        state.tasks_running += u64::from(stage != Stage::Replay);
         Ok(TaskRun { ledger: self, stage })
     }
 
@@ -231,7 +233,7 @@ impl TaskRun<'_> {
 
 impl Drop for TaskRun<'_> {
     fn drop(&mut self) {
-        self.ledger.state.lock().tasks_running -= 1;
+        self.ledger.state.lock().tasks_running -= u64::from(self.stage != Stage::Replay);
     }
 }
 
@@ -280,6 +282,7 @@ impl LedgerState {
                     &SpendingTotals { cached_calls: 1, ..SpendingTotals::default() },
                 );
             }
+            LedgerEntry::Task { stage: Stage::Replay } => {}
             LedgerEntry::Task { stage } => {
                 self.spent.task_runs += 1;
                 self.capped_task_runs += u64::from(stage != Stage::Test);

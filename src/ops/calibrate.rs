@@ -27,7 +27,7 @@ pub async fn calibrate(
     let proposer = Some(ProposerKind::Calibration);
     let options = RunOptions {
         proposer,
-        iterations: 0,
+        iterations: Some(0),
         budget,
         models,
         no_docker,

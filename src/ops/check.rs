@@ -16,11 +16,11 @@ use crate::model::{CallOrigin, ModelSpec};
 use crate::results::{incident_caveats, unusable_replies};
 use crate::runtime::AppContext;
 use crate::scoring::{ScorerControls, ScoringCase, alternatives};
-use crate::search::{cost_of_a_proposal, cost_of_a_task};
+use crate::search::{cost_of_a_proposal, cost_of_a_task, means_of};
 use crate::stats::{interval, mean};
 use crate::text;
 use crate::types::{
-    Metrics, ModelChoice, RunOptions, Spending, Split, Stage, TaskResults, sentences,
+    Budget, Metrics, ModelChoice, RunOptions, Spending, Split, Stage, TaskResults, sentences,
 };
 
 const SAMPLE_TASKS: usize = 5;
@@ -41,6 +41,8 @@ pub struct PreflightFindings {
     /// Whether one of the problems would make a search worthless.
     pub broken: bool,
     pub estimate: Option<SearchEstimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buys: Option<BudgetEstimate>,
     /// The least gain in a score from 0 to 1 that the test would show four times in five.
     pub smallest_gain: Option<f64>,
 }
@@ -64,6 +66,14 @@ pub struct SearchEstimate {
     pub minutes: f64,
 }
 
+/// What the given caps would pay for, under `--iterations auto`.
+#[derive(Serialize)]
+pub struct BudgetEstimate {
+    pub proposals: usize,
+    /// Each is run only as far as needed, and not scored in full.
+    pub raced: bool,
+}
+
 #[derive(Default, Serialize)]
 pub struct CheckReport {
     /// In the files, before any split is capped.
@@ -76,11 +86,12 @@ pub struct CheckReport {
     pub refusal: Option<Error>,
 }
 
-/// `agents` names the agents' model, for the estimate. What is wrong with the domain's own files is
+/// `agents` and `max_task_runs` are for the estimates. What is wrong with the domain's own files is
 /// in the report too, as its `refusal`, beside whatever could be learnt first.
 pub async fn preflight(
     context: &AppContext,
     agents: Option<String>,
+    max_task_runs: Option<u64>,
     options: &EvalOptions,
 ) -> Result<CheckReport> {
     let mut report = CheckReport::default();
@@ -92,11 +103,15 @@ pub async fn preflight(
             domain.seeds()?.into_iter().map(|(name, code)| NamedHarness { name, code }).collect();
         let search = RunOptions {
             models: ModelChoice { agents, ..options.models.clone() },
+            iterations: None,
+            budget: options.budget,
+            max_task_runs,
             ..RunOptions::default()
         };
         let roles = ModelRoles::choose(&domain.config, &search, &context.env).await?;
         let session = EvalSession::open(domain, seeds, options, context).await?;
         report.preflight = try_seeds(&session, &roles).await?;
+        report.preflight.buys = buys(&search, &report.splits, &roles, &report.preflight.seeds);
         report.spent = session.evaluator.meter.ledger.spent();
         Ok(())
     };
@@ -259,7 +274,8 @@ async fn of_evaluator(session: &EvalSession, results: &[TaskResults]) -> Result<
 }
 
 fn estimate(domain: &Domain, roles: &ModelRoles, seeds: &[SeedResult]) -> Option<SearchEstimate> {
-    let RunOptions { iterations, candidates, .. } = RunOptions::default();
+    let (iterations, candidates) =
+        (RunOptions::DEFAULT_ITERATIONS, RunOptions::default().candidates);
     let size = |split| domain.tasks.of(split).len();
     let proposals = iterations * candidates;
     // Gate 2 takes one candidate an iteration. The test takes the seeds and a frontier of about two.
@@ -280,4 +296,21 @@ fn estimate(domain: &Domain, roles: &ModelRoles, seeds: &[SeedResult]) -> Option
         dollars: roles.all().all(|spec| spec.price.is_some()).then_some(dollars),
         minutes: task_runs as f64 * each(|metrics| metrics.seconds)? / width as f64 / 60.0,
     })
+}
+
+fn buys(
+    search: &RunOptions,
+    splits: &BTreeMap<Split, usize>,
+    roles: &ModelRoles,
+    seeds: &[SeedResult],
+) -> Option<BudgetEstimate> {
+    let budget = if let Budget::Dollars(dollars) = search.budget { Some(dollars) } else { None };
+    let costs =
+        (mean(seeds.iter().map(|seed| cost_of_a_task(&seed.metrics)))?, cost_of_a_proposal(roles));
+    let means = means_of(search, budget, splits, costs);
+    let race = means.race_if_better();
+    let proposals = race.map_or(means.proposals_in_full(), |pace| pace.proposals);
+    proposals
+        .is_finite()
+        .then_some(BudgetEstimate { proposals: proposals as usize, raced: race.is_some() })
 }

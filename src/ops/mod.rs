@@ -9,6 +9,7 @@ mod answer;
 mod calibrate;
 mod check;
 mod compare;
+mod control;
 mod doctor;
 mod eval;
 mod export;

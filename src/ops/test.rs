@@ -16,13 +16,23 @@ use crate::types::{
 
 /// Scores the final frontier and the seeds on the test tasks, as far as the
 /// budget goes, and brings `summary.json` up to date.
-pub async fn test(context: &AppContext, run: &Run, no_docker: bool) -> Result<Summary> {
-    let tested = test_locked(context, run, no_docker).await;
+pub async fn test(
+    context: &AppContext,
+    run: &Run,
+    no_docker: bool,
+    control: bool,
+) -> Result<Summary> {
+    let tested = test_locked(context, run, no_docker, control).await;
     refresh_report(run, &context.events);
     tested
 }
 
-async fn test_locked(context: &AppContext, run: &Run, no_docker: bool) -> Result<Summary> {
+async fn test_locked(
+    context: &AppContext,
+    run: &Run,
+    no_docker: bool,
+    control: bool,
+) -> Result<Summary> {
     let lock = run.lock().await?;
     run.recover()?.into_iter().for_each(|note| context.events.warn(note));
     let (mut manifest, history) = (run.manifest()?, History::load(run)?);
@@ -70,12 +80,20 @@ async fn test_locked(context: &AppContext, run: &Run, no_docker: bool) -> Result
     let look = format!("run {}: {winner} against {baseline}", manifest.id);
     looks::record(&context.project, manifest.test_hash(), &look)?;
     let (record, mut tested) = (&RunRecord::open(run.clone(), manifest, lock, context)?, Ok(()));
-    if !untested.is_empty() {
+    let has_control = (control || record.manifest.options.control) && winner != baseline;
+    if !untested.is_empty() || has_control {
         let builder =
             EvaluatorBuilder::open(domain, &settings, [].into_iter(), &record.manifest.id, context);
         let evaluator = &record.evaluator(builder.await?)?;
-        tested =
-            context.control.guard(score(CandidateRunner { record, evaluator }, &untested)).await;
+        let runner = CandidateRunner { record, evaluator };
+        let score_all = async {
+            let is_tested = score(runner, &untested).await?;
+            if has_control && is_tested {
+                super::control::score(runner, history.get(winner)?, history.get(baseline)?).await?;
+            }
+            Ok(())
+        };
+        tested = context.control.guard(score_all).await;
         let _ = evaluator.sweep().await;
     }
 
@@ -88,7 +106,8 @@ async fn test_locked(context: &AppContext, run: &Run, no_docker: bool) -> Result
     tested.and(summary.and_then(|summary| run.save_summary(&summary).map(|()| summary)))
 }
 
-async fn score(runner: CandidateRunner<'_>, candidates: &[&Candidate]) -> Result<()> {
+/// Says whether the budget covered them all.
+async fn score(runner: CandidateRunner<'_>, candidates: &[&Candidate]) -> Result<bool> {
     for candidate in candidates {
         match runner.score(candidate, Stage::Test).await {
             Err(spent @ Error::Spent(_)) => {
@@ -96,10 +115,10 @@ async fn score(runner: CandidateRunner<'_>, candidates: &[&Candidate]) -> Result
                     "{} is not tested in full, because {spent}; resume with a higher one to finish",
                     candidate.candidate_id
                 ));
-                break;
+                return Ok(false);
             }
             other => drop(other?),
         }
     }
-    Ok(())
+    Ok(true)
 }

@@ -26,6 +26,7 @@ pub struct CandidateDetails {
     headline: String,
     /// Tells a block by review from one by the checks.
     is_reviewed: bool,
+    took_lead: bool,
     path: PathBuf,
     /// `candidate.json`, as text.
     record: Option<TextId>,
@@ -70,6 +71,7 @@ impl CandidateDetails {
             candidate_id: candidate.candidate_id,
             headline: headline(&redact::all(&candidate.proposal)),
             is_reviewed: candidate.review.is_some(),
+            took_lead: candidate.took_lead,
             path,
             record: strings.admit(&[record.to_string()], usize::MAX).map(|texts| texts[0]),
             diff: strings

@@ -38,6 +38,17 @@ pub fn of(
             list(manifest.menu.values().map(|model| model.name.clone()).collect())
                 .filter(|names| !names.is_empty()),
         ),
+        (
+            "Control",
+            summary.control.as_ref().map(|control| {
+                format!(
+                    "The seed with {} scores {:.3} on the test, at {:.0} tokens a task",
+                    crate::text::count(control.votes, "vote"),
+                    control.test.score,
+                    control.test.tokens
+                )
+            }),
+        ),
         ("Proposer", agents.proposer.clone().or(Some(agents.kind.to_string()))),
         ("Reviewer", agents.reviewer.clone()),
         ("Adjudicator", agents.adjudicator.clone()),
@@ -46,7 +57,11 @@ pub fn of(
         ("Started", Some(manifest.created.strftime("%Y-%m-%d %H:%M UTC").to_string())),
         (
             "Iterations",
-            Some(format!("{} of {planned}; {}", progress.iterations, progress.describe())),
+            Some(format!(
+                "{}; {}",
+                crate::text::place_among(progress.iterations, planned),
+                progress.describe()
+            )),
         ),
     ];
     facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()

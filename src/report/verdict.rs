@@ -60,16 +60,24 @@ fn word(
         .filter(|standing| standing.iteration > 0 && standing.outcome.is_some());
     let validation = |id| {
         let standing = summary.candidates.iter().find(|standing| standing.candidate_id == id);
-        standing
-            .and_then(|standing| standing.validation.as_ref())
-            .map_or(0.0, |metrics| metrics.score)
+        // Until a race has finished, its figures are of different tasks.
+        let standing = standing.filter(|standing| !standing.raced || !is_live);
+        standing?.validation.as_ref().map(|metrics| (metrics.score, metrics.tasks))
     };
-    let (ours, theirs) = (validation(winner), validation(baseline));
+    let scores = match validation(winner).zip(validation(baseline)) {
+        Some(((ours, tasks), (theirs, their_tasks))) if tasks == their_tasks => {
+            Some((ours, theirs))
+        }
+        _ => None,
+    };
     match (tried.count(), evidence) {
         (0, ClaimBasis::SeedWins) => (
             VerdictTone::Open,
             "No gain was shown: only seeds have been scored.".to_owned(),
-            format!("The one to beat is {baseline}, with {theirs:.3} on validation."),
+            match scores {
+                Some((_, theirs)) => format!("The one to beat is {baseline}, with {theirs:.3} on validation."),
+                None => format!("The one to beat is {baseline}."),
+            },
         ),
         (tried, ClaimBasis::SeedWins) => (
             if is_live { VerdictTone::Open } else { VerdictTone::Level },
@@ -82,15 +90,22 @@ fn word(
         (_, ClaimBasis::Tested(gain, significance)) => tested(gain, significance, winner, baseline),
         (_, ClaimBasis::SingleProblem) => (
             VerdictTone::Open,
-            format!("{winner} scores {ours:.4}, where the seed scores {theirs:.4}."),
+            scores.map_or(format!("{winner} is ahead."), |(ours, theirs)| {
+                format!("{winner} scores {ours:.4}, where the seed scores {theirs:.4}.")
+            }),
             "A single problem has no test, so no interval applies.".to_owned(),
         ),
         (_, ClaimBasis::Untested) => (
             VerdictTone::Open,
             format!("No gain is shown yet: {winner} is ahead, but has not been tested."),
             format!(
-                "It has {ours:.3} on validation to the seed's {theirs:.3}, but it was chosen by that \
-                 score, which flatters it. {}",
+                "{} {}",
+                scores.map_or("Its lead rests on a few validation tasks so far.".to_owned(), |(ours, theirs)| {
+                    format!(
+                        "It has {ours:.3} on validation to the seed's {theirs:.3}, but it was chosen by that \
+                         score, which flatters it."
+                    )
+                }),
                 match is_live {
                     true => "The test follows the search.".to_owned(),
                     false => format!("`metaharness test {}` measures the gain.", summary.run),

@@ -26,7 +26,13 @@ pub(super) fn of_run(
         .flat_map(|standing| [&standing.search, &standing.validation, &standing.test]);
     caveats.extend(incident_caveats(splits.flatten()));
 
-    let (tasks, validation) = (summary.test_tasks, manifest.size(Split::Validation));
+    let winner =
+        summary.candidates.iter().find(|standing| Some(standing.candidate_id) == summary.winner);
+    let chosen_on = winner
+        .filter(|winner| winner.raced)
+        .map(|winner| winner.validation.as_ref().map_or(0, |it| it.tasks));
+    let (tasks, validation) =
+        (summary.test_tasks, chosen_on.unwrap_or(manifest.size(Split::Validation)));
     let groups = summary.gain.as_ref().map_or(tasks, |gain| gain.groups);
     let (AgentModels { kind, reviewer, .. }, looks) = (&manifest.agents, summary.test_looks);
     let ProposerProperties { tunes_knobs, is_outside, .. } = kind.properties();
@@ -43,6 +49,8 @@ pub(super) fn of_run(
         (!tunes_knobs && reviewer.is_none(), Caveat::Unreviewed),
     ];
     caveats.extend(others.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)));
+    let unbeaten = summary.control.iter().filter(|control| !control.beaten && control.votes > 1);
+    caveats.extend(unbeaten.map(|control| Caveat::ControlNotBeaten { votes: control.votes }));
     caveats.extend(of_operator(&summary.operator));
     caveats
 }

@@ -11,7 +11,7 @@ use crate::history::History;
 use crate::model::Ledger;
 use crate::store::{Journal, Run};
 use crate::types::{
-    CandidateId, Event, LoggedEvent, Manifest, OperatorAction, Spending, Stage, Standing,
+    CandidateId, Event, LoggedEvent, Manifest, OperatorAction, Spending, Split, Stage, Standing,
     StopReason,
 };
 
@@ -23,7 +23,8 @@ pub struct RunStatus {
     pub stopped: Option<StopReason>,
     pub reason: Option<String>,
     pub iteration: usize,
-    pub iterations: usize,
+    /// `None` under `--iterations auto`.
+    pub iterations: Option<usize>,
     pub working: Vec<ActiveStage>,
     /// The candidate that waits for approval.
     pub awaiting: Option<CandidateId>,
@@ -77,7 +78,9 @@ impl RunStatus {
         let mut replay = EventReplay::default();
         Journal::read(&run.events_path())?.into_iter().for_each(|logged| replay.see(logged));
         let work = |(subject, &stage): (&String, &Stage)| {
-            let tasks = stage.split().zip(subject.parse().ok()).map(|(split, id)| {
+            // A race does not know how many it will run.
+            let split = stage.split().filter(|&split| split == Split::Test || !run.is_race());
+            let tasks = split.zip(subject.parse().ok()).map(|(split, id)| {
                 let done = run.results_folder(history.get(id)?, split).results()?.tasks().len();
                 Ok((done, manifest.size(split)))
             });
@@ -151,11 +154,13 @@ impl EventReplay {
 
     fn seconds_left(&self, manifest: &Manifest) -> Option<f64> {
         let now = Timestamp::now();
-        let by_pace = crate::stats::mean(self.iteration_seconds.iter().copied()).map(|pace| {
-            let this_one =
-                self.iteration_began.map_or(0.0, |began| (pace - seconds(began, now)).max(0.0));
-            this_one + pace * manifest.options.iterations.saturating_sub(self.iteration) as f64
-        });
+        let by_pace = crate::stats::mean(self.iteration_seconds.iter().copied())
+            .zip(manifest.options.iterations)
+            .map(|(pace, iterations)| {
+                let this_one =
+                    self.iteration_began.map_or(0.0, |began| (pace - seconds(began, now)).max(0.0));
+                this_one + pace * iterations.saturating_sub(self.iteration) as f64
+            });
         let by_cap = manifest
             .options
             .max_time

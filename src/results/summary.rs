@@ -11,7 +11,7 @@ use crate::model::Ledger;
 use crate::store::{Run, looks};
 use crate::types::{
     CandidateId, Gain, MACRO_F1, Manifest, SUMMARY_VERSION, Split, StopReason, Summary,
-    TaskResults, sentences,
+    TaskResults, VotingControl, sentences,
 };
 
 pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Result<Summary> {
@@ -49,6 +49,7 @@ pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Resu
             .as_ref()
             .zip(baselines)
             .and_then(|(ours, theirs)| gain(ours, &theirs, winner == baseline, &manifest)),
+        control: control(run, winner, winners.as_ref())?,
         measures: winners.as_ref().map(TaskResults::measures).unwrap_or_default(),
         caveats: Vec::new(),
         candidates: standings.all,
@@ -59,6 +60,24 @@ pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Resu
     };
     summary.caveats = sentences(caveats::of_run(&summary, &manifest, unmet, run.visits()?));
     Ok(summary)
+}
+
+/// `None` unless this winner's control has run every test task.
+fn control(
+    run: &Run,
+    winner: Option<CandidateId>,
+    winners: Option<&TaskResults>,
+) -> Result<Option<VotingControl>> {
+    let plan = run.control()?.filter(|plan| Some(plan.winner) == winner);
+    let Some((plan, winners)) = plan.zip(winners) else { return Ok(None) };
+    let results = run.control_folder(&plan).results()?;
+    let test = results.metrics().filter(|metrics| metrics.tasks == winners.tasks().len());
+    Ok(test.zip(winners.difference(&results, "score")).map(|(test, lead)| VotingControl {
+        votes: plan.votes,
+        test,
+        lead,
+        beaten: Significance::of(&lead) == Significance::Better,
+    }))
 }
 
 fn gain(

@@ -7,7 +7,7 @@ use super::record::RunRecord;
 use crate::agent::{Agent, Toolbox, Transcript, Workspace};
 use crate::config::AgentConfig;
 use crate::error::Result;
-use crate::history::{HeadToHead, History, ranked};
+use crate::history::{HeadToHead, ranked};
 use crate::model::{Model, last_object};
 use crate::store::FileTree;
 use crate::types::{
@@ -54,7 +54,7 @@ impl Adjudicator<'_> {
             _ if survivors.len() == 1 => by_numbers("the only survivor".into(), PickedBy::Numbers),
             None => by_numbers("the best search score".into(), PickedBy::Numbers),
             Some(model) => {
-                let asked = self.ask(model, plan.iteration, &survivors, &history).await?;
+                let asked = self.ask(model, plan.iteration, &survivors).await?;
                 asked.unwrap_or_else(|problem| {
                     let reason = format!("the best search score, as a fallback: {problem}");
                     by_numbers(reason, PickedBy::Fallback)
@@ -73,7 +73,6 @@ impl Adjudicator<'_> {
         model: &Model,
         iteration: usize,
         survivors: &[&Candidate],
-        history: &History,
     ) -> Result<Result<Adjudication, String>> {
         let subject = format!("iteration {iteration}");
         self.record.meter.events.stage(&subject, Stage::Adjudicate);
@@ -89,8 +88,7 @@ impl Adjudicator<'_> {
             max_turns: self.config.max_turns.map_or(MAX_TURNS, usize::from),
             notes: &|_| Ok(None),
         };
-        let parents = history.parents(&self.record.manifest.objectives);
-        let leader = parents.first().copied().unwrap_or(history.get(CandidateId::FIRST_SEED)?);
+        let leader = &self.record.leader()?;
         let cases = survivors
             .iter()
             .map(|candidate| self.case(candidate, leader))

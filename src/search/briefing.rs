@@ -1,4 +1,4 @@
-//! What the agents are told. It points into the history, and quotes none of it.
+//! What the agents are told. It points into the history, and quotes only the lessons.
 
 use std::path::PathBuf;
 
@@ -53,6 +53,11 @@ impl AgentPrompts {
         &self.job
     }
 
+    /// The domain's `proposer.instructions`.
+    pub fn instructions(&self) -> &str {
+        self.added.trim()
+    }
+
     /// What one proposer is to do. `notes` are the operator's.
     pub fn task(
         &self,
@@ -82,7 +87,9 @@ impl AgentPrompts {
             "frozen": config.frozen,
             "marked": frozen::marked(&record.run.code(parent)?).collect::<Vec<_>>(),
             "size": config.limits.harness_size.display().si().to_string(),
-            "instructions": self.added.trim(),
+            "instructions": self.instructions(),
+            "lessons": record.lessons_for(candidate),
+            "screen": record.race_plan(candidate)?.map(|plan| plan.screen.len()),
             "notes": notes,
         });
         template::render(&self.template, &values)

@@ -106,25 +106,26 @@ impl Search {
 
 async fn pass_all(stages: &Stages<'_>, count: usize) -> Result<()> {
     let Stages { record, runner, pipeline, gate1, gate2, .. } = stages;
-    score_seeds(*runner, gate2).await?;
+    score_seeds(*runner, gate2, None).await?;
     let (seeds, places) = (record.manifest.seeds.len(), Vec::from_iter(0..count));
     for (iteration, places) in (1..).zip(places.chunks(AT_ONCE)) {
-        let spec = |place: &usize| ProposalSpec {
-            candidate_id: CandidateId(seeds + place),
-            parent: CandidateId::FIRST_SEED,
-            aim: place.to_string(),
-            tries: 0,
-            knobs: None,
+        let spec = |place: &usize| {
+            ProposalSpec::new(
+                CandidateId(seeds + place),
+                CandidateId::FIRST_SEED,
+                place.to_string(),
+            )
         };
         let specs = places.iter().map(spec).collect();
         let plan = IterationPlan {
             iteration,
             specs,
             rivals: Vec::new(),
+            race: None,
             adjudication: None,
             finished: false,
         };
-        record.emit(Event::Iteration { iteration, of: count.div_ceil(AT_ONCE) });
+        record.emit(Event::Iteration { iteration, of: Some(count.div_ceil(AT_ONCE)) });
         pipeline.run(&plan).await?;
         gate1.score_cleared().await?;
         for spec in &plan.specs {

@@ -1,17 +1,19 @@
-//! Gate 1: scores each candidate that review has cleared on the search tasks.
+//! Gate 1: scores each candidate that review has cleared on the search tasks or, in a race, on a few of them.
 
 use futures::{StreamExt, stream};
 
 use super::budget::BudgetKeeper;
 use super::checks::{memorization, probes};
 use super::operator::Operator;
+use super::race::RaceGates;
 use super::runner::CandidateRunner;
 use super::strategy::{CutDecision, EarlyStop};
 use crate::error::{Result, gather};
+use crate::history::HeadToHead;
 use crate::store::{FileTree, ResultsFolder};
 use crate::types::{
-    Candidate, CandidateId, CandidateState, IterationPlan, Metrics, Outcome, ProbeCrash, Split,
-    Stage, TaskResults,
+    Candidate, CandidateId, CandidateState, IterationPlan, Metrics, Outcome, ParentComparison,
+    ProbeCrash, RacePlan, Split, Stage, TaskResults,
 };
 
 #[derive(Clone, Copy)]
@@ -40,9 +42,17 @@ impl Gate1<'_> {
             }
         }
         self.budget.hold_back()?;
+        for candidate in &waiting {
+            if let Some(plan) = record.race_plan(candidate)? {
+                record.save(self.race().screen(record.parent_of(candidate)?, &plan).await?)?;
+            }
+        }
         // Short of money, one candidate scored in full beats two scored by half.
-        let width =
-            if self.budget.room()?.is_short(waiting.len()) { 1 } else { waiting.len().max(1) };
+        let width = if !record.is_race() && self.budget.room()?.is_short(waiting.len()) {
+            1
+        } else {
+            waiting.len().max(1)
+        };
         let scoring = stream::iter(waiting).map(|candidate| self.score(candidate));
         gather(scoring.buffer_unordered(width).collect().await)?;
         record.publish()
@@ -61,8 +71,9 @@ impl Gate1<'_> {
                     CandidateState::Drafting | CandidateState::AwaitingReview
                 )
         };
-        let is_capped =
-            options.max_task_runs.is_some() || self.budget.room()?.is_short(plan.specs.len());
+        let is_capped = plan.race.is_some()
+            || options.max_task_runs.is_some()
+            || self.budget.room()?.is_short(plan.specs.len());
         let candidate = history.get(id)?;
         let is_ready = candidate.state == CandidateState::Cleared && !options.approve;
         if !is_ready || is_capped || !history.all().iter().any(is_busy) {
@@ -99,17 +110,19 @@ impl Gate1<'_> {
             (record.run.code(&candidate)?, record.run.results_folder(&candidate, Split::Search));
         folder.adopt(&self.ahead_folder(&candidate, &code))?;
         folder.adopt(&record.try_folder(&candidate, &code, Split::Search))?;
-        let (results, decision) = self.run_tasks(&candidate, &folder).await?;
-        let mut candidate = record.with_results(candidate, &results)?;
+        let (mut candidate, cut) = match record.race_plan(&candidate)? {
+            Some(plan) => self.screen(candidate, &plan).await?,
+            None => self.score_in_full(candidate, &folder).await?,
+        };
+        let results = folder.results()?;
+        candidate.versus_parent =
+            compare(&results, &record.results(&record.parent_of(&candidate)?, Split::Search)?);
         if let Some(metrics) = results.metrics().filter(Metrics::mostly_failed) {
             let reason = format!("it failed on {} of {} tasks", metrics.failures, metrics.tasks);
             return record.settle(candidate, Outcome::Failed, Some(reason));
         }
-        if let (CutDecision::Cut { after, by }, None) = (decision, &candidate.search) {
-            let reason = format!(
-                "after {after} tasks it very probably could not beat {by} on any objective"
-            );
-            return record.settle(candidate, Outcome::Cut, Some(reason));
+        if cut.is_some() {
+            return record.settle(candidate, Outcome::Cut, cut);
         }
         if let Some(reason) = memorization::find(self.runner, &candidate, &results).await? {
             return record.settle(candidate, Outcome::Blocked, Some(reason));
@@ -128,6 +141,40 @@ impl Gate1<'_> {
             if reason.is_some() { Outcome::Failed } else { Outcome::Scored },
             reason,
         )
+    }
+
+    /// The candidate with its figures, and why it is cut, if it is.
+    async fn screen(
+        self,
+        candidate: Candidate,
+        plan: &RacePlan,
+    ) -> Result<(Candidate, Option<String>)> {
+        let record = self.runner.record;
+        record.meter.events.stage(candidate.candidate_id, Stage::Gate1);
+        let candidate = self.race().screen(candidate, plan).await?;
+        self.runner.announce(&candidate, Stage::Gate1, &record.results(&candidate, Split::Search)?);
+        let cut = self.race().judge_screen(&candidate, plan)?;
+        Ok((candidate, cut))
+    }
+
+    async fn score_in_full(
+        self,
+        candidate: Candidate,
+        folder: &ResultsFolder,
+    ) -> Result<(Candidate, Option<String>)> {
+        let (results, decision) = self.run_tasks(&candidate, folder).await?;
+        let candidate = self.runner.record.with_results(candidate, &results)?;
+        let cut = match (decision, &candidate.search) {
+            (CutDecision::Cut { after, by }, None) => Some(format!(
+                "after {after} tasks it very probably could not beat {by} on any objective"
+            )),
+            _ => None,
+        };
+        Ok((candidate, cut))
+    }
+
+    fn race(&self) -> RaceGates<'_> {
+        RaceGates { runner: self.runner, budget: self.budget }
     }
 
     /// Runs the search tasks until they are done, or the candidate is cut.
@@ -161,4 +208,16 @@ impl Gate1<'_> {
         let name = format!("{}-{}", candidate.candidate_id, code.hash());
         ResultsFolder::new(self.runner.record.run.work_path().join("ahead").join(name))
     }
+}
+
+fn compare(ours: &TaskResults, parent: &TaskResults) -> Option<ParentComparison> {
+    let (paired, lead) =
+        (HeadToHead::of(ours, parent), |name| ours.paired_diff(parent, |task| task.figure(name)));
+    Some(ParentComparison {
+        tasks: ours.pairs(parent).count(),
+        wins: paired.wins.len(),
+        losses: paired.losses.len(),
+        score: lead("score")?.mean,
+        tokens: lead("tokens")?.mean,
+    })
 }

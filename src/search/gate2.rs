@@ -1,5 +1,5 @@
 //! Gate 2: sees whether a candidate's result holds on the validation tasks, and tells the history
-//! only yes or no.
+//! only yes or no. This is for a run that scores in full; `race.rs` has the other kind.
 
 use super::budget::BudgetKeeper;
 use super::runner::CandidateRunner;
@@ -17,11 +17,11 @@ impl Gate2<'_> {
     /// Does nothing unless the candidate is `scored`, and the budget has room.
     pub async fn verify(self, id: CandidateId) -> Result<()> {
         let record = self.runner.record;
-        let candidate = record.candidate(id)?;
+        let mut candidate = record.candidate(id)?;
         if !candidate.is(Outcome::Scored) || !self.budget.make_room_for_gate2(&candidate)? {
             return Ok(());
         }
-        self.runner.score(&candidate, Stage::Gate2).await?;
+        let measured = self.runner.score(&candidate, Stage::Gate2).await?.metrics();
         let both = |candidate: &Candidate| {
             let (search, validation) = (
                 record.results(candidate, Split::Search)?,
@@ -34,6 +34,9 @@ impl Gate2<'_> {
             false => doubt(&both(&candidate)?, &both(&record.candidate(CandidateId::FIRST_SEED)?)?),
         };
         let outcome = if doubt.is_some() { Outcome::Unconfirmed } else { Outcome::Verified };
+        let leads = measured.map(|metrics| metrics.score) > record.standings()?.best_score();
+        candidate.took_lead =
+            leads && doubt.is_none() && candidate.breaks.is_empty() && !candidate.is_seed();
         record.settle(candidate, outcome, doubt.map(str::to_owned))
     }
 

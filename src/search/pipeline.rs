@@ -12,7 +12,7 @@ use super::briefing::AgentPrompts;
 use super::checks::{Rejection, check};
 use super::gate1::Gate1;
 use super::operator::Operator;
-use super::propose::{ProposalContext, Proposer, TunerProposer};
+use super::propose::{ProposalContext, Proposer, RewriteProposer, TunerProposer};
 use super::record::RunRecord;
 use super::review::Reviewer;
 use super::runner::CandidateRunner;
@@ -33,6 +33,7 @@ pub struct ProposalPipeline<'a> {
     pub operator: &'a Operator,
     pub briefing: &'a AgentPrompts,
     pub proposer: &'a dyn Proposer,
+    pub rewriter: Option<&'a RewriteProposer>,
     pub reviewer: Option<Reviewer<'a>>,
     pub gate1: Gate1<'a>,
 }
@@ -67,7 +68,7 @@ impl ProposalPipeline<'_> {
                 Ok(old) => self.abandon(old)?,
                 Err(_) => {}
             }
-            self.record().save(Candidate { redirects, ..blank })?;
+            self.record().save(Candidate { redirects, is_restart: spec.is_restart, ..blank })?;
         }
         self.record().publish()
     }
@@ -145,8 +146,12 @@ impl ProposalPipeline<'_> {
                 candidate: &candidate,
                 parent: &parent,
             };
-            // Under `--polish`, some of an agent's iteration is the tuner's.
-            let proposer = if spec.knobs.is_some() { &TunerProposer } else { self.proposer };
+            // Under `--polish` and `--rewrites`, an iteration mixes kinds.
+            let proposer: &dyn Proposer = match self.rewriter {
+                _ if spec.knobs.is_some() => &TunerProposer,
+                Some(rewriter) if spec.is_rewrite => rewriter,
+                _ => self.proposer,
+            };
             let draft = proposer.propose(&context).await?;
             if let Some(proposal) = draft.proposal.lines().next() {
                 let proposal = proposal.trim_start_matches(['#', ' ']).to_owned();

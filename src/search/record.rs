@@ -1,7 +1,7 @@
 //! A run's files, as the stages read and write them.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -9,12 +9,14 @@ use crate::error::{Error, Result};
 use crate::evaluate::{Evaluator, EvaluatorBuilder};
 use crate::history::History;
 use crate::model::{CostMeter, Ledger, ReplyCache, SpendingCaps};
-use crate::results::{Standings, held_out_metrics, summarise};
+use crate::results::{Standings, summarise};
 use crate::runtime::AppContext;
+use crate::store::files::Durability;
 use crate::store::{FileTree, ResultsFolder, Run, RunLock, files, looks};
 use crate::types::{
-    Candidate, CandidateId, CandidateState, Constraint, Event, IterationPlan, Manifest, Metrics,
-    Outcome, Spending, SpendingMilestone, SpendingTotals, Split, StopReason, Summary, TaskResults,
+    Candidate, CandidateId, CandidateState, Constraint, Event, HistoryAccess, IterationPlan,
+    Manifest, Metrics, Outcome, RacePlan, Spending, SpendingMilestone, SpendingTotals, Split,
+    StopReason, Summary, TaskResults,
 };
 
 /// While it holds the run's lock no other process writes a candidate, so it reads each record once.
@@ -25,6 +27,7 @@ pub struct RunRecord {
     pub meter: CostMeter,
     history: RefCell<Rc<History>>,
     validation: RefCell<BTreeMap<CandidateId, Metrics>>,
+    ratings: RefCell<BTreeMap<CandidateId, Metrics>>,
     _lock: RunLock,
 }
 
@@ -39,7 +42,8 @@ impl RunRecord {
             ..CostMeter::new(Ledger::open(&run.ledger_path(), caps)?, context)
         };
         let history = RefCell::new(Rc::new(History::load(&run)?));
-        Ok(Self { run, manifest, meter, history, validation: RefCell::default(), _lock: lock })
+        let (validation, ratings) = Default::default();
+        Ok(Self { run, manifest, meter, history, validation, ratings, _lock: lock })
     }
 
     /// An evaluator on this run's meter and cache.
@@ -77,19 +81,94 @@ impl RunRecord {
         Ok(())
     }
 
-    /// With the validation metrics of verified candidates, and nothing of the test.
+    /// With the validation metrics of verified candidates, or their ratings, and nothing of the test.
     pub fn standings(&self) -> Result<Standings<'_>> {
-        Standings::new(&self.manifest, &self.history(), |candidate, split| {
-            if split != Split::Validation || !candidate.is(Outcome::Verified) {
-                return Ok(None);
-            }
-            let (mut known, id) = (self.validation.borrow_mut(), candidate.candidate_id);
-            if !known.contains_key(&id) {
-                let complete = held_out_metrics(&self.run, &self.manifest, candidate, split)?;
-                known.extend(complete.map(|metrics| (id, metrics)));
-            }
-            Ok(known.get(&id).cloned())
+        let standings = Standings::new(&self.manifest, &self.history(), |candidate, split| {
+            // One that has a rating needs these only to show that the target is reached.
+            let is_needed = split == Split::Validation
+                && candidate.is(Outcome::Verified)
+                && (self.manifest.options.target_score.is_some()
+                    || self.stored_rating(candidate.candidate_id)?.is_none());
+            if is_needed { self.whole_validation(candidate) } else { Ok(None) }
+        })?;
+        if self.is_race() { standings.rated(|id| self.stored_rating(id)) } else { Ok(standings) }
+    }
+
+    fn whole_validation(&self, candidate: &Candidate) -> Result<Option<Metrics>> {
+        let (mut known, id) = (self.validation.borrow_mut(), candidate.candidate_id);
+        if !known.contains_key(&id) {
+            let metrics = self.results(candidate, Split::Validation)?.metrics();
+            let whole =
+                metrics.filter(|metrics| metrics.tasks == self.manifest.size(Split::Validation));
+            known.extend(whole.map(|metrics| (id, metrics)));
+        }
+        Ok(known.get(&id).cloned())
+    }
+
+    /// Those that later candidates build on, best first. The first seed stands in when there is no other.
+    pub fn parents(&self) -> Result<Vec<Candidate>> {
+        let frontier = Some(self.standings()?.frontier()).filter(|frontier| !frontier.is_empty());
+        frontier
+            .unwrap_or(vec![CandidateId::FIRST_SEED])
+            .into_iter()
+            .map(|id| self.candidate(id))
+            .collect()
+    }
+
+    pub fn leader(&self) -> Result<Candidate> {
+        Ok(self.parents()?.swap_remove(0))
+    }
+
+    /// Those that the finish should compare, the most important first.
+    pub fn contenders(&self) -> Result<Vec<Candidate>> {
+        let (standings, mut seen) = (self.standings()?, BTreeSet::new());
+        let all =
+            standings.winner().into_iter().chain(standings.baseline()).chain(standings.frontier());
+        all.filter(|&id| seen.insert(id)).map(|id| self.candidate(id)).collect()
+    }
+
+    pub fn is_race(&self) -> bool {
+        self.run.is_race()
+    }
+
+    /// Of the candidate's iteration.
+    pub fn race_plan(&self, candidate: &Candidate) -> Result<Option<RacePlan>> {
+        Ok(self.run.iteration(candidate.iteration)?.and_then(|plan| plan.race))
+    }
+
+    /// Before a run became a race, figures were of whole splits, and so on one scale as they were.
+    pub fn rating(&self, candidate: &Candidate) -> Result<Metrics> {
+        let id = candidate.candidate_id;
+        let stored = match self.stored_rating(id)? {
+            None => self.whole_validation(candidate)?,
+            stored => stored,
+        };
+        let rating = stored.or(candidate.search.clone()).or(candidate.partial.clone());
+        rating.ok_or_else(|| {
+            Error::Fault(format!("{id} has lost its figures; go on with `optimize --from`"))
         })
+    }
+
+    pub fn stored_rating(&self, id: CandidateId) -> Result<Option<Metrics>> {
+        let mut known = self.ratings.borrow_mut();
+        if !known.contains_key(&id) {
+            known.extend(self.run.rating(id)?.map(|rating| (id, rating)));
+        }
+        Ok(known.get(&id).cloned())
+    }
+
+    pub fn save_rating(&self, id: CandidateId, rating: Metrics) -> Result<()> {
+        self.run.save_rating(id, &rating)?;
+        self.ratings.borrow_mut().insert(id, rating);
+        Ok(())
+    }
+
+    /// What this candidate's proposer may be told of the hypotheses before it.
+    pub fn lessons_for(&self, candidate: &Candidate) -> String {
+        let options = &self.manifest.options;
+        let is_shown = !options.no_lessons
+            && [HistoryAccess::Full, HistoryAccess::Summary].contains(&options.history);
+        if is_shown { self.history().lessons(candidate.iteration) } else { String::new() }
     }
 
     pub fn has_reached_target(&self) -> Result<bool> {
@@ -127,7 +206,7 @@ impl RunRecord {
         mut candidate: Candidate,
         results: &TaskResults,
     ) -> Result<Candidate> {
-        match results.tasks().len() == self.manifest.size(Split::Search) {
+        match results.tasks().len() == self.manifest.size(Split::Search) || self.is_race() {
             true => candidate.search = results.metrics(),
             false => candidate.partial = results.metrics(),
         }
@@ -171,7 +250,16 @@ impl RunRecord {
 
     /// Brings the history's index up to date, before an agent reads it.
     pub fn publish(&self) -> Result<()> {
-        self.history().publish(&self.run, &self.manifest.objectives)
+        let history = self.history();
+        if !self.manifest.options.no_lessons {
+            Durability::Kill
+                .write(&self.run.history_path().join("lessons.md"), history.lessons(usize::MAX))?;
+        }
+        match self.is_race() {
+            // Search scores are then of different tasks.
+            true => history.publish(&self.run, self.parents()?.iter().collect()),
+            false => history.publish(&self.run, history.frontier(&self.manifest.objectives)),
+        }
     }
 
     pub fn finish_iteration(&self, plan: IterationPlan) -> Result<()> {

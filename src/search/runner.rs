@@ -1,6 +1,7 @@
 //! Scores a run's candidates, and keeps their results in the run.
 
 use super::record::RunRecord;
+use crate::dataset::Task;
 use crate::error::Result;
 use crate::evaluate::{EvalJob, Evaluator, TaskQuota};
 use crate::scoring::ScorerControls;
@@ -28,15 +29,53 @@ impl CandidateRunner<'_> {
         folder: &ResultsFolder,
         quota: TaskQuota<'_>,
     ) -> Result<TaskResults> {
-        let (subject, split) =
-            (candidate.candidate_id.to_string(), stage.split().unwrap_or(Split::Search));
-        let tasks = &self.evaluator.domain.tasks.shuffled(split);
+        let tasks = &self.evaluator.domain.tasks.shuffled(stage.split().unwrap_or(Split::Search));
         let is_news = folder.results()?.tasks().len() < tasks.len();
         if is_news {
-            self.record.meter.events.stage(&subject, stage);
+            self.record.meter.events.stage(candidate.candidate_id, stage);
         }
+        let results = self.run(candidate, stage, tasks, folder, quota).await?;
+        if is_news {
+            self.announce(candidate, stage, &results);
+        }
+        Ok(results)
+    }
+
+    /// On as many of these tasks as `quota` wants. It returns all the candidate's results on their split.
+    pub async fn score_on(
+        self,
+        candidate: &Candidate,
+        stage: Stage,
+        tasks: &[Task],
+        quota: TaskQuota<'_>,
+    ) -> Result<TaskResults> {
+        let folder =
+            self.record.run.results_folder(candidate, stage.split().unwrap_or(Split::Search));
+        self.run(candidate, stage, tasks, &folder, quota).await
+    }
+
+    pub fn announce(self, candidate: &Candidate, stage: Stage, results: &TaskResults) {
+        if let Some(metrics) = results.metrics() {
+            self.record.emit(Event::Evaluated {
+                subject: candidate.candidate_id.to_string(),
+                stage,
+                metrics,
+            });
+        }
+    }
+
+    async fn run(
+        self,
+        candidate: &Candidate,
+        stage: Stage,
+        tasks: &[Task],
+        folder: &ResultsFolder,
+        quota: TaskQuota<'_>,
+    ) -> Result<TaskResults> {
+        let (subject, split) =
+            (candidate.candidate_id.to_string(), stage.split().unwrap_or(Split::Search));
         let job = EvalJob {
-            subject: subject.clone(),
+            subject,
             code: &self.record.run.code(candidate)?,
             stage,
             split,
@@ -44,11 +83,7 @@ impl CandidateRunner<'_> {
             folder: folder.clone(),
             scoring: Some(self.seed_evidence(split)?),
         };
-        let results = self.evaluator.evaluate_paced(job, quota).await?;
-        if let Some(metrics) = results.metrics().filter(|_| is_news) {
-            self.record.emit(Event::Evaluated { subject, stage, metrics });
-        }
-        Ok(results)
+        self.evaluator.evaluate_paced(job, quota).await
     }
 
     /// For scoring on `split`.
@@ -58,20 +93,37 @@ impl CandidateRunner<'_> {
             history.seeds().map(|seed| self.record.results(seed, split)).collect()
         };
         let evidence = ScorerControls::from_seeds(&domain.config.evaluator, &on(Split::Search)?);
-        Ok(if domain.scorer.properties().uses_seed_answers {
-            evidence.knowing(&on(split)?)
-        } else {
-            evidence
-        })
+        if !domain.scorer.properties().uses_seed_answers {
+            return Ok(evidence);
+        }
+        let mut known = on(split)?;
+        if self.record.is_race() {
+            // The seeds have run few of the tasks, and the leader runs each before its rivals do.
+            known.push(self.record.results(&self.record.leader()?, split)?);
+        }
+        Ok(evidence.knowing(&known))
     }
 
     /// Runs again the tasks whose scores a damaged file has lost.
     pub async fn restore_scores(self) -> Result<()> {
         for candidate in self.record.history().all() {
+            // A race runs whatever it finds missing, when it needs that.
+            if self.record.stored_rating(candidate.candidate_id)?.is_some()
+                || self.record.race_plan(candidate)?.is_some()
+            {
+                continue;
+            }
             let was_validated =
                 candidate.is(Outcome::Verified) || candidate.is(Outcome::Unconfirmed);
             let stages = [
-                (Stage::Gate1, Split::Search, candidate.search.is_some()),
+                (
+                    Stage::Gate1,
+                    Split::Search,
+                    candidate
+                        .search
+                        .as_ref()
+                        .is_some_and(|it| it.tasks == self.record.manifest.size(Split::Search)),
+                ),
                 (Stage::Gate2, Split::Validation, was_validated),
             ];
             for (stage, split, _) in stages.into_iter().filter(|&(.., was_scored)| was_scored) {

@@ -11,7 +11,7 @@ use super::caveats::{self, setup_caveats};
 use super::comparable::{refuse_changes, score_hashes};
 use super::estimate;
 use super::operator::Operator;
-use super::propose::open_proposer;
+use super::propose::{RewriteProposer, open_proposer};
 use super::record::RunRecord;
 use super::seeds::fill_new_run;
 use super::stages::Search;
@@ -58,6 +58,9 @@ impl Search {
         let seeds = start.seeds.iter().map(|(_, code)| code);
         let builder = EvaluatorBuilder::open(domain, &settings, seeds, &id, context).await?;
         let [model, reviewer, adjudicator] = connect_agents(&settings.models, context).await?;
+        let rewriter = (settings.options.rewrites > 0)
+            .then(|| RewriteProposer::new(model.clone()))
+            .transpose()?;
         let proposer = open_proposer(&settings, &builder.domain, model, &id, context).await?;
         let mut manifest = manifest(id, &builder, &settings, &start);
         let about_seeds = match earlier {
@@ -97,6 +100,8 @@ impl Search {
             reviewer: metered(reviewer),
             adjudicator: metered(adjudicator),
             tries: settings.tries,
+            guessed_proposal_cost: estimate::cost_of_a_proposal(&settings.models),
+            rewriter,
             record,
             evaluator,
             briefing,

@@ -8,12 +8,14 @@ use super::gate2::Gate2;
 use super::operator::Operator;
 use super::pipeline::ProposalPipeline;
 use super::plan::IterationPlanner;
-use super::propose::Proposer;
+use super::propose::{Proposer, RewriteProposer};
+use super::race::RaceGates;
 use super::record::RunRecord;
 use super::review::Reviewer;
 use super::runner::CandidateRunner;
 use crate::evaluate::Evaluator;
 use crate::model::Model;
+use crate::types::Split;
 
 pub struct Search {
     pub(super) record: RunRecord,
@@ -21,10 +23,13 @@ pub struct Search {
     pub(super) operator: Operator,
     pub(super) briefing: AgentPrompts,
     pub(super) proposer: Box<dyn Proposer>,
+    /// For `--rewrites`.
+    pub(super) rewriter: Option<RewriteProposer>,
     pub(super) reviewer: Option<Model>,
     pub(super) adjudicator: Option<Model>,
     /// Task runs that each proposer may spend on its drafts.
     pub(super) tries: usize,
+    pub(super) guessed_proposal_cost: f64,
 }
 
 pub struct Stages<'a> {
@@ -37,13 +42,17 @@ pub struct Stages<'a> {
     pub gate1: Gate1<'a>,
     pub adjudicator: Adjudicator<'a>,
     pub gate2: Gate2<'a>,
+    pub race: RaceGates<'a>,
 }
 
 impl Search {
     pub(super) fn stages(&self) -> Stages<'_> {
         let Self { record, evaluator, operator, briefing, .. } = self;
         let (config, job) = (&evaluator.domain.config, briefing.job());
-        let (runner, budget) = (CandidateRunner { record, evaluator }, BudgetKeeper { record });
+        let (runner, budget) = (
+            CandidateRunner { record, evaluator },
+            BudgetKeeper { record, guessed_proposal_cost: self.guessed_proposal_cost },
+        );
         let gate1 = Gate1 { runner, budget, operator };
         let (model, adjudicator) = (self.reviewer.as_ref(), self.adjudicator.as_ref());
         let reviewer = model.map(|model| Reviewer {
@@ -58,12 +67,17 @@ impl Search {
             operator,
             runner,
             budget,
-            planner: IterationPlanner::new(record, budget, self.tries),
+            planner: IterationPlanner::new(
+                budget,
+                &evaluator.domain.tasks.shuffled(Split::Search),
+                self.tries,
+            ),
             pipeline: ProposalPipeline {
                 runner,
                 operator,
                 briefing,
                 proposer: &*self.proposer,
+                rewriter: self.rewriter.as_ref(),
                 reviewer,
                 gate1,
             },
@@ -75,6 +89,7 @@ impl Search {
                 job,
             },
             gate2: Gate2 { runner, budget },
+            race: RaceGates { runner, budget },
         }
     }
 }

@@ -2,18 +2,20 @@
 //!
 //! An `Estimate` is a mean with its standard error, where tasks of one *group* count as one. A *paired*
 //! difference compares two harnesses task by task. `exact` holds its interval to an exact test,
-//! `pareto` finds a frontier, and `surrogate` predicts how untried settings will score.
+//! `lead` says what more tasks are worth, `pareto` finds a frontier, and `surrogate` predicts how untried settings will score.
 
 pub mod confirm;
 mod cut;
 pub mod exact;
 pub mod interval;
 mod labels;
+mod lead;
 pub mod pareto;
 mod surrogate;
 
 pub use self::cut::{best_case, looks};
 pub use self::labels::{bootstrap, macro_f1, wilson};
+pub use self::lead::LeadBelief;
 pub use self::surrogate::SurrogateModel;
 
 /// The mean, or `None` of nothing.

@@ -15,6 +15,7 @@ mod patch;
 mod recover;
 mod results;
 mod run;
+mod sealed;
 
 pub use self::activity::ActivityLock;
 pub use self::attachments::AttachmentStore;

@@ -201,7 +201,7 @@ impl Run {
         self.save_twice(&self.manifest_path(), manifest)
     }
 
-    fn save_twice(&self, path: &Path, value: &impl Serialize) -> Result<()> {
+    pub(super) fn save_twice(&self, path: &Path, value: &impl Serialize) -> Result<()> {
         Durability::Kill.write_json(&self.backup_path(path), value)?;
         files::write_json(path, value)
     }

@@ -66,7 +66,7 @@ pub enum Outcome {
     Invalid,
     /// Refused by the reviewer or the operator.
     Blocked,
-    /// Stopped early in gate 1, as it very probably could not reach the frontier.
+    /// Stopped early in a gate, as it was unlikely to reach the frontier.
     Cut,
     /// Failed on more than half of the search tasks.
     Failed,
@@ -126,6 +126,7 @@ pub struct Candidate {
     pub reason: Option<String>,
     /// The search score.
     pub score: Option<f64>,
+    /// On all the search tasks or, in a race, on those that it has run.
     pub search: Option<Metrics>,
     /// Its figures on the search tasks that it ran before it was cut.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -133,6 +134,14 @@ pub struct Candidate {
     /// The constraints that its search figures break.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub breaks: Vec<Constraint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub versus_parent: Option<ParentComparison>,
+    /// Gate 2 found it better than every candidate before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub took_lead: bool,
+    /// It began or followed a new line, as the search was on a plateau.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_restart: bool,
     pub review: Option<Review>,
     /// The hash of `harness/`; `None` while it is with its proposer.
     pub hash: Option<String>,
@@ -156,6 +165,9 @@ impl Candidate {
             search: None,
             partial: None,
             breaks: Vec::new(),
+            versus_parent: None,
+            took_lead: false,
+            is_restart: false,
             review: None,
             hash: None,
             knobs: Vec::new(),
@@ -214,6 +226,17 @@ impl Candidate {
     pub fn folder(&self) -> String {
         format!("iteration-{}/{}", self.iteration, self.candidate_id)
     }
+}
+
+/// On the search tasks that both had run by the end of gate 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct ParentComparison {
+    pub tasks: usize,
+    pub wins: usize,
+    pub losses: usize,
+    /// Its mean less the parent's.
+    pub score: f64,
+    pub tokens: f64,
 }
 
 /// A draft that was sent back.

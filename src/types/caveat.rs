@@ -57,6 +57,9 @@ pub enum Caveat {
     SmallValidation {
         tasks: usize,
     },
+    ControlNotBeaten {
+        votes: usize,
+    },
     TunerOnly,
     OutsideProposer,
     Unreviewed,
@@ -153,6 +156,10 @@ impl fmt::Display for Caveat {
                 f,
                 "The winner is chosen on only {}, so luck has a part in it.",
                 count(tasks, "validation task")
+            ),
+            Self::ControlNotBeaten { votes } => write!(
+                f,
+                "The winner is not shown to beat the seed with {votes} votes, which needs no search."
             ),
             Self::TunerOnly => f.write_str(
                 "No agents took part: a tuner tried the seeds' settings, and wrote no new code.",

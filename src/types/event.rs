@@ -23,6 +23,8 @@ pub enum Stage {
     Propose,
     /// A proposer runs its draft.
     Try,
+    /// The same, on replies from the cache alone. It is no task run.
+    Replay,
     Check,
     Review,
     Gate1,
@@ -71,7 +73,8 @@ pub enum Event {
     },
     Iteration {
         iteration: usize,
-        of: usize,
+        /// `None` under `--iterations auto`.
+        of: Option<usize>,
     },
     Stage {
         subject: String,

@@ -30,14 +30,16 @@ mod summary;
 
 pub use self::attachment::Attachment;
 pub use self::candidate::{
-    Candidate, CandidateId, CandidateState, Outcome, ProbeCrash, ReturnedDraft, Review,
-    ReviewObjection,
+    Candidate, CandidateId, CandidateState, Outcome, ParentComparison, ProbeCrash, ReturnedDraft,
+    Review, ReviewObjection,
 };
 pub use self::caveat::{Caveat, HeldOutExposure, sentences};
 pub use self::constraint::Constraint;
 pub use self::event::{Event, LoggedEvent, SpendingMilestone, Stage};
 pub use self::grade::{Grade, Graded};
-pub use self::iteration::{Adjudication, IterationPlan, PickedBy, ProposalSpec};
+pub use self::iteration::{
+    Adjudication, Finalists, IterationPlan, PickedBy, ProposalSpec, RacePlan,
+};
 pub use self::manifest::{
     AgentModels, DomainSource, FORMAT_VERSION, Manifest, SCORING_REVISION, SPLIT_REVISION,
 };
@@ -55,5 +57,6 @@ pub use self::results::{
 pub use self::sandbox::{SandboxInfo, SandboxKind};
 pub use self::split::Split;
 pub use self::summary::{
-    Difference, Gain, SUMMARY_VERSION, Spending, SpendingTotals, Standing, StopReason, Summary,
+    ControlPlan, Difference, Gain, SUMMARY_VERSION, Spending, SpendingTotals, Standing, StopReason,
+    Summary, VotingControl,
 };

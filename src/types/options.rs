@@ -14,7 +14,8 @@ use super::proposer::ProposerKind;
 #[serde(default)]
 pub struct RunOptions {
     pub goal: Option<String>,
-    pub iterations: usize,
+    /// `None` is `auto`: as many as the caps pay for.
+    pub iterations: Option<usize>,
     pub candidates: usize,
     pub target_score: Option<f64>,
     pub budget: Budget,
@@ -33,6 +34,12 @@ pub struct RunOptions {
     pub tries: Option<usize>,
     /// Candidates that the tuner adds to each iteration.
     pub polish: usize,
+    /// Candidates that are written in one request, beside the others of each iteration.
+    pub rewrites: usize,
+    /// Test the seed with majority voting too.
+    pub control: bool,
+    pub no_restarts: bool,
+    pub no_lessons: bool,
     pub patience: Option<NonZeroUsize>,
     pub no_cuts: bool,
     pub no_review: bool,
@@ -40,11 +47,19 @@ pub struct RunOptions {
     pub history: HistoryAccess,
 }
 
+impl RunOptions {
+    pub const DEFAULT_ITERATIONS: usize = 5;
+
+    pub fn proposals_each_iteration(&self) -> usize {
+        self.candidates + self.rewrites + self.polish
+    }
+}
+
 impl Default for RunOptions {
     fn default() -> Self {
         Self {
             goal: None,
-            iterations: 5,
+            iterations: Some(Self::DEFAULT_ITERATIONS),
             candidates: 2,
             target_score: None,
             budget: Budget::Default,
@@ -60,6 +75,10 @@ impl Default for RunOptions {
             proposer: None,
             tries: None,
             polish: 0,
+            rewrites: 0,
+            control: false,
+            no_restarts: false,
+            no_lessons: false,
             patience: None,
             no_cuts: false,
             no_review: false,

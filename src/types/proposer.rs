@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 pub enum ProposerKind {
     Agent,
+    Rewrite,
     Tuner,
     Command,
     Claude,
@@ -25,7 +26,7 @@ pub enum ProposerKind {
 pub struct ProposerProperties {
     /// For messages.
     pub description: &'static str,
-    /// It is our own agent, and so needs a model and has our tools.
+    /// It is a model that we call ourselves.
     pub is_our_agent: bool,
     /// It reads instructions and writes code. One that does not cannot be steered, or mend a draft.
     pub writes_code: bool,
@@ -61,6 +62,11 @@ impl ProposerKind {
                 is_outside: false,
                 has_web_switch: true,
                 ..outside("an agent")
+            },
+            Self::Rewrite => ProposerProperties {
+                is_our_agent: true,
+                is_outside: false,
+                ..outside("one request")
             },
             Self::Tuner => ProposerProperties {
                 tunes_knobs: true,

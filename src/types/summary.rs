@@ -31,6 +31,8 @@ pub struct Summary {
     pub frontier: Vec<CandidateId>,
     pub candidates: Vec<Standing>,
     pub gain: Option<Gain>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control: Option<VotingControl>,
     /// The winner's own score and metrics on the test tasks.
     #[serde(default)]
     pub measures: BTreeMap<String, Measurement>,
@@ -57,6 +59,7 @@ impl Summary {
             frontier: Vec::new(),
             candidates: Vec::new(),
             gain: None,
+            control: None,
             measures: BTreeMap::new(),
             test_tasks: 0,
             test_looks: 0,
@@ -77,7 +80,7 @@ pub enum StopReason {
     Fault,
 }
 
-/// One candidate. A split's figures are null until all of its tasks have run.
+/// One candidate. Unless it is `raced`, a split's figures are null until all of its tasks have run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Standing {
     pub candidate_id: CandidateId,
@@ -87,6 +90,29 @@ pub struct Standing {
     pub search: Option<Metrics>,
     pub validation: Option<Metrics>,
     pub test: Option<Metrics>,
+    /// Its search and validation figures rest on the `tasks` that it has run. Only the finalists'
+    /// validation figures are of the same tasks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub raced: bool,
+}
+
+/// The baseline with majority voting, at the winner's cost or more, on the test tasks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VotingControl {
+    pub votes: usize,
+    pub test: Metrics,
+    /// The winner's score less the control's.
+    pub lead: Difference,
+    /// The interval is above zero.
+    pub beaten: bool,
+}
+
+/// Which control goes with which winner.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ControlPlan {
+    pub seed: CandidateId,
+    pub winner: CandidateId,
+    pub votes: usize,
 }
 
 /// The winner against the baseline, on the test tasks.

@@ -51,7 +51,7 @@ fn a_budget_stop_uses_most_of_the_money_and_ends_in_a_tested_winner() {
     assert_eq!(summary["stopped"], "budget");
     assert!(summary["winner"] != "candidate-0" && summary["gain"].is_object(), "{summary:#}");
     assert!((0.35..=0.5).contains(&mock.bill()), "{}", mock.bill());
-    assert_eq!(project.optimize("--resume --budget 5")["stopped"], "iterations");
+    assert_eq!(project.optimize("--resume --budget 5 --iterations 5")["stopped"], "iterations");
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn tasks_finished_before_a_cap_are_kept_unranked_and_resume_runs_the_rest() {
 #[test]
 fn a_cap_on_task_runs_leaves_room_for_gate_2() {
     let mock = Script::default().serve();
-    let summary = toy(&mock).optimize("--model openai:agent --max-task-runs 90");
+    let summary = toy(&mock).optimize("--model openai:agent --max-task-runs 90 --no-cuts");
     assert_eq!(
         (&summary["stopped"], &summary["winner"]),
         (&json!("budget"), &json!("candidate-1"))

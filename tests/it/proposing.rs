@@ -69,7 +69,8 @@ fn a_train_example_that_is_tried_is_kept_from_learn() {
 #[test]
 fn tries_leave_room_for_both_gates() {
     let mock = Script::default().serve();
-    let summary = toy(&mock).optimize("--model openai:agent --max-task-runs 90 --no-test");
+    let summary =
+        toy(&mock).optimize("--model openai:agent --max-task-runs 90 --no-cuts --no-test");
     let tasks = tasks_of_proposers(&mock);
     assert_eq!((tasks.len(), &summary["winner"]), (1, &json!("candidate-1")));
     assert_has(&tasks[0], "you may spend 4 task runs");
@@ -82,23 +83,19 @@ fn proposers_get_different_aims_and_know_each_other_s() {
     let project = toy(&mock);
     project.write("other/harness.py", other_half + "# a seed");
     project.configure("[\"seed\"]", "['seed', 'other']");
-    project.optimize("--model openai:agent --iterations 1 --candidates 5 --no-test");
+    project.optimize("--model openai:agent --iterations 1 --candidates 4 --no-test");
     let tasks = tasks_of_proposers(&mock);
     let aims = [
-        "Raise the best",
-        "Make a fresh",
+        "Raise the best score, by removing",
+        "Raise the best score, by a mechanism",
         "Get the best",
         "Merge your parent with candidate-0, which wins 4",
-        "Your parent wins 4",
     ];
     for (task, aim) in tasks.iter().zip(aims) {
         assert_has(task, &format!("Your aim: {aim}"));
         assert!(aims.iter().all(|other| task.contains(other)));
     }
-    assert_eq!(
-        [2, 6].map(|it| project.candidate(it)["parent"].take()),
-        ["candidate-1", "candidate-0"]
-    );
+    assert_eq!(project.candidate(2)["parent"], "candidate-1");
 }
 
 #[test]

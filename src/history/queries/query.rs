@@ -105,7 +105,7 @@ impl HistoryQuery {
         let listed = |all: Vec<&Candidate>| all.into_iter().map(candidate_row).collect();
         let (title, rows) = match (self.query, self.a, self.b) {
             (QueryKind::Frontier, None, None) => {
-                ("The frontier on the search tasks".to_owned(), listed(archive.frontier()?))
+                ("The frontier".to_owned(), listed(archive.frontier()?))
             }
             (QueryKind::Top, None, None) => ("By search score".to_owned(), listed(archive.top())),
             (QueryKind::Unsolved, None, None) => unsolved(&archive)?,
@@ -261,7 +261,10 @@ fn candidate_row(candidate: &Candidate) -> QueryRow {
     let outcome = candidate.outcome().map_or("at work".to_owned(), |outcome| outcome.to_string());
     let origin = candidate.parent.map_or("seed".to_owned(), |parent| format!("from {parent}"));
     let metrics = candidate.search.as_ref().map_or(String::new(), |metrics| {
-        format!("score {:.3}, {:.0} tokens, ", metrics.score, metrics.tokens)
+        format!(
+            "score {:.3} on {} tasks, {:.0} tokens, ",
+            metrics.score, metrics.tasks, metrics.tokens
+        )
     });
     let (id, path, proposal) = (
         candidate.candidate_id,

@@ -19,6 +19,8 @@ function drawFrontier() {
       "Candidates are built on the search tasks, validation chooses the winner, and the test measures it. ",
       "A lead over the seed that shrinks from one to the next is overfitting, or luck. ",
       "Bars are one standard error.",
+      isRace &&
+        " This search was a race: each candidate ran only some search and validation tasks, and only the finalists' validation tasks are the same.",
     ),
     html(
       "div.card",
@@ -59,9 +61,10 @@ function frontierPanels(scored, { across, up, isLog }) {
   return splits.map((split) => {
     const points = pointsOn(split);
     const size = points.length && Math.max(...points.map(({ it }) => it[split].tasks));
+    const most = points.some(({ it }) => it[split].tasks < size) ? "up to " : "";
     return html(
       `figure.${split}`,
-      html("figcaption", capital(split), " ", html("small", size > 0 && count(size, "task"))),
+      html("figcaption", capital(split), " ", html("small", size > 0 && most + count(size, "task"))),
       responsive((width) => frontierPanel(width, split, points, axes)),
     );
   });

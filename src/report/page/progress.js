@@ -51,8 +51,9 @@ function records(moments, split) {
   for (const moment of moments.filter((it) => chosen.get(it.candidate) === it)) {
     const it = candidateOf.get(moment.candidate);
     const score = ["scored", "verified"].includes(it?.outcome) ? it[split]?.score : null;
-    if (score != null && (!found.length || score > found.at(-1).score))
-      found.push({ it, moment, score });
+    // In a race, scores are of different tasks, so the line follows whoever took the lead.
+    const isRecord = isRace ? it?.isSeed || it?.detail.took_lead : score > found.at(-1)?.score;
+    if (score != null && (!found.length || isRecord)) found.push({ it, moment, score });
   }
   return found;
 }

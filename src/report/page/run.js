@@ -20,6 +20,7 @@ const candidates = summary.candidates.map((standing) => ({
 const candidateOf = new Map(candidates.map((it) => [it.id, it]));
 const [winner, baseline] = [summary.winner, summary.baseline].map((id) => candidateOf.get(id));
 
+const isRace = candidates.some((it) => it.raced);
 const isNotable = (it) => it.isWinner || it.isSeed || it.isOnFrontier;
 const rank = (it) => 4 * it.isWinner + 2 * (it === baseline) + isNotable(it);
 const searchScore = (it) => it.search?.score ?? -Number.MAX_VALUE;
@@ -63,6 +64,7 @@ function scoreWithError(figures) {
   return [
     written("score", figures?.score),
     error != null && html("small", ` ±${error.toFixed(3)}`),
+    isRace && figures && html("small", ` on ${figures.tasks}`),
   ];
 }
 

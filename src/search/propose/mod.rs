@@ -2,15 +2,17 @@
 //!
 //! A [`Proposer`] is given a parent and an aim, and leaves a [`Draft`]. Each kind has a file, and
 //! [`open_proposer`] picks one. Those that work in a folder may spend *tries*: runs of their draft on
-//! a few tasks, before they hand it in.
+//! a few tasks, before they hand it in. Their `experiments` take no task runs.
 
 mod agent;
 mod coding_cli;
 mod command;
+mod experiments;
 mod file_rpc;
 mod known_changes;
 mod manual;
 mod proposer;
+mod rewrite;
 mod tries;
 mod tuner;
 mod view;
@@ -25,6 +27,7 @@ use self::known_changes::KnownChanges;
 pub use self::known_changes::{KnownChange, known_changes};
 use self::manual::ManualProposer;
 pub use self::proposer::{ProposalContext, Proposer};
+pub use self::rewrite::RewriteProposer;
 pub use self::tries::TryRequest;
 pub use self::tuner::TunerProposer;
 use crate::config::Settings;
@@ -49,6 +52,7 @@ pub async fn open_proposer(
         ProposerKind::Agent => {
             Box::new(AgentProposer::new(model, jail().await, settings, &context.env)?)
         }
+        ProposerKind::Rewrite => Box::new(RewriteProposer::new(model)?),
         ProposerKind::Tuner => Box::new(TunerProposer),
         ProposerKind::Command => Box::new(command(None).await?),
         ProposerKind::Claude => Box::new(command(Some(CodingCli::Claude)).await?),

@@ -55,9 +55,24 @@ impl ProposalContext<'_> {
         let proposal = read_proposal(workspace).or(said.clone().ok()).unwrap_or_default();
         Draft {
             code: self.read_code(workspace),
-            proposal: text::shorten(&redact::all(proposal.trim()), MAX_PROPOSAL_LEN).into_owned(),
+            proposal: stored_form(&proposal),
             failure: said.err(),
         }
+    }
+
+    /// The same, for a proposer that has no folder.
+    pub(super) fn draft_of(
+        &self,
+        code: FileTree,
+        proposal: &str,
+        failure: Option<String>,
+    ) -> Draft {
+        let limit = self.runner.evaluator.domain.config.limits.harness_size;
+        let code = match code.size() <= limit {
+            true => Ok(code.without_secrets()),
+            false => Err(format!("it is larger than the limit of {limit}")),
+        };
+        Draft { code, proposal: stored_form(proposal), failure }
     }
 
     pub(super) fn read_code(&self, workspace: &Workspace) -> Result<FileTree, String> {
@@ -84,6 +99,10 @@ impl ProposalContext<'_> {
         task.extend(self.describe_return()?.map(|returned| format!("\n\n{returned}")));
         files::write(&workspace.folder().join("TASK.md"), &task).map(|()| task)
     }
+}
+
+fn stored_form(proposal: &str) -> String {
+    text::shorten(&redact::all(proposal.trim()), MAX_PROPOSAL_LEN).into_owned()
 }
 
 /// Only a regular file: a link could point at the answers.

@@ -4,6 +4,7 @@
 //! proposer pays for no try twice, and gate 1 takes over those of the last draft.
 
 use std::convert::Infallible;
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,13 +38,28 @@ pub struct TryRequest {
     #[arg(long)]
     #[serde(default)]
     train: bool,
+    /// Free: take the model's replies from those on record. By default, on all that the parent has run
+    #[arg(long)]
+    #[serde(default)]
+    replay: bool,
+    /// In place of running the draft: put this one prompt to the fixed model. It uses no try
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// With `prompt`: the longest reply
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u32>,
 }
 
 impl TryRequest {
     pub const ABOUT: &str = "Run candidate/ as it is now on some tasks, with the real model. It gives each \
-        one's score and answer, and where its trace is. Each new task run uses up one of your tries.";
+        one's score and answer, and where its trace is. Each new task run uses up one of your tries. \
+        `replay` and `prompt` use none: use them to test code that leaves the prompts alone, or one wording.";
 
-    fn split(&self) -> Split {
+    pub(super) fn names_tasks(&self) -> bool {
+        !self.tasks.is_empty() || self.count.is_some()
+    }
+
+    pub(super) fn split(&self) -> Split {
         if self.train { Split::Train } else { Split::Search }
     }
 }
@@ -57,8 +73,16 @@ pub struct DraftTrials<'a> {
 impl DraftTrials<'_> {
     /// An [`Error::Input`] is the proposer's to mend.
     pub async fn run(self, asked: TryRequest) -> Result<String> {
+        match &asked.prompt {
+            Some(prompt) => self.ask(prompt, asked.max_tokens).await,
+            None if asked.replay => self.replay(&asked).await,
+            None => self.spend(&asked).await,
+        }
+    }
+
+    async fn spend(self, asked: &TryRequest) -> Result<String> {
         let (runner, split) = (self.context.runner, asked.split());
-        let (code, tasks) = (self.draft_code()?, self.tasks_for(&asked)?);
+        let (code, tasks) = (self.draft_code()?, self.tasks_for(asked)?);
         let folder = runner.record.try_folder(self.context.candidate, &code, split);
         let (done, left) = (folder.results()?, self.tries_left()?);
         if tasks.iter().filter(|task| !done.has(&task.id)).count() > left {
@@ -91,7 +115,7 @@ impl DraftTrials<'_> {
         self.describe(&results.on(tasks.iter().map(|task| task.id.as_str())), &folder, split)
     }
 
-    fn draft_code(self) -> Result<FileTree> {
+    pub(super) fn draft_code(self) -> Result<FileTree> {
         let CandidateRunner { record, evaluator } = self.context.runner;
         let code = self.context.read_code(self.workspace).map_err(Error::Input)?;
         let breach = frozen::breach(
@@ -105,7 +129,7 @@ impl DraftTrials<'_> {
         problem.map_or(Ok(code), |problem| Err(Error::Input(problem)))
     }
 
-    fn tasks_for(self, asked: &TryRequest) -> Result<Vec<Task>> {
+    pub(super) fn tasks_for(self, asked: &TryRequest) -> Result<Vec<Task>> {
         let (all, split) = (&self.context.runner.evaluator.domain.tasks, asked.split());
         let find = |name: &String| {
             let found = match asked.train {
@@ -141,7 +165,7 @@ impl DraftTrials<'_> {
         Ok(self.context.spec.tries.saturating_sub(used.sum::<Result<usize>>()?))
     }
 
-    fn describe(
+    pub(super) fn describe(
         self,
         results: &TaskResults,
         folder: &ResultsFolder,
@@ -157,15 +181,20 @@ impl DraftTrials<'_> {
             })
         };
         let mut said = format!("Mean score {}", mean(results).unwrap_or_default());
-        said.extend(mean(&parent).map(|theirs| format!("; your parent has {theirs} on these")));
+        let shared = match parent.tasks().len() {
+            count if count < results.tasks().len() => {
+                format!("the {count} of these that it has run")
+            }
+            _ => "these".to_owned(),
+        };
+        said.extend(mean(&parent).map(|theirs| format!("; your parent has {theirs} on {shared}")));
         said += &format!(". You have {} left.", text::count(self.tries_left()?, "task run"));
         let line = |task: &TaskResult| {
             let shown = |value| text::headline(&text::of_value(value), 160);
             let outcome = task.failure.as_ref().map_or(shown(&task.answer), |failure| {
                 format!("FAILED {}", text::gist(&failure.message, 300))
             });
-            let trace = folder.trace_path(&task.id);
-            let trace = trace.strip_prefix(record.run.path()).unwrap_or(&trace).display();
+            let trace = self.shown_path(&folder.trace_path(&task.id));
             format!(
                 "\n\n{:.2} {}\n  answer: {outcome}\n  expected: {}\n  {trace}",
                 task.score,
@@ -177,6 +206,14 @@ impl DraftTrials<'_> {
         let in_full = record.manifest.options.history == HistoryAccess::Full;
         said.extend(results.tasks().iter().filter(|_| in_full).map(line));
         Ok(said)
+    }
+
+    /// As the proposer reaches it.
+    pub(super) fn shown_path(self, path: &Path) -> String {
+        path.strip_prefix(self.context.runner.record.run.path())
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     /// Answers `metaharness try` for as long as an outside proposer works.
@@ -196,7 +233,7 @@ impl DraftTrials<'_> {
 }
 
 /// The end of the budget ends the tries, not the proposal that has been paid for.
-fn as_refusal(error: Error) -> Error {
+pub(super) fn as_refusal(error: Error) -> Error {
     match error {
         Error::Spent(cap) => Error::Input(format!("the {cap} allows no more tries; hand in")),
         other => other,

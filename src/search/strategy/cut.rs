@@ -9,7 +9,7 @@ use crate::types::{
 };
 
 /// A saving under this share of the rival's cost earns no place on the frontier.
-const MIN_SAVING: f64 = 0.05;
+pub(super) const MIN_SAVING: f64 = 0.05;
 
 pub struct EarlyStop<'a> {
     /// The ids of the search tasks, in the order that they run.

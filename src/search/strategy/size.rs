@@ -25,15 +25,17 @@ pub struct IterationSize {
 }
 
 impl BudgetRoom {
-    /// `dollars` and `task_runs` are what is free of each cap. One task costs `task_cost` dollars.
+    /// `dollars` and `task_runs` are what is free of each cap. One task costs `task_cost` dollars, and the
+    /// agents `proposal_cost` for each candidate.
     pub fn new(
         dollars: Option<f64>,
         task_runs: Option<u64>,
         search_tasks: usize,
         task_cost: f64,
+        proposal_cost: f64,
     ) -> Self {
         let (cost, task_runs_each) =
-            (task_cost * search_tasks as f64, search_tasks as f64 + CHECKS);
+            (proposal_cost + task_cost * search_tasks as f64, search_tasks as f64 + CHECKS);
         Self {
             by_dollars: dollars.filter(|_| cost > 0.0).map_or(f64::INFINITY, |free| free / cost),
             by_task_runs: task_runs.map_or(f64::INFINITY, |runs| runs as f64 / task_runs_each),
@@ -72,7 +74,7 @@ mod tests {
     #[test]
     fn proposals_come_first_and_tries_get_what_is_left() {
         let fit = |task_runs| {
-            BudgetRoom::new(None, Some(task_runs), 14, 0.0).fit(IterationSize {
+            BudgetRoom::new(None, Some(task_runs), 14, 0.0, 0.0).fit(IterationSize {
                 proposals: 2,
                 polish: 1,
                 tries: 20,

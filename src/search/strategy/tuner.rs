@@ -43,22 +43,25 @@ pub struct TunableCode {
     pub family: String,
     /// Its `knobs.json`.
     pub values: Map<String, Value>,
+    /// Its search figures or, in a race, its rating.
+    pub figures: Option<Metrics>,
 }
 
 /// A proposal for each id while untried settings last, or why there are none.
 pub fn choose_settings(
     history: &History,
+    parents: &[Candidate],
     tunables: &BTreeMap<CandidateId, TunableCode>,
     objectives: &Objectives,
     ids: impl Iterator<Item = CandidateId>,
 ) -> Result<Vec<ProposalSpec>, String> {
     let members = history.all().iter().filter_map(|candidate| {
-        let TunableCode { family, values } = tunables.get(&candidate.candidate_id)?;
-        Some((family, candidate, values))
+        let code = tunables.get(&candidate.candidate_id)?;
+        Some((&code.family, candidate, code))
     });
     let members: Vec<_> = members.collect();
     let (mut families, mut seen) = (Vec::new(), Vec::new());
-    for parent in history.parents(objectives).into_iter().chain(history.seeds()) {
+    for parent in parents.iter().chain(history.seeds()) {
         let own =
             members.iter().find(|(_, candidate, _)| candidate.candidate_id == parent.candidate_id);
         if let Some((hash, ..)) = own.filter(|(hash, ..)| !seen.contains(&hash)) {
@@ -66,7 +69,7 @@ pub fn choose_settings(
             let kin = members.iter().filter(|(other, ..)| other == hash);
             families.extend(KnobFamily::new(
                 parent,
-                &kin.map(|(_, candidate, values)| (*candidate, *values)).collect::<Vec<_>>(),
+                &kin.map(|(_, candidate, code)| (*candidate, *code)).collect::<Vec<_>>(),
             ));
         }
     }
@@ -92,24 +95,22 @@ pub fn choose_settings(
 }
 
 impl<'a> KnobFamily<'a> {
-    /// Each member comes with its `knobs.json`. `None` if there are no knobs.
-    fn new(parent: &'a Candidate, members: &[(&Candidate, &Map<String, Value>)]) -> Option<Self> {
+    /// `None` if there are no knobs.
+    fn new(parent: &'a Candidate, members: &[(&Candidate, &TunableCode)]) -> Option<Self> {
         let knobs = declared(parent, members);
         if knobs.is_empty() {
             return None;
         }
         let tried: Vec<_> = members
             .iter()
-            .map(|(candidate, values)| setting_of(&knobs, candidate, values))
+            .map(|(candidate, code)| setting_of(&knobs, candidate, &code.values))
             .collect();
         let pool = pool(&knobs, &tried);
         let place = |setting: &Setting| pool.iter().position(|other| other == setting);
         // An unconfirmed score is not to be believed.
         let measured: Vec<(usize, &Metrics)> = (tried.iter().zip(members))
             .filter(|(_, (candidate, _))| !candidate.is(Outcome::Unconfirmed))
-            .filter_map(|(setting, (candidate, _))| {
-                Some((place(setting)?, candidate.search.as_ref().or(candidate.partial.as_ref())?))
-            })
+            .filter_map(|(setting, (_, code))| Some((place(setting)?, code.figures.as_ref()?)))
             .collect();
         let log_tokens = |metrics: &Metrics| metrics.tokens.ln_1p();
         let centre = mean(measured.iter().map(|(_, metrics)| metrics.score)).unwrap_or(0.0);
@@ -120,7 +121,7 @@ impl<'a> KnobFamily<'a> {
         let usual = mean(measured.iter().map(|(_, metrics)| log_tokens(metrics))).unwrap_or(0.0);
         let mut tokens = SurrogateModel::new(&pool, usual, 1.0);
         for &(setting, metrics) in &measured {
-            // All were scored on the same tasks, so much of their error is shared.
+            // They were compared on the same tasks, so much of their error is shared.
             score.observe(setting, metrics.score, metrics.score_error.unwrap_or(0.0) / 2.0);
             tokens.observe(setting, log_tokens(metrics), 0.05);
         }
@@ -147,19 +148,17 @@ impl<'a> KnobFamily<'a> {
         let changed = chosen.clone().filter(|(knob, value)| knob.value != **value);
         let changes: Vec<_> =
             changed.map(|(knob, value)| format!("{} = {value}", knob.name)).collect();
+        let aim = format!("Set {}.", changes.join(", "));
         ProposalSpec {
-            candidate_id,
-            parent: self.parent.candidate_id,
-            tries: 0,
-            aim: format!("Set {}.", changes.join(", ")),
             knobs: Some(chosen.map(|(knob, value)| (knob.name.clone(), value.clone())).collect()),
+            ..ProposalSpec::new(candidate_id, self.parent.candidate_id, aim)
         }
     }
 }
 
 /// The family's knobs, with the parent's values. A harness may declare one only
 /// under some settings of the others, and may leave its default out of the choices.
-fn declared(parent: &Candidate, members: &[(&Candidate, &Map<String, Value>)]) -> Vec<Knob> {
+fn declared(parent: &Candidate, members: &[(&Candidate, &TunableCode)]) -> Vec<Knob> {
     let mut knobs: Vec<Knob> = Vec::new();
     for knob in
         parent.knobs.iter().chain(members.iter().flat_map(|(candidate, _)| &candidate.knobs))

@@ -23,14 +23,16 @@ pub fn next_to_verify(
 /// Why a candidate's search result is not to be believed, if it is not.
 pub fn doubt(ours: &GateResults, first_seed: &GateResults) -> Option<&'static str> {
     let score = |task: &TaskResult| Some(task.score);
-    let failed = |task: &TaskResult| Some(f64::from(task.failure.is_some()));
     let before = ours.search.paired_diff(&first_seed.search, score);
     let after = ours.validation.paired_diff(&first_seed.validation, score);
     if before.zip(after).is_some_and(|(before, after)| confirm::lead_fell(before, after)) {
         return Some("its lead over the first seed fell on validation by more than noise explains");
     }
-    let more_failures = ours.validation.paired_diff(&first_seed.validation, failed);
-    more_failures
-        .is_some_and(confirm::clearly_more)
+    fails_more(&ours.validation, &first_seed.validation)
         .then_some("it failed on clearly more validation tasks than the first seed")
+}
+
+pub fn fails_more(ours: &TaskResults, theirs: &TaskResults) -> bool {
+    let failed = |task: &TaskResult| Some(f64::from(task.failure.is_some()));
+    ours.paired_diff(theirs, failed).is_some_and(confirm::clearly_more)
 }
