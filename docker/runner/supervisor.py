@@ -9,7 +9,6 @@ import os
 import random
 import select
 import signal
-import sys
 from pathlib import Path
 from typing import Any
 
