@@ -83,15 +83,16 @@ impl RunRecord {
 
     /// With the validation metrics of verified candidates, or their ratings, and nothing of the test.
     pub fn standings(&self) -> Result<Standings<'_>> {
+        let (is_race, has_target) = (self.is_race(), self.manifest.options.target_score.is_some());
         let standings = Standings::new(&self.manifest, &self.history(), |candidate, split| {
+            if split != Split::Validation || !candidate.is(Outcome::Verified) {
+                return Ok(None);
+            }
             // One that has a rating needs these only to show that the target is reached.
-            let is_needed = split == Split::Validation
-                && candidate.is(Outcome::Verified)
-                && (self.manifest.options.target_score.is_some()
-                    || self.stored_rating(candidate.candidate_id)?.is_none());
-            if is_needed { self.whole_validation(candidate) } else { Ok(None) }
+            let is_rated = is_race && self.stored_rating(candidate.candidate_id)?.is_some();
+            if is_rated && !has_target { Ok(None) } else { self.whole_validation(candidate) }
         })?;
-        if self.is_race() { standings.rated(|id| self.stored_rating(id)) } else { Ok(standings) }
+        if is_race { standings.rated(|id| self.stored_rating(id)) } else { Ok(standings) }
     }
 
     fn whole_validation(&self, candidate: &Candidate) -> Result<Option<Metrics>> {

@@ -77,7 +77,7 @@ pub async fn score_seeds(
     let folder = |seed| record.run.results_folder(seed, Split::Search);
     for seed in &unscored {
         runner.score_some(seed, Stage::Gate1, &folder(seed), &quota).await?;
-        if let Some(failure) = record.run.results_folder(seed, Split::Search).setup()?.failure {
+        if let Some(failure) = folder(seed).setup()?.failure {
             let origin = seed.seed_origin();
             return discard_run(
                 record,
