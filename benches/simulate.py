@@ -64,10 +64,50 @@ def search(binary: Path, name: str, leads: list[float], sizes: list[int], flags:
         return [json.loads(printed), *records]
 
 
-def gain_of(binary: Path, name: str, leads: list[float]) -> Json:
-    summary, *records = search(binary, name, leads, [30, 30, 100], "--iterations 2 --candidates 2")
+def gain_of(binary: Path, name: str, leads: list[float], cap: str) -> Json:
+    flags = f"--iterations 2 --candidates 2 {cap}"
+    summary, *records = search(binary, name, leads, [30, 30, 100], flags)
     [winner] = [record for record in records if record["candidate_id"] == summary["winner"]]
     return {**summary["gain"], "truth": winner["lead"], "is_seed": winner["parent"] is None}
+
+
+def is_lost(binary: Path, name: str, cap: str) -> bool:
+    """Whether the one candidate that is 10 points better than the seed fails to win."""
+    flags = f"--iterations 2 --candidates 2 --no-test {cap}"
+    summary, *records = search(binary, name, [-0.3, -0.2, -0.1, 0.1], [100, 100, 1], flags)
+    [winner] = [record for record in records if record["candidate_id"] == summary["winner"]]
+    return bool(winner["lead"] < 0.1)
+
+
+def claims(binary: Path, runs: range, cap: str, pool: ThreadPoolExecutor) -> None:
+    gains = list(pool.map(lambda n: gain_of(binary, f"luck {n}", [0.0] * 4, cap), runs))
+    moved = sum(not gain["is_seed"] for gain in gains)
+    shown = sum(gain["shown"] for gain in gains)
+    print(f"  luck alone: {shown} of {len(gains)} runs claim a gain; in {moved} a candidate won")
+
+    leads = [-0.1, 0.05, 0.1, 0.2]
+    gains = list(pool.map(lambda n: gain_of(binary, f"real {n}", leads, cap), runs))
+    # Where the seed wins, the gain is zero by definition, and is not counted as a success.
+    gains = [gain for gain in gains if not gain["is_seed"]]
+    covered = sum(gain["low"] <= gain["truth"] <= gain["high"] for gain in gains)
+    print(f"  coverage: {covered} of {len(gains)} intervals hold the true gain")
+
+
+def losses(binary: Path, runs: range, cap: str, pool: ThreadPoolExecutor) -> None:
+    lost = list(pool.map(lambda n: is_lost(binary, f"lost {n}", cap), runs))
+    print(f"  10 points better: lost in {sum(lost)} of {len(lost)} runs")
+
+
+def cuts(binary: Path, runs: range, pool: ThreadPoolExecutor) -> None:
+    mix = [-0.4, -0.3, -0.2, -0.1, 0.0, 0.1]
+    flags = f"--iterations 1 --candidates {2 * len(mix)} --no-test --no-adjudicator"
+    searches = pool.map(lambda n: search(binary, f"cuts {n}", 2 * mix, [100, 1, 1], flags), runs)
+    records = [record for _, *all in searches for record in all if record["parent"]]
+    ran = sum((record["search"] or record["partial"])["tasks"] for record in records)
+    print(f"  early cuts: {1 - ran / (100 * len(records)):.1%} of gate 1's task runs saved")
+    for lead in mix:
+        outcomes = [record["outcome"] for record in records if record["lead"] == lead]
+        print(f"    true lead {lead:+.1f}: {outcomes.count('cut')} of {len(outcomes)} cut")
 
 
 def main() -> None:
@@ -77,31 +117,14 @@ def main() -> None:
     args = parser.parse_args()
     binary, runs = args.binary.resolve(), range(args.runs)
     with ThreadPoolExecutor(2) as pool:
-        gains = list(pool.map(lambda n: gain_of(binary, f"luck {n}", [0.0] * 4), runs))
-        moved = sum(not gain["is_seed"] for gain in gains)
-        claims = sum(gain["shown"] for gain in gains)
-        print(
-            f"luck alone: {claims} of {len(gains)} runs claim a gain; in {moved} a candidate won",
-            flush=True,
-        )
-
-        gains = list(pool.map(lambda n: gain_of(binary, f"real {n}", [-0.1, 0.05, 0.1, 0.2]), runs))
-        # Where the seed wins, the gain is zero by definition, and is not counted as a success.
-        gains = [gain for gain in gains if not gain["is_seed"]]
-        covered = sum(gain["low"] <= gain["truth"] <= gain["high"] for gain in gains)
-        print(f"coverage: {covered} of {len(gains)} intervals hold the true gain", flush=True)
-
-        mix = [-0.4, -0.3, -0.2, -0.1, 0.0, 0.1]
-        flags = f"--iterations 1 --candidates {2 * len(mix)} --no-test --no-adjudicator"
-        searches = pool.map(
-            lambda n: search(binary, f"cuts {n}", 2 * mix, [100, 1, 1], flags), runs[::2]
-        )
-        records = [record for _, *all in searches for record in all if record["parent"]]
-        ran = sum((record["search"] or record["partial"])["tasks"] for record in records)
-        print(f"early cuts: {1 - ran / (100 * len(records)):.1%} of gate 1's task runs saved")
-        for lead in mix:
-            outcomes = [record["outcome"] for record in records if record["lead"] == lead]
-            print(f"  true lead {lead:+.1f}: {outcomes.count('cut')} of {len(outcomes)} cut")
+        # Each cap is about half of what scoring in full would take.
+        print("in a race")
+        losses(binary, runs[::2], "--max-task-runs 500", pool)
+        claims(binary, runs, "--max-task-runs 150", pool)
+        print("with no cap")
+        losses(binary, runs[::2], "", pool)
+        claims(binary, runs, "", pool)
+        cuts(binary, runs[::2], pool)
 
 
 if __name__ == "__main__":

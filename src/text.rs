@@ -187,6 +187,16 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "a, b and 40 other files".
+pub fn name_some(names: &[impl ToString], noun: &str) -> String {
+    const MAX_NAMED: usize = 8;
+    let named: Vec<_> = names.iter().take(MAX_NAMED).map(ToString::to_string).collect();
+    match names.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {}", named.join(", "), count(more, &format!("other {noun}"))),
+    }
+}
+
 /// "2 of 5", or "2" where the total is not known.
 pub fn place_among(place: usize, total: Option<usize>) -> String {
     total.map_or(place.to_string(), |total| format!("{place} of {total}"))

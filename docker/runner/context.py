@@ -45,6 +45,9 @@ class Context(ModelCalls):
     def act(self, action: str, **fields: Any) -> dict[str, Any]:
         return unless_refused(self._ask("act", request={"action": action, **fields}), OSError)
 
+    def service(self, action: str, **fields: Any) -> dict[str, Any]:
+        return unless_refused(self._ask("service", request={"action": action, **fields}), OSError)
+
     def log(self, value: Any) -> None:
         """Add `value` to this task's trace."""
         try:

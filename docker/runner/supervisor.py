@@ -46,6 +46,7 @@ class Supervisor:
         self.code = root / "harness"
         self.tasks: dict[int, Task] = {}
         self.harness: Any = None
+        self.services: Any = None
 
     def set_up(self) -> bool:
         (self.root / "resources").mkdir()
@@ -64,21 +65,33 @@ class Supervisor:
 
     def load(self, order: Message) -> None:
         file = self.code / "knobs.json"
-        knobs = json.loads(file.read_bytes()) if file.exists() else {}
+        knobs = json.loads(file.read_bytes()) if file.exists() and not order["app"] else {}
         self.ctx = Context(self.root / "resources", knobs)
         self.ctx.attach(self.host, SETUP)
         self.endpoint = Endpoint(self.ctx)
         self.endpoint.open()
         harness.use_packages(self.root / "packages")
-        command = order["command"]
-        loaded = (
-            Program(command, self.code, self.ctx, knobs)
-            if command
-            else harness.load(self.code, self.ctx)
-        )
+        app, command = order["app"], order["command"]
+        is_program = bool(command or app and app["command"])
+        if app or order["services"]["hosts"]:
+            from .services import Services  # most harnesses never come here
+
+            self.services = Services(self.ctx, order["services"], has_proxy=is_program)
+            self.services.open()
+        loaded: Any
+        if app:
+            from .app import App
+
+            loaded = App(app, self.code, self.ctx)
+        elif command:
+            loaded = Program(command, self.code, self.ctx, knobs)
+        else:
+            loaded = harness.load(self.code, self.ctx)
         if hasattr(loaded, "learn"):
             loaded.learn(order["examples"])
-        self.endpoint.close(LEARNING_IS_OVER, is_program=bool(command))
+        if self.services:
+            self.services.close()
+        self.endpoint.close(LEARNING_IS_OVER, is_program)
         self.harness = loaded
 
     def serve(self) -> None:
@@ -128,6 +141,8 @@ class Supervisor:
         def solve(channel: Channel) -> bytes:
             self.ctx.attach(channel, task.number)
             self.endpoint.reopen_in_fork()
+            if self.services:
+                self.services.open()
             return harness.outcome(
                 task.number, self.code, lambda: self.harness.solve(order["input"])
             )

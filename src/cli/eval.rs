@@ -2,8 +2,9 @@
 
 use std::num::NonZeroU8;
 
+use super::ci::{self, CiFlags, CiResult};
 use super::exit::Exit;
-use super::flags::EvalFlags;
+use super::flags::{EvalFlags, finite};
 use super::output::{Output, spending};
 use super::{progress, summary};
 use crate::error::Result;
@@ -14,8 +15,13 @@ use crate::types::Split;
 
 #[derive(clap::Args)]
 pub struct EvalArgs {
-    /// A folder, a Python file, a seed's name, or RUN[:CANDIDATE]
-    harness: String,
+    /// A folder, a file, a seed's name, RUN[:CANDIDATE] or a git revision [default: the app, or the first seed]
+    harness: Option<String>,
+    /// Exit with 3 if the score is under this
+    #[arg(long, value_name = "SCORE", value_parser = finite, allow_negative_numbers = true)]
+    fail_under: Option<f64>,
+    #[command(flatten)]
+    ci: CiFlags,
     /// The tasks to score it on; each look at `test` is counted
     #[arg(long, default_value = "search")]
     split: Split,
@@ -27,9 +33,14 @@ pub struct EvalArgs {
 }
 
 pub async fn run(args: EvalArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let EvalArgs { harness, split, repeats, session } = args;
-    output
-        .print(&ops::evaluate(context, harness, split, repeats, &session.options()).await?, render)
+    let EvalArgs { harness, fail_under, ci, split, repeats, session } = args;
+    let mut report = ops::evaluate(context, harness, split, repeats, &session.options()).await?;
+    if let Some(least) = fail_under {
+        report.require_score(least);
+    }
+    output.print(&report, render)?;
+    let EvalReport { harness, by_task, conditions, caveats, .. } = &report;
+    ci.conclude(&CiResult { split, harnesses: vec![(harness, by_task)], conditions, caveats })
 }
 
 fn render(report: &EvalReport) -> String {
@@ -48,5 +59,6 @@ fn render(report: &EvalReport) -> String {
     lines.push(format!("Spent:  {}", spending(&report.spent)));
     lines.extend(report.test_looks.map(summary::looks));
     lines.extend(summary::notes(&report.caveats));
+    lines.extend(ci::lines(&report.conditions));
     lines.join("\n")
 }

@@ -7,6 +7,8 @@ pub enum Exit {
     Done = 0,
     Fault = 1,
     BadInput = 2,
+    /// Of `--fail-under` or `--fail-on-regression`.
+    ConditionFailed = 3,
     Interrupted = 130,
 }
 

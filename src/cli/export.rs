@@ -7,7 +7,7 @@ use serde_json::json;
 use super::exit::Exit;
 use super::output::{self, Output};
 use crate::error::{Error, Result};
-use crate::ops::{CandidateExport, ExportedFolder};
+use crate::ops::{ChosenCandidate, ExportedFolder};
 use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct ExportArgs {
 }
 
 pub fn run(args: ExportArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let export = CandidateExport::find(context, args.candidate.as_deref(), args.run.as_deref())?;
+    let export = ChosenCandidate::find(context, args.candidate.as_deref(), args.run.as_deref())?;
     let (run, id) = (&export.run, export.candidate.candidate_id);
     let Some(to) = args.to.map(|to| to.components().collect::<PathBuf>()) else {
         let patch = export.patch()?;
@@ -47,7 +47,9 @@ pub fn run(args: ExportArgs, context: &AppContext, output: Output) -> Result<Exi
         export.write_patch(&to)?;
     } else {
         let ExportedFolder { entry, needs_server } = export.write_folder(&to)?;
-        said += &format!(" Try it: python3 {} \"an input\"", entry.display());
+        said.extend(
+            entry.map(|entry| format!(" Try it: python3 {} \"an input\"", entry.display())),
+        );
         if needs_server {
             said += " --base-url URL --model NAME\n\
                      The folder does not hold the model: serve it with Ollama or llama.cpp first.";

@@ -8,16 +8,16 @@ use super::exit::Exit;
 use super::output::{Output, say};
 use crate::error::{Error, Result};
 use crate::ops::{
-    self, AnswerKind, ColumnFlags, ColumnQuestion, CommitOptions, ExampleChoices, ExampleFiles,
-    ProblemChoices, RepositoryChoices, WrittenDomain,
+    self, AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion, CommitOptions,
+    ExampleChoices, ExampleFiles, ProblemChoices, RepositoryChoices, WrittenDomain,
 };
 use crate::runtime::AppContext;
 use crate::text;
 
 #[derive(clap::Args)]
 pub struct InitArgs {
-    /// Labelled examples (CSV, TSV, JSONL, JSON or xlsx), a file of them for each split, or an
-    /// OpenEvolve or ShinkaEvolve folder
+    /// Labelled examples (CSV, TSV, JSONL, JSON or xlsx), a file of them for each split, a log of
+    /// model calls, or an OpenEvolve or ShinkaEvolve folder
     #[arg(value_name = "FILE", required_unless_present = "from_git")]
     paths: Vec<PathBuf>,
     /// The column that a harness gets; may be repeated
@@ -41,8 +41,10 @@ pub struct InitArgs {
     /// The model that harnesses call [default: a very small one that needs no key]
     #[arg(long, value_name = "MODEL")]
     fixed_model: Option<String>,
+    #[command(flatten)]
+    app: AppArgs,
     /// Make coding tasks from the commits of the repository at FILE [default: this one]
-    #[arg(long, conflicts_with_all = ["input", "expected", "group", "kind", "sheet", "encoding"])]
+    #[arg(long, conflicts_with_all = ["input", "expected", "group", "kind", "sheet", "encoding", "harness"])]
     from_git: bool,
     /// The most commits to try, from the newest
     #[arg(long, value_name = "N", default_value = "30", requires = "from_git")]
@@ -56,6 +58,42 @@ pub struct InitArgs {
     /// The Python packages that the tests need [default: those that the repository names]
     #[arg(long, value_name = "FILE", requires = "from_git")]
     requirements: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+struct AppArgs {
+    /// Improve the app in this folder, which this Python callable runs
+    #[arg(long, value_name = "MODULE:FUNCTION", group = "harness")]
+    entry: Option<String>,
+    /// Improve the app that this command runs: the input on stdin, the answer on stdout
+    #[arg(long, group = "harness", value_parser = words)]
+    command: Option<CommandWords>,
+    /// Improve only this prompt, whose {placeholders} are a row's columns
+    #[arg(long, value_name = "FILE", group = "harness")]
+    prompt: Option<String>,
+    /// The app's files that may change [default: the entry's own]
+    #[arg(long, value_name = "GLOB", num_args = 1.., requires = "harness", conflicts_with = "prompt")]
+    editable: Vec<String>,
+    /// The field of the app's result that is the answer
+    #[arg(long, value_name = "FIELD", requires = "harness")]
+    output: Option<String>,
+}
+
+#[derive(Clone)]
+struct CommandWords(Vec<String>);
+
+fn words(line: &str) -> Result<CommandWords, &'static str> {
+    let words = shlex::split(line).filter(|words| !words.is_empty());
+    words.map(CommandWords).ok_or("write a command in quotes, such as \"node main.js\"")
+}
+
+impl AppArgs {
+    fn flags(self) -> Option<AppFlags> {
+        let Self { entry, command, prompt, editable, output } = self;
+        let is_given = entry.is_some() || command.is_some() || prompt.is_some();
+        let command = command.map(|words| words.0).unwrap_or_default();
+        is_given.then_some(AppFlags { entry, command, prompt, editable, output })
+    }
 }
 
 impl InitArgs {
@@ -74,6 +112,7 @@ pub async fn run(args: InitArgs, context: &AppContext, output: Output) -> Result
         sheet,
         encoding,
         fixed_model,
+        app,
         from_git,
         commits,
         test,
@@ -87,14 +126,18 @@ pub async fn run(args: InitArgs, context: &AppContext, output: Output) -> Result
         return output
             .print(&ops::init_from_git(context, &path, &options, model).await?, render_repository);
     }
-    if let Some(tool) = ops::tool_of(&project.path(&path)) {
+    let app = app.flags();
+    if let Some(tool) = ops::tool_of(&project.path(&path)).filter(|_| app.is_none()) {
         return output.print(&ops::init_from_problem(project, &path, tool)?, render_problem);
     }
     let (files, flags) = (
         ExampleFiles::new(project, paths, sheet, encoding)?,
         ColumnFlags { input, expected, group, kind },
     );
-    output.print(&ops::init_from_examples(project, &files, &flags, model, &ask)?, render_examples)
+    output.print(
+        &ops::init_from_examples(project, &files, &flags, app, model, &ask)?,
+        render_examples,
+    )
 }
 
 fn ask(ColumnQuestion { wording, flag, columns }: &ColumnQuestion<'_>) -> Result<Vec<String>> {
@@ -149,9 +192,46 @@ fn render_examples(WrittenDomain { choices, wrote }: &WrittenDomain<ExampleChoic
         ("Model", choices.model.clone()),
         ("Wrote", wrote.join(", ")),
     ];
+    let log = choices.log.iter().map(|log| {
+        let replies = if choices.rows == 1 { "reply" } else { "replies" };
+        (
+            "Log",
+            format!(
+                "{} {replies}, in {}",
+                choices.rows,
+                text::count(log.conversations, "conversation")
+            ),
+        )
+    });
     let notes = choices.notes.iter().map(|note| ("Note", (*note).to_owned()));
-    listed(facts.into_iter().chain(notes))
-        + "\nAdd what you know of the job to brief.md. Then: `metaharness check`, and `metaharness optimize`."
+    let next = match choices.app {
+        Some(_) => {
+            "`metaharness check`, `metaharness optimize --model MODEL`, and `metaharness apply`"
+        }
+        None => "`metaharness check`, and `metaharness optimize`",
+    };
+    listed(choices.app.iter().flat_map(about_app).chain(log).chain(facts).chain(notes))
+        + &format!("\nAdd what you know of the job to brief.md. Then: {next}.")
+}
+
+fn about_app(app: &AppChoices) -> Vec<(&'static str, String)> {
+    let AppChoices { flags, files, editable_files, left_out, .. } = app;
+    if let Some(prompt) = &flags.prompt {
+        return vec![("Prompt", prompt.clone())];
+    }
+    let start = flags.entry.clone().unwrap_or(flags.command.join(" "));
+    let editable = match editable_files.as_slice() {
+        [] => "nothing, until app.editable names files".to_owned(),
+        names => text::name_some(names, "file"),
+    };
+    let left_out = (!left_out.is_empty()).then(|| {
+        format!("{}, where held-out answers are or may be", text::name_some(left_out, "file"))
+    });
+    vec![
+        ("App", format!("{start}, with {}", text::count(*files, "file"))),
+        ("Editable", editable),
+        ("Left out", left_out.unwrap_or_default()),
+    ]
 }
 
 fn render_problem(WrittenDomain { choices, wrote }: &WrittenDomain<ProblemChoices>) -> String {

@@ -2,8 +2,10 @@
 //! renders the result. Nothing else prints, or reads the current folder or the environment.
 
 mod answer;
+mod apply;
 mod calibrate;
 mod check;
+mod ci;
 mod compare;
 mod completions;
 mod diff;
@@ -66,17 +68,19 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum CliCommand {
-    /// Make a domain from a file of labelled examples, another tool's problem, or a repository
+    /// Make a domain from examples or logs, for your app or prompt; or from a problem or a repository
     Init(init::InitArgs),
     /// Try a domain out on a few tasks, and estimate what a search would take
     Check(check::CheckArgs),
     /// Search for a better harness, then test it on held-out tasks
     Optimize(Box<optimize::OptimizeArgs>),
+    /// Write the winner's change into your files, or commit it on a branch
+    Apply(apply::ApplyArgs),
     /// Run the held-out test on a run's frontier and seeds
     Test(test::TestArgs),
     /// Score one harness on one split
     Eval(eval::EvalArgs),
-    /// Score several harnesses on the same tasks, with paired intervals
+    /// Score several harnesses or models on the same tasks, with paired intervals
     Compare(compare::CompareArgs),
     /// Write the winner, or any candidate, as a folder that runs by itself
     Export(export::ExportArgs),
@@ -146,6 +150,7 @@ fn start(Cli { command, json, verbose }: Cli) -> Result<Exit> {
             CliCommand::Init(args) => init::run(args, &context, output).await,
             CliCommand::Check(args) => check::run(args, &context, output).await,
             CliCommand::Compare(args) => compare::run(args, &context, output).await,
+            CliCommand::Apply(args) => apply::run(args, &context, output),
             CliCommand::Export(args) => export::run(args, &context, output),
             CliCommand::Answer(args) => answer::run(*args, &context, output).await,
             CliCommand::Status(args) => status::run(args, &context, output).await,

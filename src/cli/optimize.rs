@@ -132,7 +132,13 @@ pub async fn run(args: OptimizeArgs, context: &AppContext, output: Output) -> Re
         take_approvals(run.clone());
     }
     let exit = match ops::optimize(context, request).await {
-        Ok(summary) => output.print(&summary, summary::render)?,
+        Ok(summary) => {
+            let can_apply = summary.winner != summary.baseline && run.manifest()?.app.is_some();
+            let next = "\nNext:   `metaharness apply` writes the change into your files; --dry-run shows it first";
+            output.print(&summary, |summary| {
+                summary::render(summary) + if can_apply { next } else { "" }
+            })?
+        }
         // A program that asked for JSON learns there too why there is no run.
         Err(error @ Error::Input(_)) if output.json && !run.exists() => {
             return output

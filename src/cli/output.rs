@@ -65,7 +65,7 @@ pub fn report(error: &Error) -> Exit {
     let exit = Exit::from(error);
     say(match exit {
         Exit::Fault | Exit::BadInput => format!("error: {error}"),
-        Exit::Done | Exit::Interrupted => format!("Stopped: {error}."),
+        Exit::Done | Exit::ConditionFailed | Exit::Interrupted => format!("Stopped: {error}."),
     });
     exit
 }

@@ -87,13 +87,10 @@ fn render(status: &RunStatus) -> String {
     }
     lines.push(format!("Spent:     {}", spending(spent)));
     lines.extend(status.budget.map(|budget| format!("Budget:    {}", dollars(budget))));
-    let row = |standing: &Standing| {
-        summary::row(
-            standing,
-            standing.outcome.map_or("at work".to_owned(), |outcome| outcome.to_string()),
-        )
+    let label = |standing: &Standing| {
+        standing.outcome.map_or("at work".to_owned(), |outcome| outcome.to_string())
     };
-    lines.extend([String::new(), summary::standings(status.candidates.iter().map(row))]);
+    lines.extend([String::new(), summary::standings(&Vec::from_iter(&status.candidates), label)]);
     let bill = |(name, tally): (String, &SpendingTotals)| {
         let sum = tally.dollars.map_or("?".to_owned(), dollars);
         vec![

@@ -6,9 +6,7 @@ use super::output::{spending, table};
 use super::table::places;
 use crate::results::{Claim, ClaimBasis, Significance};
 use crate::text;
-use crate::types::{
-    Difference, MACRO_F1, Measurement, Metrics, Standing, StopReason, Summary, VotingControl,
-};
+use crate::types::{MACRO_F1, Measurement, Metrics, Standing, StopReason, Summary, VotingControl};
 
 pub fn render(summary: &Summary) -> String {
     let mut lines = vec![String::new(), format!("Run {} {}.", summary.run, ending(summary))];
@@ -17,26 +15,23 @@ pub fn render(summary: &Summary) -> String {
             || summary.frontier.contains(&standing.candidate_id)
             || Some(standing.candidate_id) == summary.winner
     };
-    let row = |standing: &Standing| {
+    let label = |standing: &Standing| {
         let id = Some(standing.candidate_id);
         let parts = [
             (id == summary.winner, "winner"),
             (standing.iteration == 0, "seed"),
             (summary.frontier.contains(&standing.candidate_id), "frontier"),
         ];
-        let parts: Vec<_> = parts.into_iter().filter_map(|(is, part)| is.then_some(part)).collect();
-        row(standing, parts.join(", "))
+        Vec::from_iter(parts.into_iter().filter_map(|(is, part)| is.then_some(part))).join(", ")
     };
-    lines.extend([
-        String::new(),
-        standings(summary.candidates.iter().filter(is_shown).map(row)),
-        String::new(),
-    ]);
+    let shown = Vec::from_iter(summary.candidates.iter().filter(is_shown));
+    lines.extend([String::new(), standings(&shown, label), String::new()]);
     lines.extend(verdict(summary));
+    lines.extend(summary.margin.iter().map(|claim| format!("Margin: {}", claim.sentence())));
     lines.extend(summary.control.iter().map(|VotingControl { votes, test, lead, .. }| {
         format!(
             "Control: the seed with {} scores {:.3} at {:.0} tokens a task\n        the winner less the control: {}",
-            text::count(*votes, "vote"), test.score, test.tokens, difference(lead, 3)
+            text::count(*votes, "vote"), test.score, test.tokens, lead.shown(3)
         )
     }));
     lines.push(format!("Spent:  {}", spending(&summary.spent)));
@@ -50,29 +45,32 @@ pub fn notes(caveats: &[String]) -> impl Iterator<Item = String> {
     caveats.iter().map(|caveat| format!("Note:   {caveat}"))
 }
 
-pub fn standings(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    table(&["candidate", "", "search", "validation", "test", "tokens/task"], 2, rows)
-}
-
-/// Tokens are those of the last split that it was scored on.
-pub fn row(standing: &Standing, label: String) -> Vec<String> {
-    let splits = [&standing.search, &standing.validation, &standing.test];
-    let score = |metrics: &Option<Metrics>| {
-        metrics.as_ref().map_or("-".to_owned(), |metrics| match standing.raced {
-            true => format!("{:.3} on {}", metrics.score, metrics.tasks),
-            false => format!("{:.3}", metrics.score),
-        })
+/// Costs are those of the last split that each was scored on. Dollars are shown where any is paid.
+pub fn standings(all: &[&Standing], label: impl Fn(&Standing) -> String) -> String {
+    let last = |it: &Standing| it.test.clone().or(it.validation.clone()).or(it.search.clone());
+    let dollars = |standing: &Standing| last(standing)?.dollars_per_1000();
+    let is_paid = all.iter().filter_map(|standing| dollars(standing)).any(|dollars| dollars > 0.0);
+    let row = |standing: &&Standing| {
+        let score = |metrics: &Option<Metrics>| {
+            metrics.as_ref().map(|metrics| match standing.raced {
+                true => format!("{:.3} on {}", metrics.score, metrics.tasks),
+                false => format!("{:.3}", metrics.score),
+            })
+        };
+        let figures =
+            [&standing.search, &standing.validation, &standing.test].map(score).into_iter();
+        let figures = figures
+            .chain([last(standing).map(|metrics| format!("{:.0}", metrics.tokens))])
+            .chain(is_paid.then(|| dollars(standing).map(text::dollars)));
+        let figures = figures.map(|figure| figure.unwrap_or("-".to_owned()));
+        [standing.candidate_id.to_string(), label(standing)].into_iter().chain(figures).collect()
     };
-    let tokens = splits
-        .into_iter()
-        .flatten()
-        .last()
-        .map_or("-".to_owned(), |metrics| format!("{:.0}", metrics.tokens));
-    [standing.candidate_id.to_string(), label]
-        .into_iter()
-        .chain(splits.map(score))
-        .chain([tokens])
-        .collect()
+    let header = ["candidate", "", "search", "validation", "test", "tokens/task"].into_iter();
+    table(
+        &Vec::from_iter(header.chain(is_paid.then_some("per 1,000 tasks"))),
+        2,
+        all.iter().map(row),
+    )
 }
 
 fn ending(summary: &Summary) -> String {
@@ -103,14 +101,14 @@ fn verdict(summary: &Summary) -> Vec<String> {
         ClaimBasis::Tested(gain, significance) => {
             lines.push(format!(
                 "Gain:   {} over {baseline} on {}",
-                difference(&gain.score, 3),
+                gain.score.shown(3),
                 text::count(gain.tasks, "test task")
             ));
             lines.push(format!("        {}", meaning(significance)));
             let others = gain.objectives.iter().filter(|(name, _)| *name != "score");
             lines.extend(others.map(|(name, change)| {
                 let unit = if name == MACRO_F1 { "" } else { " per task" };
-                format!("        {name}{unit}: {}", difference(change, places(name)))
+                format!("        {name}{unit}: {}", change.shown(places(name)))
             }));
         }
         ClaimBasis::Untested => lines
@@ -148,13 +146,4 @@ pub fn measures(measures: &BTreeMap<String, Measurement>) -> impl Iterator<Item 
 
 pub fn looks(count: usize) -> String {
     format!("Note:   this test set has been looked at {}", text::count(count, "time"))
-}
-
-pub fn difference(Difference { delta, low, high }: &Difference, places: usize) -> String {
-    match low.zip(*high) {
-        Some((low, high)) => {
-            format!("{delta:+.places$} (95% interval {low:+.places$} to {high:+.places$})")
-        }
-        None => format!("{delta:+.places$}"),
-    }
 }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::agents::{AgentConfig, ProposerConfig, ReviewerConfig};
+use super::app::AppConfig;
 use super::environment::EnvironmentConfig;
 use super::evaluator::{EvaluatorConfig, ScorerKind};
 use super::sandbox::{SandboxConfig, TaskLimits};
@@ -25,6 +26,8 @@ pub struct DomainFile {
     pub brief: Option<PathBuf>,
     #[serde(default)]
     pub seeds: Vec<PathBuf>,
+    /// In place of `seeds`.
+    pub app: Option<AppConfig>,
     #[serde(default)]
     pub resources: Vec<PathBuf>,
     #[serde(default)]
@@ -105,8 +108,20 @@ impl DomainFile {
         let has_command = !proposer.command.is_empty();
         let rules = [
             (
-                self.seeds.is_empty(),
-                "there is no seed; add seeds = [\"FOLDER\"] above the first [table]",
+                self.seeds.is_empty() && self.app.is_none(),
+                "there is no seed; add seeds = [\"FOLDER\"] above the first [table], or an [app]",
+            ),
+            (
+                !self.seeds.is_empty() && self.app.is_some(),
+                "an [app] is its own seed; remove `seeds`",
+            ),
+            (
+                self.app.is_some()
+                    && matches!(
+                        evaluator.scorer,
+                        Some(ScorerKind::Imported(_) | ScorerKind::HiddenTests)
+                    ),
+                "this scorer needs `seeds`, and cannot score an [app]",
             ),
             (
                 evaluator.scorer.is_some() != evaluator.command.is_empty(),
@@ -130,6 +145,12 @@ impl DomainFile {
             (
                 self.tasks.is_none() && evaluator.scorer == Some(ScorerKind::HiddenTests),
                 "hidden tests need tasks; add a [tasks] table with a `folder`",
+            ),
+            (
+                self.tasks.as_ref().is_some_and(|tasks| {
+                    tasks.replies.is_some() && (tasks.format.is_none() || tasks.file.is_none())
+                }),
+                "tasks.replies goes with one `file` and format = \"openai\"",
             ),
             (
                 self.models.values().any(|model| model.name.is_none()),
@@ -174,6 +195,8 @@ impl DomainFile {
             (sandbox.temp < ByteSize::mib(1), "sandbox.temp must be \"1 MiB\" or more"),
         ];
         let problem = rules.into_iter().find_map(|(broken, problem)| broken.then_some(problem));
-        problem.or_else(|| evaluator.judge.as_ref()?.problem())
+        problem
+            .or_else(|| self.app.as_ref()?.problem())
+            .or_else(|| evaluator.judge.as_ref()?.problem())
     }
 }

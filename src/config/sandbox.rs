@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::runtime::Env;
 use crate::sandbox::{SandboxLimits, SandboxSettings};
-use crate::types::SandboxKind;
+use crate::types::{SandboxKind, ServiceAddress};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -20,7 +20,11 @@ pub struct SandboxConfig {
     pub namespace: String,
     /// Run even on a cluster that does not enforce the NetworkPolicy.
     pub allow_network: bool,
-    /// How many sandboxes one evaluation spreads over: by default 4 Pods, or else 1.
+    /// The services that a harness may reach through the host, each as `HOST:PORT`.
+    #[schemars(with = "Vec<String>")]
+    pub allow_hosts: Vec<ServiceAddress>,
+    /// How many sandboxes one evaluation spreads over: by default 1, or 4 on Kubernetes or with a
+    /// loopback address in `allow_hosts`.
     pub spread: Option<NonZeroUsize>,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
@@ -43,6 +47,7 @@ impl Default for SandboxConfig {
             image: None,
             namespace: "metaharness".to_owned(),
             allow_network: false,
+            allow_hosts: Vec::new(),
             spread: None,
             task_timeout: Duration::from_secs(60),
             learn_timeout: None,

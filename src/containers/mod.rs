@@ -24,8 +24,8 @@ use crate::dataset::{TaskFolder, Tasks};
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::{AppContext, EventSink};
 use crate::sandbox::{
-    CommandOutput, ContainerCommand, ContainerFiles, PythonPackages, SandboxSettings, TARGET,
-    WorkContainer, WorkContainerFactory,
+    CommandOutput, ContainerCommand, ContainerFiles, PythonPackages, Requirements, SandboxSettings,
+    TARGET, WorkContainer, WorkContainerFactory,
 };
 use crate::types::{Failure, Grade, Split};
 
@@ -143,7 +143,9 @@ impl TaskContainers {
             return Err(Error::Input(format!("{failed}: its image has no working python3")));
         };
         let mut tree = ContainerFiles::default();
-        for (name, file) in self.packages.fitting(wanted.as_bytes(), &output).await?.files() {
+        for (name, file) in
+            self.packages.fitting(&Requirements::from(wanted), &output).await?.files()
+        {
             tree.add_file(Path::new(PACKAGES).join(name), file.bytes.clone());
         }
         environment.put(&tree).await.or_fault(&failed)

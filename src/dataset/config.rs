@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::read::{LogFormat, log_column};
 use crate::types::Split;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -17,6 +18,10 @@ pub struct TasksConfig {
     pub search: Option<PathBuf>,
     pub validation: Option<PathBuf>,
     pub test: Option<PathBuf>,
+    /// Of files that are logs of model calls.
+    pub format: Option<LogFormat>,
+    /// The output file of a batch, where `file` is its input.
+    pub replies: Option<PathBuf>,
     /// Of a workbook.
     pub sheet: Option<String>,
     /// Of files that are not UTF-8, such as `windows-1252`.
@@ -36,6 +41,12 @@ pub struct TasksConfig {
 }
 
 impl TasksConfig {
+    /// Whether a score is agreement with what a model said before.
+    pub fn expects_logged_replies(&self) -> bool {
+        let expected = self.expected.as_ref().map(ColumnNames::names);
+        self.format.is_some() && expected.is_some_and(|names| names == [log_column::REPLY])
+    }
+
     /// The files or folders that the splits have to themselves.
     pub fn split_paths(&self) -> impl Iterator<Item = (Split, &PathBuf)> {
         let paths = [&self.train, &self.search, &self.validation, &self.test];

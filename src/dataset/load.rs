@@ -10,7 +10,7 @@ use super::config::TasksConfig;
 use super::expectations::{ExpectedValueRules, NoExpectedValueRules};
 use super::file_columns::FileColumns;
 use super::harbor;
-use super::read::{DataFile, encoding_named};
+use super::read::{DataFile, LogSource, encoding_named};
 use super::split::{self, Splits};
 use super::tasks::{Task, Tasks, fingerprint};
 use crate::error::{Error, ErrorContext, Result};
@@ -198,12 +198,14 @@ impl TaskLoader<'_> {
     fn read(&mut self, name: &Path, only: Option<Split>) -> Result<TaskFile> {
         let (path, layout) =
             (self.near.join(name), ColumnLayout::new(self.config, self.expectations));
+        let replies = self.config.replies.as_ref().map(|name| self.near.join(name));
         let source = DataFile {
             path: &path,
             sheet: self.config.sheet.as_deref(),
             encoding: self.config.encoding.as_deref().map(encoding_named).transpose()?,
             wanted: &layout.names(),
             usual: &[],
+            log: self.config.format.map(|format| LogSource { format, replies: replies.as_deref() }),
         };
         let refuse = |task: &Task, place, objection: &str| {
             let shown = text::headline(&text::of_value(&task.expected), 60);
@@ -243,7 +245,9 @@ impl TaskLoader<'_> {
         number_twins(&mut tasks);
         self.tasks.rows += tasks.len();
         self.tasks.conflicts.extend(conflicts(&tasks));
-        self.tasks.files.push(path.canonicalize().or_cannot("find", &path)?);
+        for path in replies.iter().chain([&path]) {
+            self.tasks.files.push(path.canonicalize().or_cannot("find", path)?);
+        }
         Ok(TaskFile { path, tasks, splits, is_grouped_unasked })
     }
 }

@@ -19,6 +19,8 @@ pub use self::config::{ColumnNames, TasksConfig};
 pub use self::expectations::{ExpectedValueRules, NoExpectedValueRules};
 pub use self::harbor::{MAX_TASK_SIZE, TaskFolder};
 pub use self::load::{MIN_GROUPS, load_folders, load_rows, single_problem};
-pub use self::read::{DataFile, Row, RowPosition, encoding_named, split_named};
+pub use self::read::{
+    DataFile, LogFormat, LogSource, Row, RowPosition, encoding_named, log_column, split_named,
+};
 pub use self::split::balancing_salt;
 pub use self::tasks::{Task, Tasks};

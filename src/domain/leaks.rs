@@ -1,24 +1,14 @@
-//! Finds held-out tasks, with their answers, in the files that a harness is given.
-//!
-//! A task counts as held where the files have its input, and its answer too, however far apart: a
-//! table may be stored by column. Both are compared as bare words, so that no file format hides
-//! them, and archives are opened.
+//! Keeps held-out tasks, with their answers, out of the files that a harness is given.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
-use std::io::{Cursor, Read};
-
-use aho_corasick::AhoCorasick;
-use encoding_rs::{Encoding, UTF_8};
-use regex::Captures;
-use serde_json::Value;
+use std::collections::HashSet;
+use std::path::Path;
 
 use super::Domain;
+use super::answer_search::{AnswerSearch, NamedFile};
 use crate::dataset::Task;
 use crate::error::{Error, ErrorContext, Result};
 use crate::hash;
-use crate::store::FileTree;
-use crate::text::{self, regex};
+use crate::store::{FileEntry, FileTree};
 use crate::types::{Attachment, Caveat, Split};
 
 /// One or two may be chance, such as a common question in a handbook.
@@ -27,20 +17,6 @@ const MAX_HELD: usize = 2;
 /// A seed's prompt may show a few examples, of which the split happens to hold some out. Up to one
 /// held-out task in this many, that is a caveat.
 const SEED_SHARE: usize = 10;
-
-/// In bytes. A shorter input turns up in any text; of a longer text, this much of the end is enough.
-const MIN_INPUT: usize = 10;
-const MAX_SOUGHT: usize = 200;
-
-/// In bytes, between a short input and its answer.
-const MAX_GAP: usize = 12;
-
-const MAX_UNPACKED: u64 = 1 << 30;
-const MAX_NESTING: usize = 3;
-
-/// The first bytes of formats that are compressed in ways that are not opened here.
-const OPAQUE_FORMATS: [&[u8]; 6] =
-    [b"PAR1", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a"];
 
 impl Domain {
     pub fn refuse_answers_in_seed(&self, seed: &FileTree, what: &str) -> Result<()> {
@@ -51,18 +27,41 @@ impl Domain {
         self.refuse_answers(&self.resources, "`resources`", MAX_HELD)
     }
 
+    /// The files that hold held-out tasks, each by itself, and those that cannot be searched.
+    pub(super) fn files_with_answers<'a>(
+        &self,
+        files: impl Iterator<Item = NamedFile<'a>>,
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        let (mut holding, mut unsearchable) = (Vec::new(), Vec::new());
+        let is_allowed = self.config.allow_answers_in_files;
+        let (search, attached) = (AnswerSearch::new(self.held_out()), self.held_out_files());
+        for (name, file) in files {
+            match search.as_ref().filter(|_| !is_allowed).map(|search| search.held([(name, file)]))
+            {
+                _ if self.task_file_like(file)?.is_some() => holding.push(name.to_owned()),
+                _ if !is_allowed && is_among(file, &attached) => holding.push(name.to_owned()),
+                Some(Ok((count, _))) if count > MAX_HELD => holding.push(name.to_owned()),
+                Some(Err(_)) => unsearchable.push(name.to_owned()),
+                Some(Ok(_)) | None => {}
+            }
+        }
+        Ok((holding, unsearchable))
+    }
+
     fn refuse_answers(&self, files: &FileTree, what: &str, allowed: usize) -> Result<()> {
-        self.refuse_copies(files, what)?;
+        for (name, file) in files.files() {
+            if let Some(path) = self.task_file_like(file)? {
+                return Err(Error::Input(format!(
+                    "{what} holds {name}, which is the task file {}, so a harness could read the answers; move it out",
+                    path.display()
+                )));
+            }
+        }
         if self.config.allow_answers_in_files {
             return Ok(());
         }
-        // A file's name, or its folder's, is often its label.
-        let attached = self.held_out().flat_map(|task| Attachment::all_in(&task.input));
-        let attached: HashSet<_> = attached.map(|attachment| attachment.hash).collect();
-        let mut copies = files.files().filter(|_| !attached.is_empty());
-        if let Some((name, _)) =
-            copies.find(|(_, file)| attached.contains(&hash::of_bytes(&file.bytes)))
-        {
+        let attached = self.held_out_files();
+        if let Some((name, _)) = files.files().find(|(_, file)| is_among(file, &attached)) {
             return Err(Error::Input(format!(
                 "{what} holds {name}, which is the input of a held-out task; move it out"
             )));
@@ -100,7 +99,10 @@ impl Domain {
             })
         };
         let harnesses = harnesses.map(|(name, code)| (Some(name), code));
-        harnesses.chain([(None, &self.resources)]).filter_map(caveat).collect()
+        let left_out = self.app.get().map(|app| app.with_answers.clone());
+        let left_out = left_out.filter(|files| !files.is_empty());
+        let held = harnesses.chain([(None, &self.resources)]).filter_map(caveat);
+        held.chain(left_out.map(|files| Caveat::FilesLeftOut { files })).collect()
     }
 
     /// For each held-out split that repeats inputs of an earlier one.
@@ -115,53 +117,9 @@ impl Domain {
         [Split::Validation, Split::Test].into_iter().filter_map(caveat).collect()
     }
 
-    /// How many held-out tasks these files hold with their answers, and the file with the most.
-    /// The error names a file that cannot be searched.
     fn answers_in<'a>(&self, files: &'a FileTree) -> Result<(usize, &'a str), &'a str> {
-        let tasks = files.files().take(1).flat_map(|_| self.held_out());
-        let tasks: Vec<_> = tasks.filter_map(HeldOutTask::new).collect();
-        let texts = tasks.iter().flat_map(|task| task.inputs.iter().chain(task.answers.keys()));
-        let texts = Vec::from_iter(texts.collect::<HashSet<_>>());
-        let Some(search) = AhoCorasick::new(&texts).ok().filter(|_| !texts.is_empty()) else {
-            return Ok((0, ""));
-        };
-        let abutting =
-            AhoCorasick::new(texts.iter().map(|sought| sought.trim())).map_err(|_| "")?;
-        let mut brief = HashMap::<_, Vec<_>>::new();
-        for (place, task) in tasks.iter().enumerate().filter(|(_, task)| task.is_brief) {
-            brief.entry(&task.inputs[0]).or_default().push(place);
-        }
-        let mut side_by_side = HashSet::new();
-        let (mut counts, mut worst) = (HashMap::<_, usize>::new(), (0, ""));
-        for (name, file) in files.files() {
-            let text = unpack(&file.bytes, MAX_NESTING).ok_or(name)?;
-            // In a binary file, such as SQLite's, nothing need stand between two cells.
-            let search = if text.contains('\0') { &abutting } else { &search };
-            let (text, mut here) = (words(&text), HashSet::new());
-            for found in search.find_overlapping_iter(&text) {
-                let sought = texts[found.pattern()];
-                *counts.entry(sought).or_default() += 1;
-                here.insert(sought);
-                let places = brief.get(sought).into_iter().flatten();
-                side_by_side.extend(places.filter(|&&place| {
-                    tasks[place].is_answered_in(&text[text.floor_char_boundary(found.end() - 1)..])
-                }));
-            }
-            let has_input =
-                |task: &&HeldOutTask| task.inputs.iter().all(|input| here.contains(input));
-            worst = worst.max((tasks.iter().filter(has_input).count(), name));
-        }
-        let count = |text: &String| counts.get(text).copied().unwrap_or(0);
-        let is_held = |task: &&HeldOutTask| {
-            let copies = task.inputs.iter().map(count).min().unwrap_or(0);
-            copies > 0
-                && task.answers.iter().any(|(answer, in_input)| count(answer) > copies * in_input)
-        };
-        // Short words meet by chance, so they count only where most of them do.
-        let brief = tasks.iter().filter(|task| task.is_brief).count();
-        let paired = Some(HashSet::<&usize>::len(&side_by_side)).filter(|count| count * 2 > brief);
-        let held = tasks.iter().filter(|task| !task.is_brief).filter(is_held).count();
-        Ok((held + paired.unwrap_or(0), worst.1))
+        let search = files.files().next().and_then(|_| AnswerSearch::new(self.held_out()));
+        search.map_or(Ok((0, "")), |search| search.held(files.files()))
     }
 
     /// A train example is there to be read, even where a held-out task repeats it.
@@ -173,108 +131,26 @@ impl Domain {
         tasks.filter(move |task| task.round == 0 && !train.contains(&task.input))
     }
 
+    /// The hashes of the held-out tasks' images and PDFs. A file's name, or its folder's, is often its label.
+    fn held_out_files(&self) -> HashSet<String> {
+        let attached = self.held_out().flat_map(|task| Attachment::all_in(&task.input));
+        attached.map(|attachment| attachment.hash).collect()
+    }
+
     /// By content, so that a copy under another name is caught too.
-    fn refuse_copies(&self, files: &FileTree, what: &str) -> Result<()> {
+    fn task_file_like(&self, file: &FileEntry) -> Result<Option<&Path>> {
         for path in self.tasks.secret_files() {
             let size = path.metadata().or_cannot("read", path)?.len();
-            for (name, file) in files.files().filter(|(_, file)| file.bytes.len() as u64 == size) {
-                if file.bytes == std::fs::read(path).or_cannot("read", path)? {
-                    return Err(Error::Input(format!(
-                        "{what} holds {name}, which is the task file {}, so a harness could read the answers; move it out",
-                        path.display()
-                    )));
-                }
+            if file.bytes.len() as u64 == size
+                && file.bytes == std::fs::read(path).or_cannot("read", path)?
+            {
+                return Ok(Some(path));
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 
-struct HeldOutTask {
-    /// The texts of its input. A passage alone, without its question, gives nothing away.
-    inputs: Vec<String>,
-    /// The texts of its answer, and how often the input itself has each.
-    answers: HashMap<String, usize>,
-    /// Its input is so short that only an answer right after it shows anything.
-    is_brief: bool,
-}
-
-impl HeldOutTask {
-    fn new(task: &Task) -> Option<Self> {
-        // Its end, as inputs often begin with the same instruction.
-        let end = |text: &String| {
-            let cut = text.ceil_char_boundary(text.len().saturating_sub(MAX_SOUGHT));
-            text[cut + text[cut..].find(' ').unwrap_or(0)..].to_owned()
-        };
-        let input = texts(&task.input);
-        let in_input = |answer: &str| input.iter().map(|part| part.matches(answer).count()).sum();
-        let answers = texts(&task.expected).iter().map(end).collect::<Vec<_>>();
-        let answers = answers
-            .into_iter()
-            .filter(|answer| answer.len() > 1)
-            .map(|answer| (in_input(&answer), answer));
-        let is_brief = input.iter().all(|part| part.len() <= MIN_INPUT);
-        let shortest = if is_brief { 1 } else { MIN_INPUT };
-        let sought = Self {
-            answers: answers.map(|(count, answer)| (answer, count)).collect(),
-            inputs: input.iter().map(end).filter(|part| part.len() > shortest).collect(),
-            is_brief,
-        };
-        Some(sought).filter(|task| !task.inputs.is_empty() && !task.answers.is_empty())
-    }
-
-    /// Whether its answer comes at the start of `text`, or after a field's name.
-    fn is_answered_in(&self, text: &str) -> bool {
-        let near = |answer: &str| &text[..text.floor_char_boundary(answer.len() + MAX_GAP)];
-        self.answers.keys().any(|answer| near(answer).contains(answer.trim()))
-    }
-}
-
-fn texts(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(fields) => fields.values().flat_map(texts).collect(),
-        other => vec![words(&text::of_value(other))],
-    }
-}
-
-/// Folded words, each between spaces, so that quoting, escapes and line breaks hide nothing and
-/// only whole words match. In a script without spaces, each character is a word.
-pub fn words(text: &str) -> String {
-    let unescape = |found: &Captures<'_>| {
-        let hex = found.name("hex").or(found.name("entity")).map(|part| (part.as_str(), 16));
-        let code = hex.or(found.name("decimal").map(|part| (part.as_str(), 10)));
-        let code = code.and_then(|(digits, radix)| u32::from_str_radix(digits, radix).ok());
-        code.and_then(char::from_u32).unwrap_or(' ').to_string()
-    };
-    let escape = regex!(
-        r"\\+u(?<hex>[0-9a-fA-F]{4})|&#x(?<entity>[0-9a-fA-F]+);|&#(?<decimal>[0-9]+);|\\+[nrt]|&(?:amp|lt|gt|quot|apos|nbsp);"
-    );
-    let folded = text::fold(&escape.replace_all(text, unescape));
-    let spaced = regex!(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]").replace_all(&folded, " $0 ");
-    let words = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.fold(" ".to_owned(), |all, word| all + word + " ")
-}
-
-/// All the text in a file. `None` if it cannot be got at.
-fn unpack(bytes: &[u8], nesting: usize) -> Option<Cow<'_, str>> {
-    let whole = |packed: &mut dyn Read| {
-        let mut bytes = Vec::new();
-        let size = packed.take(MAX_UNPACKED).read_to_end(&mut bytes).ok()?;
-        Some(unpack(&bytes, nesting.checked_sub(1)?)?.into_owned())
-            .filter(|_| (size as u64) < MAX_UNPACKED)
-    };
-    match bytes {
-        [0x1f, 0x8b, ..] => whole(&mut flate2::read::MultiGzDecoder::new(bytes)).map(Cow::Owned),
-        [b'P', b'K', 3, 4, ..] => {
-            let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).ok()?;
-            let members = (0..archive.len()).map(|place| whole(&mut archive.by_index(place).ok()?));
-            let text = members.collect::<Option<Vec<_>>>()?.join("\n");
-            // A document may part a sentence with tags.
-            Some(regex!(r"</?[a-z]+:[^<>]*>").replace_all(&text, " ").into_owned().into())
-        }
-        _ if OPAQUE_FORMATS.iter().any(|start| bytes.starts_with(start)) => None,
-        _ => Some(Encoding::for_bom(bytes).map_or(UTF_8, |(encoding, _)| encoding).decode(bytes).0),
-    }
+fn is_among(file: &FileEntry, hashes: &HashSet<String>) -> bool {
+    !hashes.is_empty() && hashes.contains(&hash::of_bytes(&file.bytes))
 }

@@ -2,19 +2,24 @@
 //!
 //! A [`Domain`] is a domain file with all that it names read and checked: the tasks, the scorer, the
 //! *brief* that agents are given, and the *resources* that every harness may read. Its *seeds* are the
-//! harnesses that a search starts from. A few domains are bundled in the binary.
+//! harnesses that a search starts from, or else the user's own [`app`]. A few domains are bundled in the binary.
 
+mod answer_search;
+pub mod app;
 pub mod bundled;
+mod harnesses;
 mod leaks;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use bytesize::ByteSize;
 use serde_json::json;
 
-pub use self::leaks::words;
+pub use self::answer_search::words;
+use self::app::AppFiles;
 use crate::config::{DOMAIN_FILE, DomainFile, ModelRoles};
 use crate::dataset::{Row, RowPosition, Tasks, load_folders, load_rows, single_problem};
 use crate::error::{Error, ErrorContext, Result};
@@ -23,6 +28,8 @@ use crate::scoring::{Scorer, ScorerIdentity, scorer_for};
 use crate::store::FileTree;
 use crate::types::{DomainSource, Manifest, ObjectiveDirection, Split};
 use crate::{hash, text};
+
+const MAX_JOB_LEN: usize = 240;
 
 pub struct Domain {
     pub source: DomainSource,
@@ -35,6 +42,8 @@ pub struct Domain {
     pub resources: FileTree,
     /// The absolute paths that no harness may hold: the domain file, the task files and the runs.
     private: Vec<PathBuf>,
+    /// As it is in the working tree. A run that is resumed or tested has its own copy.
+    app: OnceLock<AppFiles>,
     _unpacked: Option<tempfile::TempDir>,
 }
 
@@ -99,6 +108,7 @@ impl Domain {
             scorer,
             folder,
             config,
+            app: OnceLock::new(),
             _unpacked: None,
         };
         domain.refuse_answers_in_resources()?;
@@ -142,34 +152,12 @@ impl Domain {
         Ok(Self { _unpacked: unpacked, ..Self::of(project, source, config, &file)? })
     }
 
-    /// Each seed, with the name that the domain file gives it.
-    pub fn seeds(&self) -> Result<Vec<(String, FileTree)>> {
-        let read = |name: &PathBuf| {
-            let code = self
-                .read_harness(&self.folder.join(name), &format!("the seed {}", name.display()))?;
-            Ok((name.display().to_string(), code))
-        };
-        let seeds = self.config.seeds.iter().map(read).collect::<Result<Vec<_>>>()?;
-        let absent = |name: &&String| seeds.iter().all(|(_, code)| code.get(name).is_none());
-        match self.config.frozen.iter().find(absent) {
-            Some(name) => Err(Error::Input(format!(
-                "`frozen` names {name}, which no seed holds; write its path within the seed"
-            ))),
-            None => Ok(seeds),
-        }
-    }
-
-    /// Reads a harness of the user's: a folder, or one Python file.
-    pub fn read_harness(&self, path: &Path, what: &str) -> Result<FileTree> {
-        let real = path
-            .canonicalize()
-            .or_input(format_args!("cannot find {what} at {}", path.display()))?;
-        let limit = self.config.limits.harness_size;
-        let entry = if real.is_file() { FileTree::ENTRY } else { "" };
-        let code = FileTree::import(&real, entry, limit, &self.private);
-        let code = code.or_input(format_args!("cannot use {what}"))?;
-        code.command().map_err(|problem| Error::Input(format!("{what} {problem}")))?;
-        self.refuse_answers_in_seed(&code, what).map(|()| code)
+    /// The first paragraph of the brief that is no heading.
+    pub fn job(&self) -> Option<String> {
+        let lines = self.brief.lines().map(str::trim);
+        let lines = lines.skip_while(|line| line.is_empty() || line.starts_with('#'));
+        let paragraph = Vec::from_iter(lines.take_while(|line| !line.is_empty())).join(" ");
+        Some(text::headline(&paragraph, MAX_JOB_LEN)).filter(|job| !job.is_empty())
     }
 
     pub fn is_bundled(&self) -> bool {
@@ -216,6 +204,7 @@ impl Domain {
         let (ScorerIdentity { method, rule }, evaluator) =
             (self.scorer.identity(), &self.config.evaluator);
         let scorer = json!([method, rule, evaluator.failure_score, evaluator.repeats()]);
+        let app = self.config.app.as_ref().map(|app| json!([app::launch(app), app.requirements]));
         let splits = Split::ALL.map(|split| (format!("{split} tasks"), self.tasks.hash(split)));
         let others = [
             ("evaluator", hash::of_json(&scorer)),
@@ -223,6 +212,8 @@ impl Domain {
             ("objectives", hash::of_json(&json!(objectives))),
             ("constraints", hash::of_json(&json!(constraints))),
             ("limits on a task", hash::of_json(&limits)),
+            ("allowed hosts", hash::of_json(&json!(sandbox.allow_hosts))),
+            ("settings of the app", hash::of_json(&json!(app))),
         ];
         let others = others
             .into_iter()

@@ -13,6 +13,7 @@ use super::Evaluator;
 use super::calls::{CallDenial, CallLimits, CallRequest, CallSource, TaskCalls};
 use super::link::TaskChannel;
 use super::protocol::{CallResult, HostMessage, ResourceUse, RunnerMessage, SETUP};
+use super::services::TaskServices;
 use super::trace::{Trace, TraceStep};
 use crate::containers::{ContainerAction, Submission, TaskContainer};
 use crate::error::{Error, Result};
@@ -40,6 +41,8 @@ pub struct AttemptOutcome {
     /// What it left in its environment.
     pub work: Option<Submission>,
     pub incidents: BTreeSet<Incident>,
+    /// To each of `sandbox.allow_hosts`.
+    pub requests: BTreeMap<String, usize>,
     pub load: ResourceUse,
     pub own_time: Duration,
 }
@@ -49,6 +52,7 @@ impl AttemptOutcome {
     pub fn was_short_of_cpu(&self) -> bool {
         let seconds = self.own_time.as_secs_f64();
         self.work.is_none()
+            && self.requests.is_empty()
             && seconds > 0.5
             && (0.05..0.7).contains(&(self.load.cpu_seconds / seconds))
     }
@@ -82,6 +86,7 @@ type FinishedAction = (u64, ContainerAction, Result<Result<Value, String>, Conta
 pub struct TaskAttempt<'a> {
     evaluator: &'a Evaluator,
     calls: TaskCalls<'a>,
+    services: TaskServices<'a>,
     container: Option<&'a TaskContainer<'a>>,
     /// To the HTTP endpoint in that container.
     endpoint: Option<TaskChannel<'a>>,
@@ -99,11 +104,12 @@ impl<'a> TaskAttempt<'a> {
         evaluator: &'a Evaluator,
         origin: CallOrigin<'a>,
         time_limit: Duration,
-        limits: CallLimits,
+        limits: CallLimits<'a>,
     ) -> Self {
         Self {
             evaluator,
             calls: TaskCalls::new(evaluator, origin, limits),
+            services: TaskServices::new(&evaluator.domain.config.sandbox.allow_hosts),
             container: None,
             endpoint: None,
             acting: FuturesUnordered::new(),
@@ -136,13 +142,14 @@ impl<'a> TaskAttempt<'a> {
         drop(channel);
         // Calls that a harness left behind are paid for, so they count against it.
         self.calls.finish(&mut self.trace).await?;
+        self.services.finish(&mut self.trace).await?;
         let ending = match end {
             AttemptEnd::Reported(ending) => Some(ending),
             AttemptEnd::Overran(failure) => Some(Err(failure)),
             AttemptEnd::Silence | AttemptEnd::ContainerLost => None,
             AttemptEnd::Stopped(reason) => return Err(reason),
         };
-        let Self { calls, trace, knobs, load, clock: own_time, .. } = self;
+        let Self { calls, services, trace, knobs, load, clock: own_time, .. } = self;
         let TaskCalls { mut usage, roles, incidents, .. } = calls;
         usage.seconds += own_time.as_secs_f64();
         Ok(AttemptOutcome {
@@ -153,6 +160,7 @@ impl<'a> TaskAttempt<'a> {
             knobs,
             work: None,
             incidents,
+            requests: services.requests,
             load,
             own_time,
         })
@@ -176,6 +184,11 @@ impl<'a> TaskAttempt<'a> {
             Some((call, action, result)) = self.acting.next() => {
                 let result = result.map_err(|_| AttemptEnd::ContainerLost)?.map_or_else(CallResult::Error, CallResult::Reply);
                 self.trace.log(TraceStep::Act { action, result: result.clone() });
+                channel.reply(call, result);
+                Ok(())
+            }
+            Some(progress) = self.services.next() => {
+                let (call, result) = self.services.record(progress).map_err(AttemptEnd::Stopped)?;
                 channel.reply(call, result);
                 Ok(())
             }
@@ -215,6 +228,11 @@ impl<'a> TaskAttempt<'a> {
                     channel.reply(call, CallResult::Error(error));
                 }
             }
+            RunnerMessage::Service { call, request } => {
+                if let Some(result) = self.services.begin(call, &request, &mut self.trace) {
+                    channel.reply(call, result);
+                }
+            }
             RunnerMessage::Log { value } => self.trace.log(TraceStep::Log { value }),
             RunnerMessage::Output { text } => self.trace.log(TraceStep::Output { text }),
             RunnerMessage::Knob(knob) if self.knobs.len() < MAX_KNOBS => self.knobs.push(knob),
@@ -252,6 +270,7 @@ impl<'a> TaskAttempt<'a> {
         request: CallRequest,
         channel: &TaskChannel<'_>,
     ) -> Result<(), AttemptEnd> {
+        self.services.trace_answered(&mut self.trace);
         match self.calls.begin(caller, request, &mut self.trace) {
             Ok(()) => {}
             Err(CallDenial::Answered(result)) => self.reply(caller, result, channel),

@@ -39,6 +39,7 @@ impl EvaluatorBuilder {
         context: &AppContext,
     ) -> Result<Self> {
         let open = async {
+            refuse_unmetered_models(&domain, settings)?;
             let sandbox = open_sandbox(&domain, settings, owner, context).await?;
             let connect =
                 async |spec: &ModelSpec| ModelConnection::open(spec.clone(), context).await;
@@ -55,7 +56,7 @@ impl EvaluatorBuilder {
             let judges = try_join_all(settings.models.judges.iter().map(connect)).await?;
             let packages = PythonPackages::new(domain.config.sandbox.temp, context);
             for code in harnesses {
-                packages.of(code, &sandbox).await?;
+                packages.of(domain.requirements(code)?, &sandbox).await?;
             }
             let attachments = AttachmentStore::of(&context.project);
             Ok(Self {
@@ -109,6 +110,24 @@ impl EvaluatorBuilder {
             attachments,
         }
     }
+}
+
+/// A call that went straight to a model's server would be outside the budget and the figures.
+fn refuse_unmetered_models(domain: &Domain, settings: &Settings) -> Result<()> {
+    for spec in settings.models.all() {
+        let server = spec.endpoint.server();
+        let mut allowed = domain.config.sandbox.allow_hosts.iter();
+        if let Some(address) = allowed.find(|it| server.iter().any(|server| server.is_same_as(it)))
+        {
+            return Err(Error::Input(format!(
+                "sandbox.allow_hosts names {address}, the server of {}, where calls would not be \
+                 metered; remove it, and have the app take its address from OPENAI_BASE_URL or \
+                 ANTHROPIC_BASE_URL",
+                spec.name
+            )));
+        }
+    }
+    Ok(())
 }
 
 async fn open_sandbox(

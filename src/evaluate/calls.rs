@@ -25,10 +25,12 @@ const MAX_ROLES: usize = 32;
 const MAX_ROLE_LEN: usize = 40;
 
 #[derive(Clone, Copy)]
-pub struct CallLimits {
+pub struct CallLimits<'a> {
     pub calls: u64,
     pub tokens: u64,
     pub dollars: Option<f64>,
+    /// It answers whichever language model a request names.
+    pub only_model: Option<&'a Model>,
 }
 
 /// Whom a call's result is for, with the number that they gave the call.
@@ -64,7 +66,7 @@ pub struct FinishedCall<'a> {
 pub struct TaskCalls<'a> {
     evaluator: &'a Evaluator,
     origin: CallOrigin<'a>,
-    limits: CallLimits,
+    limits: CallLimits<'a>,
     pending: FuturesUnordered<LocalBoxFuture<'a, FinishedCall<'a>>>,
     asked: u64,
     /// By the model's name.
@@ -83,7 +85,7 @@ impl From<Error> for CallDenial {
 }
 
 impl<'a> TaskCalls<'a> {
-    pub fn new(evaluator: &'a Evaluator, origin: CallOrigin<'a>, limits: CallLimits) -> Self {
+    pub fn new(evaluator: &'a Evaluator, origin: CallOrigin<'a>, limits: CallLimits<'a>) -> Self {
         Self {
             evaluator,
             origin,
@@ -177,9 +179,12 @@ impl<'a> TaskCalls<'a> {
         http: Option<HttpRequest>,
     ) -> Result<(&'a Model, ModelRequest), String> {
         let (menu, limits) = (&self.evaluator.menu, &self.evaluator.domain.config.limits);
-        let name = body["model"].as_str();
+        let (name, only_model) = (body["model"].as_str(), self.limits.only_model);
+        let pick = |embeds: bool, is_strict| {
+            only_model.filter(|_| !embeds).map_or_else(|| menu.pick(name, embeds, is_strict), Ok)
+        };
         let Some(HttpRequest { method, path, betas, is_strict, .. }) = http else {
-            let model = menu.pick(name, false, true)?;
+            let model = pick(false, true)?;
             let request =
                 call::request(body, (model.spec().max_tokens, model.spec().temperature), limits)?;
             allow_list::check_built(&request, &self.issued)?;
@@ -187,7 +192,7 @@ impl<'a> TaskCalls<'a> {
         };
         let api = api_at(&method, &path)?;
         allow_list::check(api, body, betas.as_deref(), &self.issued)?;
-        let model = menu.pick(name, api == ProviderApi::Embeddings, is_strict)?;
+        let model = pick(api == ProviderApi::Embeddings, is_strict)?;
         self.incidents.extend(menu.is_stand_in(model, name).then_some(Incident::StandInEmbeddings));
         let stored_tokens = self.issued.stored_tokens(body);
         let mut request =

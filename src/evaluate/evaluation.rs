@@ -18,19 +18,21 @@ use super::trace::TraceStep;
 use super::{EvalJob, Evaluator, TaskQuota};
 use crate::dataset::Task;
 use crate::error::{Error, Result, gather};
-use crate::model::CallOrigin;
+use crate::model::{CallOrigin, Model};
 use crate::sandbox::ProcessEnd;
 use crate::scoring::ScoringCase;
 use crate::store::Journal;
 use crate::types::{
-    Event, Failure, FailureKind, Grade, HarnessSetup, Knob, SandboxKind, Stage, TaskResult,
+    Event, Failure, FailureKind, Grade, HarnessSetup, Knob, SandboxKind, ServiceAddress, Stage,
+    TaskResult,
 };
 use crate::{hash, text};
 
 /// How often a sandbox may be taken away, or fail to start, in one evaluation.
 const MAX_LOSSES: usize = 3;
 
-const DEFAULT_PODS: usize = 4;
+/// On a cluster, or where tasks take turns.
+const DEFAULT_SPREAD: usize = 4;
 
 const MAX_STDERR_LEN: usize = 2_000;
 
@@ -38,6 +40,7 @@ pub struct Evaluation<'a> {
     evaluator: &'a Evaluator,
     job: &'a EvalJob<'a>,
     pace: TaskQuota<'a>,
+    only_model: Option<&'a Model>,
     journal: Journal<TaskResult>,
     state: RefCell<EvaluationState<'a>>,
 }
@@ -80,6 +83,7 @@ impl<'a> Evaluation<'a> {
         evaluator: &'a Evaluator,
         job: &'a EvalJob<'a>,
         pace: TaskQuota<'a>,
+        only_model: Option<&'a Model>,
         journal: Journal<TaskResult>,
         enlisted: HashSet<String>,
     ) -> Self {
@@ -88,6 +92,7 @@ impl<'a> Evaluation<'a> {
             evaluator,
             job,
             pace,
+            only_model,
             journal,
             state: RefCell::new(EvaluationState { done, enlisted, ..EvaluationState::default() }),
         }
@@ -192,7 +197,7 @@ impl<'a> Evaluation<'a> {
         };
         let config = &self.evaluator.domain.config;
         let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
-        let allowance = CallLimits { calls, tokens, dollars: None };
+        let allowance = CallLimits { calls, tokens, dollars: None, only_model: self.only_model };
         let (serve, contention) = (
             TaskAttempt::new(
                 self.evaluator,
@@ -231,7 +236,7 @@ impl<'a> Evaluation<'a> {
     /// How many sandboxes to start.
     fn spread(&self) -> usize {
         let is_cluster = self.evaluator.sandbox.description().kind == SandboxKind::Kubernetes;
-        let usual = if is_cluster { DEFAULT_PODS } else { 1 };
+        let usual = if is_cluster || self.tasks_take_turns() { DEFAULT_SPREAD } else { 1 };
         let wanted = self.evaluator.domain.config.sandbox.spread.map_or(usual, usize::from);
         wanted.min(self.job.tasks.len().saturating_sub(self.state.borrow().done)).max(1)
     }
@@ -239,11 +244,20 @@ impl<'a> Evaluation<'a> {
     /// As many tasks as the model serves at once, and a few to start while others end. Without a
     /// model, tasks only compute.
     fn width(&self, sandboxes: usize) -> usize {
+        if self.tasks_take_turns() {
+            return sandboxes;
+        }
         let sandbox = &self.evaluator.domain.config.sandbox;
         let for_model = self.evaluator.menu.concurrency().map(|calls| calls + calls / 16);
         let wanted = for_model.unwrap_or(sandboxes * sandbox.cpus as usize);
         let wanted = wanted.min(self.state.borrow().max_at_once.unwrap_or(usize::MAX));
         wanted.min(sandboxes * sandbox.processes as usize / 4).max(sandboxes)
+    }
+
+    /// A task listens at a loopback service's own port, and only one in a sandbox can.
+    fn tasks_take_turns(&self) -> bool {
+        let allowed = &self.evaluator.domain.config.sandbox.allow_hosts;
+        self.evaluator.is_isolated() && allowed.iter().any(ServiceAddress::is_loopback)
     }
 
     /// `width` tasks at once were too many.
@@ -289,7 +303,8 @@ impl<'a> Evaluation<'a> {
         let (name, was_crowded) = (format!("{}/{}", self.job.split, task.id), Cell::new(false));
         let attempt = async || {
             self.evaluator.meter.control.checkpoint().await?;
-            self.evaluator.attempt(session, task, self.origin(&name, task.round)).await
+            let origin = self.origin(&name, task.round);
+            self.evaluator.attempt(session, task, origin, self.only_model).await
         };
         let is_suspect = |outcome: &AttemptOutcome| {
             was_crowded.set(outcome.may_be_crowded_out() || self.was_pressed(outcome, width));
@@ -326,7 +341,8 @@ impl<'a> Evaluation<'a> {
         outcome: AttemptOutcome,
     ) -> Result<()> {
         let scoring = self.job.scoring.as_ref();
-        let AttemptOutcome { mut usage, roles, mut trace, work, mut incidents, .. } = outcome;
+        let AttemptOutcome { mut usage, roles, mut trace, work, mut incidents, requests, .. } =
+            outcome;
         let graded = match (&ending, scoring) {
             (Ok(answer), Some(evidence)) => {
                 let (mut origin, submission) = (self.origin(&task.id, task.round), work.as_ref());
@@ -381,6 +397,7 @@ impl<'a> Evaluation<'a> {
             label,
             unaided,
             incidents,
+            requests,
             usage,
             roles,
             kind: task.environment.as_ref().and_then(|folder| folder.kind.clone()),

@@ -1,10 +1,8 @@
 //! The models that a harness may call, and which of them a request means.
 
+use crate::config::DEFAULT_MODEL_KEY;
 use crate::model::{Model, ModelSpec, Provider};
 use crate::text;
-
-/// What a harness may call `[model]`, whichever model that is.
-const DEFAULT_KEY: &str = "default";
 
 pub struct ModelMenu {
     /// `[model]`.
@@ -26,21 +24,21 @@ impl ModelMenu {
         embeds: bool,
         is_strict: bool,
     ) -> Result<&Model, String> {
-        let fixed = self.fixed.iter().map(|model| (DEFAULT_KEY, model));
+        let fixed = self.fixed.iter().map(|model| (DEFAULT_MODEL_KEY, model));
         let all =
             || fixed.clone().chain(self.others.iter().map(|(key, model)| (key.as_str(), model)));
         let mut fitting: Vec<_> =
             all().filter(|(_, model)| model.spec().embeds() == embeds).collect();
         if embeds && fitting.is_empty() {
-            fitting.push((DEFAULT_KEY, &self.embedder));
+            fitting.push((DEFAULT_MODEL_KEY, &self.embedder));
         }
         let Some(name) = name else {
             let usual = fitting
                 .first()
-                .filter(|(key, _)| embeds || *key == DEFAULT_KEY || fitting.len() == 1);
+                .filter(|(key, _)| embeds || *key == DEFAULT_MODEL_KEY || fitting.len() == 1);
             return usual.map(|(_, model)| *model).ok_or(NO_MODEL.to_owned());
         };
-        let by_key = self.others.iter().find(|(key, _)| key == name).map(|(_, model)| model);
+        let by_key = self.other(name);
         let by_name = || {
             let named =
                 fitting.iter().find(|(key, model)| *key == name || is_called(model.spec(), name));
@@ -68,6 +66,11 @@ impl ModelMenu {
         }
     }
 
+    /// One of `[models]`, by its key.
+    pub fn other(&self, key: &str) -> Option<&Model> {
+        self.others.iter().find(|(other, _)| other == key).map(|(_, model)| model)
+    }
+
     /// Whether a harness has any language model to call.
     pub fn has_language_model(&self) -> bool {
         self.chosen().any(|model| !model.spec().embeds())
@@ -81,7 +84,7 @@ impl ModelMenu {
     /// Whether the embedder would answer for a model that is not on the menu.
     pub fn is_stand_in(&self, model: &Model, name: Option<&str>) -> bool {
         std::ptr::eq(model, &self.embedder)
-            && name.is_some_and(|name| name != DEFAULT_KEY && !is_called(model.spec(), name))
+            && name.is_some_and(|name| name != DEFAULT_MODEL_KEY && !is_called(model.spec(), name))
     }
 
     fn chosen(&self) -> impl Iterator<Item = &Model> {

@@ -3,7 +3,7 @@
 //! An [`Evaluator`] holds what all evaluations share, and an [`EvalJob`] is one harness on one set of
 //! tasks. An `evaluation` keeps sandboxes going until each task of a job has a result. A `session` is
 //! one sandbox, whose messages go over a `link`, and an `attempt` is one task within it. Its `calls` go
-//! to the models on the `menu`. A *trace* is all that happened in an attempt.
+//! to the models on the `menu`, and its other connections to `services`. A *trace* is all that happened in an attempt.
 
 mod attachments;
 mod attempt;
@@ -14,6 +14,7 @@ mod evaluation;
 mod link;
 mod menu;
 mod protocol;
+mod services;
 mod session;
 mod solve;
 mod trace;
@@ -35,7 +36,7 @@ use crate::runtime::ContentionGuard;
 use crate::sandbox::{PythonPackages, Sandbox};
 use crate::scoring::{ScorerControls, ScoringCase, ScoringServices};
 use crate::store::{AttachmentStore, FileTree, Journal, ResultsFolder, files};
-use crate::types::{Attachment, Graded, Split, Stage, TaskResult, TaskResults};
+use crate::types::{Attachment, Graded, SandboxKind, Split, Stage, TaskResult, TaskResults};
 
 pub struct Evaluator {
     pub domain: Domain,
@@ -122,24 +123,47 @@ impl Evaluator {
     /// Runs the tasks that the job's folder has no result for. If it stops
     /// early, every task that finished is kept there.
     pub async fn evaluate(&self, job: EvalJob<'_>) -> Result<TaskResults> {
-        let all = job.tasks.len();
-        self.evaluate_paced(job, &|| Ok(all)).await
+        self.evaluate_on(job, None).await
     }
 
-    /// The same, for only as many of the leading tasks as `pace` wants. It is
-    /// asked again whenever those are done, and all run in one sandbox.
-    #[tracing::instrument(name = "candidate", skip_all, fields(id = job.subject, stage = %job.stage))]
+    /// The same, with this model answering in place of every language model.
+    pub async fn evaluate_on(
+        &self,
+        job: EvalJob<'_>,
+        model: Option<&Model>,
+    ) -> Result<TaskResults> {
+        let all = job.tasks.len();
+        self.run(job, &|| Ok(all), model).await
+    }
+
+    /// For only as many of the leading tasks as `pace` wants. It is asked again whenever those are
+    /// done, and all run in one sandbox.
     pub async fn evaluate_paced(
         &self,
         job: EvalJob<'_>,
         pace: TaskQuota<'_>,
+    ) -> Result<TaskResults> {
+        self.run(job, pace, None).await
+    }
+
+    /// Whether a sandbox has a loopback of its own.
+    fn is_isolated(&self) -> bool {
+        self.sandbox.description().kind != SandboxKind::None
+    }
+
+    #[tracing::instrument(name = "candidate", skip_all, fields(id = job.subject, stage = %job.stage))]
+    async fn run(
+        &self,
+        job: EvalJob<'_>,
+        pace: TaskQuota<'_>,
+        only_model: Option<&Model>,
     ) -> Result<TaskResults> {
         if let Some(scoring) = &job.scoring {
             rescore_failures(&job.folder, scoring.failure_score)?;
         }
         let (journal, done) = Journal::<TaskResult>::open(&job.folder.scores_path())?;
         let done = done.into_iter().map(|result| result.id).collect();
-        let evaluation = Evaluation::new(self, &job, pace, journal, done);
+        let evaluation = Evaluation::new(self, &job, pace, only_model, journal, done);
         // A job with no tasks still loads the harness.
         if evaluation.enlist(pace()?) || job.tasks.is_empty() {
             Box::pin(evaluation.run()).await?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::types::{FailureKind, Knob};
+use crate::types::{FailureKind, Knob, ServiceAddress};
 
 pub const VERSION: u32 = 1;
 
@@ -23,6 +23,9 @@ pub enum HostMessage {
         examples: Vec<Value>,
         /// Of a harness in another language.
         command: Option<Vec<String>>,
+        /// How to start it, if it is an app.
+        app: Option<Value>,
+        services: ServicesOrder,
     },
     Solve {
         task: u64,
@@ -38,6 +41,14 @@ pub enum HostMessage {
     Kill {
         task: u64,
     },
+}
+
+#[derive(Debug, Serialize)]
+pub struct ServicesOrder {
+    /// `sandbox.allow_hosts`.
+    pub hosts: Vec<ServiceAddress>,
+    /// The sandbox has a network of its own.
+    pub is_isolated: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -102,6 +113,11 @@ pub enum RunnerMessage {
     },
     /// An action in the task's environment.
     Act {
+        call: u64,
+        request: Value,
+    },
+    /// On a connection to one of `sandbox.allow_hosts`.
+    Service {
         call: u64,
         request: Value,
     },

@@ -5,8 +5,9 @@ use std::time::Duration;
 use futures::future::join_all;
 
 use super::link::{RunnerLink, TaskChannel};
-use super::protocol::{HostMessage, RunnerMessage, VERSION};
+use super::protocol::{HostMessage, RunnerMessage, ServicesOrder, VERSION};
 use super::{EvalJob, Evaluator};
+use crate::domain::app;
 use crate::error::{Error, Result};
 use crate::runtime::clock;
 use crate::sandbox::{ProcessEnd, ProcessHandle, SandboxProcess, file_messages, python_command};
@@ -33,20 +34,26 @@ impl SandboxSession {
         evaluator: &Evaluator,
         job: &EvalJob<'_>,
     ) -> Result<Option<TaskChannel<'_>>> {
-        let code = job.code;
-        let packages = evaluator.packages.of(code, &evaluator.sandbox).await?;
+        let (code, domain) = (job.code, &evaluator.domain);
+        let packages =
+            evaluator.packages.of(domain.requirements(code)?, &evaluator.sandbox).await?;
         let mut setup = self.link.channel();
         self.link.send(&HostMessage::Hello { version: VERSION });
-        let resources = &evaluator.domain.resources;
+        let resources = &domain.resources;
         for (folder, files) in
             [("harness", code), ("packages", &packages), ("resources", resources)]
         {
             file_messages(folder, files).for_each(|order| self.link.send(&order));
         }
-        self.link.send(&HostMessage::Learn {
-            examples: job.examples(&evaluator.domain),
-            command: code.command().ok().flatten(),
-        });
+        let services = ServicesOrder {
+            hosts: domain.config.sandbox.allow_hosts.clone(),
+            is_isolated: evaluator.is_isolated(),
+        };
+        let (examples, command, app) = match &domain.config.app {
+            Some(app) => (Vec::new(), None, Some(app::launch(app))),
+            None => (job.examples(domain), code.command().ok().flatten(), None),
+        };
+        self.link.send(&HostMessage::Learn { examples, command, app, services });
         match clock::timeout(START_TIMEOUT, setup.receive()).await {
             Some(Some(RunnerMessage::Hello { version: VERSION })) => Ok(Some(setup)),
             Some(Some(other)) => Err(Error::Fault(format!(

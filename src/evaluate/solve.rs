@@ -11,7 +11,7 @@ use crate::containers::TaskContainer;
 use crate::dataset::Task;
 use crate::error::Result;
 use crate::hash;
-use crate::model::CallOrigin;
+use crate::model::{CallOrigin, Model};
 use crate::runtime::clock;
 use crate::types::Attachment;
 
@@ -21,6 +21,7 @@ impl Evaluator {
         session: &SandboxSession,
         task: &Task,
         origin: CallOrigin<'_>,
+        only_model: Option<&Model>,
     ) -> Result<AttemptOutcome> {
         let (limits, sandbox) = (&self.domain.config.limits, &self.domain.config.sandbox);
         let (container, time) = match self.containers.as_ref().zip(task.environment.as_ref()) {
@@ -33,6 +34,7 @@ impl Evaluator {
             calls: limits.calls_per_task,
             tokens: limits.tokens_per_task,
             dollars: limits.dollars_per_task,
+            only_model,
         };
         // Seeded by the input, since an id may give the answer away. A single
         // problem has no input, and its rerun must not repeat its luck.

@@ -48,6 +48,12 @@ pub enum TraceStep {
     Diff {
         text: String,
     },
+    /// To one of `sandbox.allow_hosts`: the start of each side.
+    Request {
+        address: String,
+        sent: String,
+        received: String,
+    },
     Refused {
         request: Value,
         error: String,
@@ -93,7 +99,9 @@ impl Trace {
     /// Adds a step whose size and number are up to the harness.
     pub fn log(&mut self, step: TraceStep) {
         let (used, most, what) = match step {
-            TraceStep::Act { .. } => (&mut self.acted_bytes, MAX_ACTED_BYTES, "actions"),
+            TraceStep::Act { .. } | TraceStep::Request { .. } => {
+                (&mut self.acted_bytes, MAX_ACTED_BYTES, "actions")
+            }
             _ => (&mut self.logged_bytes, MAX_LOGGED_BYTES, "logs"),
         };
         if *used > most {

@@ -112,6 +112,15 @@ impl History {
         )
     }
 
+    /// From its seed to itself.
+    pub fn lineage<'a>(&'a self, candidate: &'a Candidate) -> Result<Vec<&'a Candidate>> {
+        let mut line = vec![candidate];
+        while let Some(parent) = line[0].parent {
+            line.insert(0, self.get(parent)?);
+        }
+        Ok(line)
+    }
+
     /// Writes `index.jsonl` and `frontier.json`, where the agents start.
     pub fn publish(&self, run: &Run, frontier: Vec<&Candidate>) -> Result<()> {
         let line = |candidate: &Candidate| {

@@ -71,6 +71,11 @@ pub fn of_trace(steps: &[Value]) -> Vec<TraceSection> {
                 passages.extend(list(&step["reply"]["tool_calls"]).map(tool_call));
             }
             "act" => passages.push(action(step)),
+            "request" => {
+                let address = text::of_value(&step["address"]);
+                passages.push(passage(format!("sent to {address}"), &step["sent"]));
+                passages.push(passage("received", &step["received"]));
+            }
             "diff" => passages.push(passage("final diff", &step["text"])),
             "refused" => passages.push(passage("call refused", &step["error"])),
             "log" => passages.push(passage("log", &step["value"])),
@@ -79,6 +84,15 @@ pub fn of_trace(steps: &[Value]) -> Vec<TraceSection> {
         }
     }
     passages
+}
+
+/// Why each request that a task was refused was refused: by the host, or within the sandbox.
+pub fn refusals(steps: &[Value]) -> impl Iterator<Item = &str> {
+    steps.iter().filter_map(|step| match step["type"].as_str()? {
+        "refused" => step["error"].as_str(),
+        "log" => step["value"]["refused"].as_str(),
+        _ => None,
+    })
 }
 
 pub fn of_transcript(entries: &[Value]) -> Vec<TraceSection> {

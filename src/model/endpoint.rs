@@ -8,6 +8,7 @@ use super::config::ModelConfig;
 use super::provider::{Provider, is_same_server};
 use crate::error::{Error, Result};
 use crate::runtime::{Env, redact};
+use crate::types::ServiceAddress;
 
 const OLLAMA_PORT: u16 = 11434;
 
@@ -83,6 +84,10 @@ impl Endpoint {
     /// The address without the credentials that its user part or query may hold.
     pub fn address(&self) -> String {
         format!("{}{}", self.base.origin().ascii_serialization(), self.base.path())
+    }
+
+    pub fn server(&self) -> Option<ServiceAddress> {
+        ServiceAddress::of_url(&self.base)
     }
 
     pub fn is_loopback(&self) -> bool {

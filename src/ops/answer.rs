@@ -75,8 +75,7 @@ async fn open(context: &AppContext, name: &str, mut options: EvalOptions) -> Res
     options.models.prices =
         manifest.options.models.prices.into_iter().chain(options.models.prices).collect();
     options.no_docker |= manifest.options.no_docker;
-    let harness =
-        NamedHarness { name: candidate.candidate_id.to_string(), code: run.code(&candidate)? };
+    let harness = NamedHarness::new(candidate.candidate_id.to_string(), run.code(&candidate)?);
     EvalSession::open(
         Domain::load(&context.project, &manifest.domain)?,
         vec![harness],

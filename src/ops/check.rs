@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::app_check;
 use super::names::locate_domain;
 use super::oracle::{OracleCheck, prove};
 use super::session::{EvalOptions, EvalSession, NamedHarness};
@@ -13,7 +14,7 @@ use crate::dataset::Task;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::model::{CallOrigin, ModelSpec};
-use crate::results::{incident_caveats, unusable_replies};
+use crate::results::{TASKS_TO_GIVE_UP, incident_caveats, unusable_replies};
 use crate::runtime::AppContext;
 use crate::scoring::{ScorerControls, ScoringCase, alternatives};
 use crate::search::{cost_of_a_proposal, cost_of_a_task, means_of};
@@ -100,7 +101,7 @@ pub async fn preflight(
             Domain::load(&context.project, &locate_domain(context, options.domain.as_deref())?)?;
         (report.tasks, report.splits) = (domain.tasks.rows, domain.tasks.sizes());
         let seeds =
-            domain.seeds()?.into_iter().map(|(name, code)| NamedHarness { name, code }).collect();
+            domain.seeds()?.into_iter().map(|(name, code)| NamedHarness::new(name, code)).collect();
         let search = RunOptions {
             models: ModelChoice { agents, ..options.models.clone() },
             iterations: None,
@@ -110,7 +111,13 @@ pub async fn preflight(
         };
         let roles = ModelRoles::choose(&domain.config, &search, &context.env).await?;
         let session = EvalSession::open(domain, seeds, options, context).await?;
-        report.preflight = try_seeds(&session, &roles).await?;
+        report.preflight = match try_seeds(&session, &roles).await {
+            Err(Error::Input(problem)) => {
+                let lines = [vec![problem], app_check::problems(&session)?].concat();
+                return Err(Error::Input(lines.join("\n")));
+            }
+            other => other?,
+        };
         report.preflight.buys = buys(&search, &report.splits, &roles, &report.preflight.seeds);
         report.spent = session.evaluator.meter.ledger.spent();
         Ok(())
@@ -143,7 +150,11 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
     let is_at_ceiling = |results: &TaskResults| {
         is_bounded && results.metrics().is_some_and(|metrics| metrics.score >= CEILING)
     };
-    if results.iter().any(is_at_ceiling) {
+    let is_unusable =
+        |results: &TaskResults| results.metrics().as_ref().and_then(unusable_replies).is_some();
+    if !domain.has_environments() && results.iter().any(is_unusable) {
+        results = session.score(Split::Search, TASKS_TO_GIVE_UP).await?;
+    } else if results.iter().any(is_at_ceiling) {
         results = session.score(Split::Search, CEILING_TASKS).await?;
     }
     let unproven = proofs.iter().filter_map(|proof| proof.problem.clone());
@@ -174,6 +185,7 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
         }
         found.seeds.push(SeedResult { name, metrics });
     }
+    found.problems.extend(app_check::problems(session)?);
     found.problems.extend(sentences(session.answers_held()));
     found.problems.extend(
         BTreeSet::from_iter(roles.all().filter_map(ModelSpec::retirement_notice))

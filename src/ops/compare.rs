@@ -1,4 +1,4 @@
-//! `compare`: several harnesses on the same tasks, each paired with the first.
+//! `compare`: several harnesses, or one on several models, on the same tasks, each paired with the first.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU8;
@@ -6,8 +6,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::session::{EvalOptions, EvalSession};
-use crate::error::Result;
+use super::ci::BuildCondition;
+use super::names::{find_harnesses, locate_domain};
+use super::session::{EvalOptions, EvalSession, NamedHarness};
+use crate::config::DEFAULT_MODEL_KEY;
+use crate::domain::Domain;
+use crate::error::{Error, Result};
 use crate::history::HeadToHead;
 use crate::runtime::AppContext;
 use crate::types::{
@@ -24,18 +28,47 @@ pub struct Comparison {
     pub test_looks: Option<usize>,
     pub caveats: Vec<String>,
     pub spent: Spending,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<BuildCondition>,
 }
 
 #[derive(Serialize)]
 pub struct ComparedHarness {
+    /// Under `--models`, the model as it was given.
     pub harness: String,
+    /// Under `--models`, its full name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     #[serde(flatten)]
     pub scores: ScoreSummary,
     #[serde(flatten)]
     pub breakdown: ScoreBreakdown,
     /// Null for the first.
     pub against_first: Option<PairedResult>,
+    #[serde(flatten)]
+    pub cost: RequestCost,
     pub results: PathBuf,
+    #[serde(skip)]
+    pub by_task: TaskResults,
+}
+
+/// What a task takes, as whoever serves it would ask.
+#[derive(Serialize)]
+pub struct RequestCost {
+    /// `None` where a price is unknown.
+    pub dollars_per_1000: Option<f64>,
+    pub median_seconds: Option<f64>,
+    pub p95_seconds: Option<f64>,
+}
+
+impl RequestCost {
+    pub fn of(results: &TaskResults) -> Self {
+        Self {
+            dollars_per_1000: results.metrics().as_ref().and_then(Metrics::dollars_per_1000),
+            median_seconds: results.seconds_at(0.5),
+            p95_seconds: results.seconds_at(0.95),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -73,21 +106,35 @@ pub struct RoleUsage {
     pub seconds: f64,
 }
 
+/// With `models`, one harness runs on each of those: by default the app or the first seed.
 pub async fn compare(
     context: &AppContext,
-    harnesses: Vec<String>,
+    harnesses: &[String],
+    models: &[String],
     split: Split,
     repeats: Option<NonZeroU8>,
     options: &EvalOptions,
 ) -> Result<Comparison> {
-    let session = EvalSession::of_names(&harnesses, repeats, options, context).await?;
+    let session = match (harnesses.len(), models) {
+        (2.., []) => EvalSession::of_names(harnesses, repeats, options, context).await?,
+        (0 | 1, [_, ..]) => on_each_model(harnesses, models, repeats, options, context).await?,
+        _ => {
+            return Err(Error::Input(
+                "name two harnesses or more; or name one at most, and pass --models".into(),
+            ));
+        }
+    };
     let test_looks = session.look_at(split)?;
     let all = session.score(split, usize::MAX).await?;
     let shared =
         |ours: &TaskResults| all.iter().fold(ours.clone(), |ours, theirs| ours.also_in(theirs));
     let all: Vec<_> = all.iter().map(shared).collect();
-    let entry = |(place, harness): (usize, String)| ComparedHarness {
-        harness,
+    let model = |key: &String| Some(session.evaluator.menu.other(key)?.spec().name.clone());
+    let entry = |(place, harness): (usize, &NamedHarness)| ComparedHarness {
+        harness: harness.name.clone(),
+        model: harness.model.as_ref().and_then(model),
+        cost: RequestCost::of(&all[place]),
+        by_task: all[place].clone(),
         scores: ScoreSummary::of(&all[place]),
         breakdown: ScoreBreakdown::of(&all[place]),
         against_first: (place > 0).then(|| lead(&all[place], &all[0])),
@@ -98,11 +145,32 @@ pub async fn compare(
         split,
         tasks,
         complete: tasks == session.evaluator.domain.tasks.of(split).len(),
-        harnesses: harnesses.into_iter().enumerate().map(entry).collect(),
+        harnesses: session.harnesses.iter().enumerate().map(entry).collect(),
         test_looks,
         caveats: session.caveats(split, &all),
         spent: session.evaluator.meter.ledger.spent(),
+        conditions: Vec::new(),
     })
+}
+
+/// One model alone is compared with the fixed one.
+async fn on_each_model(
+    harness: &[String],
+    models: &[String],
+    repeats: Option<NonZeroU8>,
+    options: &EvalOptions,
+    context: &AppContext,
+) -> Result<EvalSession> {
+    let source = locate_domain(context, options.domain.as_deref())?;
+    let mut domain = Domain::repeated(&context.project, &source, repeats)?;
+    let code = find_harnesses(&context.project, harness, &domain)?.swap_remove(0).code;
+    let first = (models.len() == 1).then(|| DEFAULT_MODEL_KEY.to_owned());
+    let names =
+        Vec::from_iter(first.into_iter().chain(models.iter().map(|it| it.trim().to_owned())));
+    let mut options = options.clone();
+    domain.config.add_to_menu(&names, options.models.fixed.take().as_deref())?;
+    let entry = |name: String| NamedHarness { model: Some(name.clone()), name, code: code.clone() };
+    EvalSession::open(domain, names.into_iter().map(entry).collect(), &options, context).await
 }
 
 fn lead(ours: &TaskResults, first: &TaskResults) -> PairedResult {

@@ -18,11 +18,13 @@ pub async fn score(
     let CandidateRunner { record, evaluator } = runner;
     let (domain, seeds) = (&evaluator.domain, record.results(baseline, Split::Test)?);
     let mut code = record.run.code(baseline)?;
-    if code.get(FileTree::ENTRY).is_none() || domain.has_environments() {
-        record
-            .meter
-            .events
-            .warn("there is no control: votes need a seed in Python, and answers that are values");
+    if domain.config.app.is_some()
+        || code.get(FileTree::ENTRY).is_none()
+        || domain.has_environments()
+    {
+        record.meter.events.warn(
+            "there is no control: votes need a seed's `Harness`, and answers that are values",
+        );
         return Ok(());
     }
     let measure = if record.manifest.weighs("dollars") { "dollars" } else { "tokens" };

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::ci::BuildCondition;
 use super::session::{EvalOptions, EvalSession};
 use crate::error::Result;
 use crate::runtime::AppContext;
-use crate::types::{Measurement, Metrics, Spending, Split};
+use crate::types::{Measurement, Metrics, Spending, Split, TaskResults};
 
 #[derive(Serialize)]
 pub struct EvalReport {
@@ -26,22 +27,26 @@ pub struct EvalReport {
     pub test_looks: Option<usize>,
     pub caveats: Vec<String>,
     pub spent: Spending,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<BuildCondition>,
+    #[serde(skip)]
+    pub by_task: TaskResults,
 }
 
+/// With no `harness`, of the app or the first seed.
 pub async fn evaluate(
     context: &AppContext,
-    harness: String,
+    harness: Option<String>,
     split: Split,
     repeats: Option<NonZeroU8>,
     options: &EvalOptions,
 ) -> Result<EvalReport> {
-    let session =
-        EvalSession::of_names(std::slice::from_ref(&harness), repeats, options, context).await?;
+    let session = EvalSession::of_names(harness.as_slice(), repeats, options, context).await?;
     let test_looks = session.look_at(split)?;
     let results = session.score(split, usize::MAX).await?.pop().unwrap_or_default();
     let complete = results.tasks().len() == session.evaluator.domain.tasks.of(split).len();
     Ok(EvalReport {
-        harness,
+        harness: session.harnesses[0].name.clone(),
         split,
         metrics: results.metrics().filter(|_| complete),
         measures: if complete { results.measures() } else { BTreeMap::new() },
@@ -54,5 +59,7 @@ pub async fn evaluate(
         test_looks,
         caveats: session.caveats(split, std::slice::from_ref(&results)),
         spent: session.evaluator.meter.ledger.spent(),
+        conditions: Vec::new(),
+        by_task: results,
     })
 }

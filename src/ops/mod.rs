@@ -6,8 +6,12 @@
 //! Programs of the user's own that it starts, such as `git` or an evaluator, inherit the process's.
 
 mod answer;
+mod app_check;
+mod apply;
 mod calibrate;
+mod change;
 mod check;
+mod ci;
 mod compare;
 mod control;
 mod doctor;
@@ -26,16 +30,21 @@ mod test;
 mod try_draft;
 
 pub use self::answer::{HarnessAnswers, HarnessInputs, answer_with};
+pub use self::apply::AppliedChange;
 pub use self::calibrate::calibrate;
+pub use self::change::ChosenCandidate;
 pub use self::check::{CheckReport, SearchEstimate, preflight};
-pub use self::compare::{ComparedHarness, Comparison, PairedResult, ScoreSummary, compare};
+pub use self::ci::BuildCondition;
+pub use self::compare::{
+    ComparedHarness, Comparison, PairedResult, RequestCost, ScoreSummary, compare,
+};
 pub use self::doctor::{DoctorCheck, DoctorReport, doctor};
 pub use self::eval::{EvalReport, evaluate};
-pub use self::export::{CandidateExport, ExportedFolder};
+pub use self::export::ExportedFolder;
 pub use self::init::{
-    AnswerKind, ColumnFlags, ColumnQuestion, CommitOptions, ExampleChoices, ExampleFiles,
-    ProblemChoices, RepositoryChoices, WrittenDomain, init_from_examples, init_from_git,
-    init_from_problem, tool_of,
+    AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion, CommitOptions, ExampleChoices,
+    ExampleFiles, ProblemChoices, RepositoryChoices, WrittenDomain, init_from_examples,
+    init_from_git, init_from_problem, tool_of,
 };
 pub use self::inspect::{
     CandidateComparison, CandidateView, Frontier, FrontierMember, RunListing, TaskTrace, diff,

@@ -2,13 +2,14 @@
 
 use std::str::FromStr;
 
+use super::session::NamedHarness;
 use crate::config::DOMAIN_FILE;
-use crate::domain::{Domain, locate};
+use crate::domain::{Domain, app, locate};
 use crate::error::{Error, Result};
 use crate::history::HistoryFolder;
 use crate::results::Standings;
 use crate::runtime::{AppContext, Project};
-use crate::store::{FileTree, Run};
+use crate::store::{FileTree, Git, Run};
 use crate::types::{Candidate, CandidateId, DomainSource};
 
 #[derive(Debug, Clone, Copy)]
@@ -119,13 +120,40 @@ pub fn is_of_run(project: &Project, name: &str) -> bool {
         && (name.parse::<CandidateName>().is_ok() || Run::find(project, Some(run)).is_ok())
 }
 
-/// The code that `name` stands for: a path, a seed's folder name, or a run's candidate.
-pub fn find_harness(project: &Project, name: &str, domain: &Domain) -> Result<FileTree> {
-    let seed = domain.config.seeds.iter().find(|seed| seed.ends_with(name));
-    match seed.filter(|_| !project.path(name).exists()) {
+/// With no names, the app or the first seed.
+pub(super) fn find_harnesses(
+    project: &Project,
+    names: &[String],
+    domain: &Domain,
+) -> Result<Vec<NamedHarness>> {
+    let find = |name: &String| Ok((name.clone(), find_harness(project, name, domain)?));
+    let found = match names {
+        [] => Vec::from_iter(domain.seeds()?.into_iter().take(1)),
+        _ => names.iter().map(find).collect::<Result<_>>()?,
+    };
+    Ok(found.into_iter().map(|(name, code)| NamedHarness::new(name, code)).collect())
+}
+
+/// The code that `name` stands for: the app, a path, a seed's folder name, a run's candidate, or a git
+/// revision, which `git:` may lead.
+fn find_harness(project: &Project, name: &str, domain: &Domain) -> Result<FileTree> {
+    if name == app::SEED_NAME
+        && let Some(app) = domain.app_files()?
+    {
+        return Ok(app.files.clone());
+    }
+    let (is_path, marked) = (project.path(name).exists(), name.strip_prefix("git:"));
+    let commit = || Git::at(&domain.folder).commit_named(marked.unwrap_or(name));
+    match domain.config.seeds.iter().find(|seed| seed.ends_with(name)).filter(|_| !is_path) {
         Some(seed) => domain.read_harness(&domain.folder.join(seed), &format!("the seed {name}")),
         None if is_of_run(project, name) => find_candidate(project, Some(name), None)
             .and_then(|(run, candidate)| run.code(&candidate)),
-        None => domain.read_harness(&project.path(name), "the harness"),
+        None if is_path => domain.read_harness(&project.path(name), "the harness"),
+        None => match commit() {
+            Some(commit) => domain.read_revision(&commit, &format!("the seed at {name}")),
+            None => Err(Error::Input(format!(
+                "cannot find the harness at {name}: it is no path, seed, run or git revision here"
+            ))),
+        },
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
-use super::names::{find_harness, locate_domain};
+use super::names::{find_harnesses, locate_domain};
 use crate::config::Settings;
 use crate::dataset::Task;
 use crate::domain::Domain;
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::evaluate::{EvalJob, Evaluator, EvaluatorBuilder};
 use crate::hash;
 use crate::model::{CostMeter, Ledger, ReplyCache, SpendingCaps};
-use crate::results::incident_caveats;
+use crate::results::{incident_caveats, service_caveats};
 use crate::runtime::{AppContext, Project};
 use crate::scoring::ScorerControls;
 use crate::search::setup_caveats;
@@ -27,6 +27,14 @@ const BLOCKS: usize = 4;
 pub struct NamedHarness {
     pub name: String,
     pub code: FileTree,
+    /// The key under `[models]` of a model that answers in place of every language model.
+    pub model: Option<String>,
+}
+
+impl NamedHarness {
+    pub fn new(name: String, code: FileTree) -> Self {
+        Self { name, code, model: None }
+    }
 }
 
 #[derive(Clone)]
@@ -49,7 +57,7 @@ pub struct EvalSession {
 }
 
 impl EvalSession {
-    /// Of the harnesses that `names` stand for, with each task run `repeats` times.
+    /// Of the harnesses that `names` stand for, or else of the first seed, with each task run `repeats` times.
     pub async fn of_names(
         names: &[String],
         repeats: Option<NonZeroU8>,
@@ -58,13 +66,7 @@ impl EvalSession {
     ) -> Result<Self> {
         let source = locate_domain(context, options.domain.as_deref())?;
         let domain = Domain::repeated(&context.project, &source, repeats)?;
-        let find = |name: &String| {
-            Ok(NamedHarness {
-                name: name.clone(),
-                code: find_harness(&context.project, name, &domain)?,
-            })
-        };
-        let harnesses = names.iter().map(find).collect::<Result<_>>()?;
+        let harnesses = find_harnesses(&context.project, names, &domain)?;
         Self::open(domain, harnesses, options, context).await
     }
 
@@ -142,7 +144,9 @@ impl EvalSession {
             _ => true,
         };
         let of_setup = self.setup_caveats.iter().filter(applies).cloned();
-        sentences(of_setup.chain(incident_caveats(&metrics)).chain(held.into_iter().flatten()))
+        let services = service_caveats(&self.evaluator.domain.config.sandbox.allow_hosts, &metrics);
+        let of_results = [incident_caveats(&metrics), services, held.unwrap_or_default()];
+        sentences(of_setup.chain(of_results.concat()))
     }
 
     pub(super) fn answers_held(&self) -> Vec<Caveat> {
@@ -169,7 +173,7 @@ impl EvalSession {
 
     /// What the first harness makes of inputs that have no expected answer.
     pub async fn answer(&self, tasks: &[Task]) -> Result<TaskResults> {
-        let (NamedHarness { name, code }, folder) = (&self.harnesses[0], self.folder_of(0));
+        let (NamedHarness { name, code, .. }, folder) = (&self.harnesses[0], self.folder_of(0));
         let job = EvalJob {
             subject: name.clone(),
             code,
@@ -212,7 +216,8 @@ impl EvalSession {
     }
 
     async fn evaluate(&self, place: usize, split: Split, tasks: &[Task]) -> Result<TaskResults> {
-        let (NamedHarness { name, code }, folder) = (&self.harnesses[place], self.folder_of(place));
+        let (NamedHarness { name, code, model }, folder) =
+            (&self.harnesses[place], self.folder_of(place));
         if !folder.scores_path().exists() {
             self.evaluator.meter.events.stage(name, Stage::Eval);
         }
@@ -230,7 +235,8 @@ impl EvalSession {
             folder: folder.clone(),
             scoring,
         };
-        let results = self.evaluator.evaluate(job).await?;
+        let model = model.as_ref().and_then(|key| self.evaluator.menu.other(key));
+        let results = self.evaluator.evaluate_on(job, model).await?;
         match folder.setup()?.failure {
             Some(failure) => Err(Error::Input(format!("{name} does not load:\n{failure}"))),
             None => Ok(results),

@@ -4,7 +4,7 @@ use super::report::refresh_report;
 use crate::config::Settings;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::evaluate::EvaluatorBuilder;
+use crate::evaluate::{EvalJob, EvaluatorBuilder};
 use crate::history::History;
 use crate::results::{RunStatus, Standings, summarise};
 use crate::runtime::AppContext;
@@ -91,6 +91,9 @@ async fn test_locked(
             if has_control && is_tested {
                 super::control::score(runner, history.get(winner)?, history.get(baseline)?).await?;
             }
+            if is_tested && record.is_race() && winner != baseline {
+                run_examples(runner, history.get(winner)?, history.get(baseline)?).await?;
+            }
             Ok(())
         };
         tested = context.control.guard(score_all).await;
@@ -104,6 +107,37 @@ async fn test_locked(
         _ => summarise(run, stopped.unwrap_or(StopReason::Operator), reason),
     };
     tested.and(summary.and_then(|summary| run.save_summary(&summary).map(|()| summary)))
+}
+
+/// After a race, the winner and the baseline may have no search task in common for the report to show.
+async fn run_examples(
+    runner: CandidateRunner<'_>,
+    winner: &Candidate,
+    baseline: &Candidate,
+) -> Result<()> {
+    const EXAMPLES: usize = 10;
+    let CandidateRunner { record, evaluator } = runner;
+    let (ours, theirs) =
+        (record.results(winner, Split::Search)?, record.results(baseline, Split::Search)?);
+    let mut tasks = evaluator.domain.tasks.shuffled(Split::Search);
+    tasks.retain(|task| theirs.has(&task.id) && !ours.has(&task.id));
+    tasks.truncate(EXAMPLES.saturating_sub(ours.pairs(&theirs).count()));
+    if tasks.is_empty() || evaluator.domain.has_environments() {
+        return Ok(());
+    }
+    let job = EvalJob {
+        subject: winner.candidate_id.to_string(),
+        code: &record.run.code(winner)?,
+        stage: Stage::Test,
+        split: Split::Search,
+        tasks: &tasks,
+        folder: record.run.examples_folder(winner),
+        scoring: Some(runner.seed_evidence(Split::Search)?),
+    };
+    match evaluator.evaluate(job).await {
+        Err(Error::Spent(_)) => Ok(()),
+        other => other.map(drop),
+    }
 }
 
 /// Says whether the budget covered them all.

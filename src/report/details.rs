@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::name_some;
 use super::strings::{StringTable, TextId};
 use crate::error::Result;
 use crate::history::trace;
@@ -15,7 +14,6 @@ use crate::store::{FileTree, Run, files};
 use crate::text;
 use crate::types::{Adjudication, Candidate, CandidateId};
 
-const MAX_HEADLINE_LEN: usize = 140;
 const MAX_PROSE_LEN: usize = 8_000;
 const MAX_FILE_LEN: usize = 200_000;
 
@@ -69,7 +67,11 @@ impl CandidateDetails {
         strings.clip_within(&mut record, MAX_PROSE_LEN);
         let detail = Self {
             candidate_id: candidate.candidate_id,
-            headline: headline(&redact::all(&candidate.proposal)),
+            headline: Candidate {
+                proposal: redact::all(&candidate.proposal).into(),
+                ..candidate.clone()
+            }
+            .headline(),
             is_reviewed: candidate.review.is_some(),
             took_lead: candidate.took_lead,
             path,
@@ -157,7 +159,8 @@ pub fn left_out(all_details: &[CandidateDetails]) -> Vec<String> {
             .map(|details| details.candidate_id)
             .collect();
         ids.sort();
-        (!ids.is_empty()).then(|| format!("Left out: the {what} of {}.", name_some(&ids)))
+        (!ids.is_empty())
+            .then(|| format!("Left out: the {what} of {}.", text::name_some(&ids, "candidate")))
     };
     let notes = [
         note("hypothesis and review", |details| details.record.is_none()),
@@ -168,11 +171,4 @@ pub fn left_out(all_details: &[CandidateDetails]) -> Vec<String> {
         }),
     ];
     notes.into_iter().flatten().collect()
-}
-
-/// The first line that says something: a bare title such as "# Hypothesis" does not.
-fn headline(proposal: &str) -> String {
-    let lines = || proposal.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
-    let first = lines().find(|line| line.contains(' ')).or(lines().next());
-    text::headline(first.unwrap_or_default(), MAX_HEADLINE_LEN)
 }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
-use super::name_some;
 use super::strings::{MEGABYTE, StringTable, TextId};
 use crate::error::Result;
 use crate::history::{full_marks, trace};
@@ -206,7 +205,7 @@ pub fn left_out(grids: &BTreeMap<Split, ScoreGrid>) -> Vec<String> {
     let those = |has: fn(&GridRow) -> bool| -> BTreeSet<_> {
         rows().filter(|(_, row)| has(row)).map(|(&id, _)| id).collect()
     };
-    let named = |ids: BTreeSet<CandidateId>| name_some(&Vec::from_iter(ids));
+    let named = |ids: BTreeSet<CandidateId>| text::name_some(&Vec::from_iter(ids), "candidate");
     let mut notes = Vec::new();
     let lacking = those(|row| row.traces.len() < row.ran());
     if !lacking.is_empty() {

@@ -18,6 +18,7 @@ const FAILED: &str = "cannot render the report";
 
 const STYLE: &str = concat!(
     include_str!("page/page.css"),
+    include_str!("page/decision.css"),
     include_str!("page/controls.css"),
     include_str!("page/tables.css"),
     include_str!("page/charts.css"),

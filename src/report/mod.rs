@@ -3,6 +3,7 @@
 //! The verdict is rendered here. The rest travels as JSON, and the scripts in
 //! `page/` draw it, making text nodes and never markup from it.
 
+mod decision;
 mod details;
 mod facts;
 mod grid;
@@ -15,6 +16,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use serde_json::json;
 
+use self::decision::DecisionSummary;
 use self::details::{AdjudicationView, CandidateDetails};
 use self::grid::ScoreGrid;
 use self::strings::{MEGABYTE, StringTable};
@@ -23,11 +25,9 @@ use crate::error::Result;
 use crate::history::History;
 use crate::results::{RunProgress, summarise};
 use crate::store::Run;
-use crate::text;
-use crate::types::{Candidate, Objectives, SpendingMilestone, Split, Stage, StopReason, Summary};
-
-/// How many candidates a note on what was left out names, before it counts the rest.
-const MAX_NAMED: usize = 8;
+use crate::types::{
+    Candidate, MarginClaim, Objectives, SpendingMilestone, Split, Stage, StopReason, Summary,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ReportAudience {
@@ -93,6 +93,8 @@ pub fn build(run: &Run, audience: ReportAudience) -> Result<HtmlReport> {
     let head = json!({
         "run": run.name(),
         "verdict": verdict,
+        "margin": summary.margin.as_ref().map(MarginClaim::sentence),
+        "decision": DecisionSummary::of(run, &manifest, &history, &summary)?,
         "caveats": summary.caveats,
         "facts": facts::of(&summary, &manifest, &progress),
         "has_held_out": audience == ReportAudience::Owner,
@@ -127,13 +129,4 @@ fn by_interest<'a>(history: &'a History, summary: &Summary) -> Vec<&'a Candidate
     let score = |candidate: &Candidate| candidate.score.unwrap_or(f64::MIN);
     all.sort_by(|a, b| rank(b).cmp(&rank(a)).then(score(b).total_cmp(&score(a))));
     all
-}
-
-/// "candidate-1, candidate-2 and 40 other candidates".
-fn name_some(ids: &[impl ToString]) -> String {
-    let named: Vec<_> = ids.iter().take(MAX_NAMED).map(ToString::to_string).collect();
-    match ids.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{} and {}", named.join(", "), text::count(more, "other candidate")),
-    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::types::{
     AgentModels, Caveat, Incident, Manifest, Metrics, OperatorAction, OperatorOrder,
-    ProposerProperties, Split, Summary,
+    ProposerProperties, ServiceAddress, Split, Summary,
 };
 
 /// With fewer independent tasks, a gain of 20 points in accuracy is often not shown.
@@ -24,7 +24,8 @@ pub(super) fn of_run(
         .candidates
         .iter()
         .flat_map(|standing| [&standing.search, &standing.validation, &standing.test]);
-    caveats.extend(incident_caveats(splits.flatten()));
+    caveats.extend(incident_caveats(splits.clone().flatten()));
+    caveats.extend(service_caveats(&manifest.allow_hosts, splits.flatten()));
 
     let winner =
         summary.candidates.iter().find(|standing| Some(standing.candidate_id) == summary.winner);
@@ -85,6 +86,22 @@ pub fn incident_caveats<'a>(metrics: impl IntoIterator<Item = &'a Metrics>) -> V
         .map(|(incident, task_runs)| Caveat::Incidents { incident, task_runs })
         .collect()
 }
+
+/// One for each service that harnesses may reach.
+pub fn service_caveats<'a>(
+    allowed: &[ServiceAddress],
+    metrics: impl IntoIterator<Item = &'a Metrics> + Clone,
+) -> Vec<Caveat> {
+    let caveat = |address: String| {
+        let counts =
+            metrics.clone().into_iter().filter_map(|metrics| metrics.requests.get(&address));
+        Caveat::ServiceReached { requests: counts.sum(), address }
+    };
+    allowed.iter().map(ToString::to_string).map(caveat).collect()
+}
+
+/// A weak seed may score nothing on a few tasks by chance, so it is given this many.
+pub const TASKS_TO_GIVE_UP: usize = 30;
 
 /// Why these results of a seed say nothing of it, if the model's replies are the cause.
 pub fn unusable_replies(metrics: &Metrics) -> Option<String> {

@@ -142,9 +142,8 @@ impl<'a> Standings<'a> {
         let close = working
             .iter()
             .filter(|(_, metrics)| metrics.score >= best.score - self.manifest.margin - ROUNDING);
-        let measure =
-            if self.manifest.objectives.contains_key("dollars") { "dollars" } else { "tokens" };
-        let cost = |metrics: &Metrics| metrics.get(measure).unwrap_or(metrics.tokens);
+        let cost =
+            |metrics: &Metrics| metrics.get(self.manifest.cost_name()).unwrap_or(metrics.tokens);
         close
             .min_by(|(_, one), (_, other)| cost(one).total_cmp(&cost(other)))
             .map(|(standing, _)| standing.candidate_id)

@@ -8,10 +8,10 @@ use super::standings::Standings;
 use crate::error::Result;
 use crate::history::History;
 use crate::model::Ledger;
-use crate::store::{Run, looks};
+use crate::store::{Run, StoredCode, looks};
 use crate::types::{
-    CandidateId, Gain, MACRO_F1, Manifest, SUMMARY_VERSION, Split, StopReason, Summary,
-    TaskResults, VotingControl, sentences,
+    Candidate, CandidateId, Gain, MACRO_F1, Manifest, MarginClaim, SUMMARY_VERSION, Split,
+    StopReason, Summary, TaskResults, VotingControl, sentences,
 };
 
 pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Result<Summary> {
@@ -34,21 +34,24 @@ pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Resu
     // A run that was copied here has left the count of its looks behind.
     let earlier_looks = run.summary().ok().flatten().map_or(0, |earlier| earlier.test_looks);
     let unmet = standings.unmet();
+    let pair = winners.as_ref().zip(baselines.as_ref());
+    let folder = |winner: &Candidate| match manifest.app.is_some() && winner.hash == manifest.app {
+        true => run.history_path().join(StoredCode::APP),
+        false => run.harness_path(winner),
+    };
     let mut summary = Summary {
         version: SUMMARY_VERSION,
         run: run.name().to_owned(),
         stopped,
         reason,
         winner,
-        winner_path: winner
-            .map(|id| history.get(id).map(|winner| run.harness_path(winner)))
-            .transpose()?,
+        winner_path: winner.map(|id| history.get(id).map(folder)).transpose()?,
         baseline,
         frontier: standings.frontier(),
-        gain: winners
-            .as_ref()
-            .zip(baselines)
-            .and_then(|(ours, theirs)| gain(ours, &theirs, winner == baseline, &manifest)),
+        gain: pair.and_then(|(ours, theirs)| gain(ours, theirs, winner == baseline, &manifest)),
+        margin: pair
+            .filter(|_| winner != baseline)
+            .and_then(|(ours, theirs)| MarginClaim::of(ours, theirs, &manifest)),
         control: control(run, winner, winners.as_ref())?,
         measures: winners.as_ref().map(TaskResults::measures).unwrap_or_default(),
         caveats: Vec::new(),

@@ -34,7 +34,7 @@ pub use self::docker::{
 };
 pub use self::harness::Sandbox;
 pub use self::jail::{Jail, JailOutput};
-pub use self::packages::{PythonPackages, TARGET};
+pub use self::packages::{PythonPackages, Requirements, TARGET};
 pub use self::pair::{PairResult, SandboxPair};
 pub use self::process::{ProcessEnd, ProcessHandle, SandboxProcess};
 pub use self::runner::{file_messages, python_command, runner_source};

@@ -1,4 +1,4 @@
-//! A harness's `requirements.txt`, installed once on the host and carried into its sandboxes.
+//! A harness's Python packages, installed once on the host and carried into its sandboxes.
 //!
 //! Only wheels are taken, so nothing of a package runs outside the sandbox.
 
@@ -22,6 +22,28 @@ const VERSION: &str = "v1";
 /// Prints pip's flags for the sandbox's own Python, which may not be the host's.
 pub const TARGET: &str = include_str!("../../docker/target.py");
 
+/// What pip is to install.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Requirements {
+    /// In the form of a `requirements.txt`.
+    pub wanted: String,
+    /// The versions that a lock file fixes, in the same form.
+    pub constraints: String,
+}
+
+impl Requirements {
+    /// Those of a harness's `requirements.txt`.
+    pub fn listed_in(harness: &FileTree) -> Option<Self> {
+        Some(Self::from(&*harness.text(FileTree::REQUIREMENTS)?))
+    }
+}
+
+impl From<&str> for Requirements {
+    fn from(wanted: &str) -> Self {
+        Self { wanted: wanted.to_owned(), constraints: String::new() }
+    }
+}
+
 pub struct PythonPackages {
     /// They go into the sandbox's temporary space.
     limit: ByteSize,
@@ -43,28 +65,30 @@ impl PythonPackages {
         }
     }
 
-    /// The files that `harness` needs.
-    pub async fn of(&self, harness: &FileTree, sandbox: &Sandbox) -> Result<Arc<FileTree>> {
-        let Some(wanted) = harness.get(FileTree::REQUIREMENTS) else { return Ok(Arc::default()) };
-        self.fitting(wanted, self.sandbox_target.get_or_try_init(|| target(sandbox)).await?).await
+    /// The files that meet these requirements in `sandbox`.
+    pub async fn of(
+        &self,
+        wanted: Option<Requirements>,
+        sandbox: &Sandbox,
+    ) -> Result<Arc<FileTree>> {
+        let Some(wanted) = wanted else { return Ok(Arc::default()) };
+        self.fitting(&wanted, self.sandbox_target.get_or_try_init(|| target(sandbox)).await?).await
     }
 
     /// For the Python that printed `target`. They are installed if no earlier call or run did so.
-    pub async fn fitting(&self, wanted: &[u8], target: &str) -> Result<Arc<FileTree>> {
-        let name = hash::of_bytes([wanted, target.as_bytes()].concat());
+    pub async fn fitting(&self, wanted: &Requirements, target: &str) -> Result<Arc<FileTree>> {
+        let name = hash::of_bytes([&wanted.wanted, &wanted.constraints, target].concat());
         let mut loaded = self.loaded.lock().await;
         if let Some(packages) = loaded.get(&name) {
             return Ok(Arc::clone(packages));
         }
         let folder = files::state_folder(&self.project)?.join("packages").join(VERSION).join(&name);
         if !folder.exists() {
-            self.events.notice(format!("Installing {}, once.", FileTree::REQUIREMENTS));
+            self.events.notice("Installing the Python packages, once.");
             install(wanted, target, &folder).await?;
         }
-        let packages = FileTree::read(&folder, self.limit).or_input(format_args!(
-            "raise sandbox.temp, of which {} may take half",
-            FileTree::REQUIREMENTS
-        ))?;
+        let packages = FileTree::read(&folder, self.limit)
+            .or_input("raise sandbox.temp, of which the Python packages may take half")?;
         Ok(Arc::clone(loaded.entry(name).or_insert(Arc::new(packages))))
     }
 }
@@ -77,25 +101,27 @@ async fn target(sandbox: &Sandbox) -> Result<String> {
     read.map(|_| flags).or_fault("cannot ask the sandbox which Python it has")
 }
 
-async fn install(requirements: &[u8], target: &str, folder: &Path) -> Result<()> {
+async fn install(requirements: &Requirements, target: &str, folder: &Path) -> Result<()> {
     let parent = folder.parent().unwrap_or(folder);
     std::fs::create_dir_all(parent).or_cannot("create", parent)?;
     let draft = tempfile::tempdir_in(parent).or_cannot("write to", parent)?;
-    files::write(&draft.path().join(FileTree::REQUIREMENTS), requirements)?;
+    files::write(&draft.path().join(FileTree::REQUIREMENTS), &requirements.wanted)?;
+    files::write(&draft.path().join("constraints.txt"), &requirements.constraints)?;
     std::fs::create_dir(draft.path().join("site")).or_cannot("write to", parent)?;
     let pip = tokio::process::Command::new("python3")
         .args(["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"])
         .args(["--disable-pip-version-check", "--target=site", "-r", FileTree::REQUIREMENTS])
+        .args(["-c", "constraints.txt"])
         .args(target.split_whitespace())
         .current_dir(draft.path())
         .stdin(Stdio::null())
         .kill_on_drop(true)
         .output();
-    let pip = pip.await.or_input("cannot run pip, which installs a harness's requirements.txt")?;
+    let pip = pip.await.or_input("cannot run pip, which installs a harness's packages")?;
     if !pip.status.success() {
         return Err(Error::Input(format!(
-            "pip cannot install the harness's requirements.txt from wheels; mend it, or put the \
-             packages in sandbox.image:\n{}",
+            "pip cannot install the harness's requirements from wheels; mend them, or put the \
+             packages in sandbox.image (and for an app, set app.requirements = false):\n{}",
             text::shorten(String::from_utf8_lossy(&pip.stderr).trim(), 2_000)
         )));
     }

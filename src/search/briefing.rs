@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::checks::frozen;
 use super::runner::CandidateRunner;
-use crate::config::Settings;
-use crate::domain::Domain;
+use crate::config::{AppConfig, Settings};
+use crate::domain::{Domain, app};
 use crate::error::{Error, ErrorContext, Result};
 use crate::types::{Candidate, ProposalSpec, Split};
 use crate::{template, text};
@@ -84,6 +84,7 @@ impl AgentPrompts {
             "has_examples": record.manifest.size(Split::Train) > 1,
             "sight": record.manifest.options.history,
             "has_tools": record.manifest.agents.kind.properties().is_our_agent,
+            "editable": config.app.as_ref().map(AppConfig::editable_names),
             "frozen": config.frozen,
             "marked": frozen::marked(&record.run.code(parent)?).collect::<Vec<_>>(),
             "size": config.limits.harness_size.display().si().to_string(),
@@ -97,15 +98,17 @@ impl AgentPrompts {
 }
 
 fn describe_job(domain: &Domain, settings: &Settings) -> Result<String> {
-    let values = json!({
+    let mut values = json!({
         "brief": domain.brief.trim(),
+        "app": domain.config.app.as_ref().map(app::launch),
+        "hosts": domain.config.sandbox.allow_hosts,
         "goal": settings.options.goal,
         "scoring": domain.scorer.describe(),
         "objectives": domain.config.objectives,
         "constraints": domain.config.constraints,
         "model": settings.models.fixed.as_ref().map(|spec| &spec.name),
         "menu": Vec::from_iter(settings.models.menu.iter().map(|(key, spec)| {
-            json!({"key": key, "name": spec.name, "price": spec.price, "embeds": spec.embeds(), "calls": spec.calls_per_task})
+            json!({"key": key, "name": spec.name, "id": spec.id, "price": spec.price, "embeds": spec.embeds(), "calls": spec.calls_per_task})
         })),
         "price": settings.models.fixed.as_ref().and_then(|spec| spec.price.as_ref()),
         "has_files": !domain.tasks.file_columns.fields().is_empty(),
@@ -118,5 +121,10 @@ fn describe_job(domain: &Domain, settings: &Settings) -> Result<String> {
         "learn_timeout": humantime::format_duration(domain.config.sandbox.learn_timeout()).to_string(),
         "timeout": humantime::format_duration(domain.config.sandbox.task_timeout).to_string(),
     });
+    let harness = match domain.config.app {
+        Some(_) => include_str!("prompts/app.md"),
+        None => include_str!("prompts/harness.md"),
+    };
+    values["harness"] = template::render(harness, &values)?.into();
     template::render(include_str!("prompts/job.md"), &values)
 }

@@ -149,7 +149,8 @@ fn stopper(candidate: &Candidate) -> Option<StoppedBy> {
 
 /// Why this domain cannot be calibrated, if that is so.
 pub fn calibration_obstacle(domain: &Domain) -> Result<Option<&'static str>> {
-    let is_python = domain.seeds()?.first().is_some_and(|(_, seed)| seed.command() == Ok(None));
+    let is_python = domain.config.app.is_none()
+        && domain.seeds()?.first().is_some_and(|(_, seed)| seed.command() == Ok(None));
     let is_open = is_python && !domain.config.frozen.iter().any(|name| name == FileTree::ENTRY);
     Ok(match domain.config.tasks {
         None => Some("a single problem has no answers to plant"),

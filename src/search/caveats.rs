@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::config::NetworkAccess;
+use crate::dataset::TasksConfig;
 use crate::domain::Domain;
 use crate::sandbox::Sandbox;
 use crate::types::{Caveat, HeldOutExposure, Manifest, SandboxKind};
@@ -32,10 +33,12 @@ pub fn setup_caveats(
     let exposures = exposures.into_iter().filter_map(|(applies, by)| applies.then_some(by));
     let exposures: BTreeSet<_> = exposures.chain(by_proposer).collect();
     let reported = domain.scorer.properties().is_self_reported.then_some(Caveat::SelfReportedScore);
+    let is_logged = domain.config.tasks.as_ref().is_some_and(TasksConfig::expects_logged_replies);
     exposures
         .into_iter()
         .map(|by| Caveat::Exposed { by })
         .chain(reported)
+        .chain(is_logged.then_some(Caveat::Agreement))
         .chain(domain.shared_inputs())
         .collect()
 }

@@ -218,7 +218,7 @@ impl ProposalPipeline<'_> {
                 Durability::Kill,
             );
         }
-        code.write(&self.record().run.harness_path(candidate), Durability::PowerCut)?;
+        self.record().run.stored_code(candidate).save(code)?;
         files::write(&folder.join("diff.patch"), code.diff_from(parent))?;
         files::write(&folder.join("proposal.md"), &candidate.proposal)
     }

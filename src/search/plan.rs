@@ -190,6 +190,7 @@ impl<'a> IterationPlanner<'a> {
             baseline: self.record.standings()?.baseline().unwrap_or(CandidateId::FIRST_SEED),
             scores,
             has_cost_objective: manifest.objectives.len() > 1,
+            has_choice_of_price: manifest.weighs("dollars") && !manifest.menu.is_empty(),
         };
         Ok(choose_aims(&known, iteration, count))
     }

@@ -152,8 +152,9 @@ impl Reviewer<'_> {
         let values = json!({
             "job": self.job,
             "candidate": candidate,
+            "is_app": self.record.manifest.app.is_some(),
             "changed": changed,
-            "removed": Vec::from_iter(parent.files().map(|(name, _)| name).filter(|name| code.get(name).is_none())),
+            "removed": Vec::from_iter(code.lacks_of(&parent)),
             "diff": diff,
             "focus": place.checked_sub(1).map(|place| FOCUSES[place % FOCUSES.len()]),
         });
@@ -170,8 +171,12 @@ impl Reviewer<'_> {
                 .map_err(|gave_up| format!("the reviewer {gave_up}"))
                 .and_then(|said| last_object::<ReviewerReply>(&said));
             // A diff that it was shown in full counts as read.
-            let was_shown =
-                |name: &str| diff.is_some() || transcript.has_read(&format!("candidate/{name}"));
+            let was_shown = |name: &str| {
+                let has_read = |folder| transcript.has_read(&format!("{folder}/{name}"));
+                // A change may put a file back as the app has it.
+                let is_own = || self.record.run.harness_path(candidate).join(name).exists();
+                diff.is_some() || has_read(if is_own() { "candidate" } else { "history/app" })
+            };
             let weighed = verdict
                 .and_then(|reply| grounded(reply, &changed, was_shown))
                 .map(|reply| weigh(reply, &code));

@@ -6,15 +6,15 @@ use super::race::RaceGates;
 use super::record::RunRecord;
 use super::runner::CandidateRunner;
 use super::start::StartingPoint;
-use super::strategy::BATCH;
+use super::strategy::{BATCH, RacePace};
 use crate::dataset::Task;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::results::unusable_replies;
-use crate::store::Run;
+use crate::results::{TASKS_TO_GIVE_UP, unusable_replies};
 use crate::store::files::{self, Durability};
+use crate::store::{Run, StoredCode};
 use crate::text;
-use crate::types::{Candidate, CandidateId, Manifest, Outcome, RacePlan, Split, Stage};
+use crate::types::{Candidate, CandidateId, Manifest, Metrics, Outcome, RacePlan, Split, Stage};
 
 /// In a race, what the seeds run before the first proposers read their traces.
 const FIRST_TASKS: usize = 2 * BATCH;
@@ -33,9 +33,12 @@ pub fn fill_new_run(
     if let Some((name, files)) = &start.history {
         files.write(&history.join("earlier").join(name), Durability::Kill)?;
     }
+    if let Some(app) = domain.app_files()? {
+        app.files.write(&history.join(StoredCode::APP), Durability::PowerCut)?;
+    }
     for (number, (origin, code)) in start.seeds.iter().enumerate() {
         let seed = Candidate::seed(CandidateId(number), origin, code.hash());
-        code.write(&run.harness_path(&seed), Durability::PowerCut)?;
+        run.stored_code(&seed).save(code)?;
         files::write(&run.candidate_path(&seed).join("proposal.md"), &seed.proposal)?;
         run.save_candidate(&seed)?;
     }
@@ -49,66 +52,16 @@ pub async fn score_seeds(
     gate2: &Gate2<'_>,
     race: Option<RaceGates<'_>>,
 ) -> Result<()> {
-    let record = runner.record;
+    let tasks = runner.evaluator.domain.tasks.shuffled(Split::Search);
+    let (record, seeds) = (runner.record, SeedScoring { runner, race, tasks });
     let history = record.history();
     let unscored: Vec<_> = history.seeds().filter(|seed| !seed.is_settled()).collect();
-    let mut first_tasks = runner.evaluator.domain.tasks.shuffled(Split::Search);
-    first_tasks.truncate(FIRST_TASKS);
-    let first_ids = Vec::from_iter(first_tasks.into_iter().map(|task| task.id));
-    let first_results = || {
-        let results = record.results(history.get(CandidateId::FIRST_SEED)?, Split::Search)?;
-        Result::<_>::Ok(results.on(first_ids.iter().map(String::as_str)).metrics())
-    };
-    let pace = || {
-        let cost = first_results()?.as_ref().map_or(0.0, cost_of_a_task);
-        Result::<_>::Ok(race.and_then(|race| race.budget.means_at_start(cost).race_if_better()))
-    };
-    // A task's cost decides only under a budget, and is not known before any has run.
-    let quota = || {
-        let is_unknown = race.is_some()
-            && record.manifest.budget.is_some()
-            && first_results()?.is_none_or(|it| it.tasks < first_ids.len());
-        Ok(if record.is_race() || is_unknown || pace()?.is_some() {
-            FIRST_TASKS
-        } else {
-            usize::MAX
-        })
-    };
-    let folder = |seed| record.run.results_folder(seed, Split::Search);
     for seed in &unscored {
-        runner.score_some(seed, Stage::Gate1, &folder(seed), &quota).await?;
-        if let Some(failure) = folder(seed).setup()?.failure {
-            let origin = seed.seed_origin();
-            return discard_run(
-                record,
-                format!(
-                    "the seed {origin} does not load; mend it and start again:
-{failure}"
-                ),
-            );
-        }
+        seeds.run(seed).await?;
     }
     // What a failed task scores is known only now that every seed has run.
     for seed in unscored {
-        let tasks = &runner.evaluator.domain.tasks.shuffled(Split::Search);
-        let results = runner.score_on(seed, Stage::Gate1, tasks, &quota).await?;
-        let is_partial = results.tasks().len() < tasks.len() || pace()?.is_some();
-        if let Some(rating) =
-            results.metrics().filter(|_| is_partial && seed.candidate_id == CandidateId::FIRST_SEED)
-        {
-            record.save_rating(seed.candidate_id, rating)?;
-        }
-        let seed = record.with_results(seed.clone(), &results)?;
-        let mut failures = results.tasks().iter().filter_map(|task| task.failure.as_ref());
-        if let Some(first) = failures.next() {
-            record.meter.events.warn(format!(
-                "{} failed on {}. The first failure: {first}",
-                seed.candidate_id,
-                text::count(failures.count() + 1, "search task"),
-            ));
-        }
-        discard_if_objective_is_unknown(record, &seed)?;
-        record.settle(seed, Outcome::Scored, None)?;
+        seeds.settle(seed).await?;
     }
     let history = record.history();
     let reasons = history.seeds().map(|seed| unusable_replies(seed.search.as_ref()?));
@@ -124,14 +77,87 @@ pub async fn score_seeds(
                 record.settle(seed.clone(), Outcome::Verified, None)?
             }
             Some(race) => {
-                let price = pace()?.map_or(0.0, |pace| pace.price);
-                let plan =
-                    RacePlan { screen: first_ids.clone(), read: Vec::new(), price, held_back: 0 };
+                let price = seeds.pace()?.map_or(0.0, |pace| pace.price);
+                let screen = seeds.first_ids().map(str::to_owned).collect();
+                let plan = RacePlan { screen, read: Vec::new(), price, held_back: 0 };
                 race.race(seed.clone(), &plan).await?;
             }
         }
     }
     record.publish()
+}
+
+/// Gate 1, for seeds.
+struct SeedScoring<'a> {
+    runner: CandidateRunner<'a>,
+    race: Option<RaceGates<'a>>,
+    /// The search tasks, in the order that they run.
+    tasks: Vec<Task>,
+}
+
+impl SeedScoring<'_> {
+    async fn run(&self, seed: &Candidate) -> Result<()> {
+        let record = self.runner.record;
+        let folder = record.run.results_folder(seed, Split::Search);
+        self.runner.score_some(seed, Stage::Gate1, &folder, &|| self.quota()).await?;
+        let Some(failure) = folder.setup()?.failure else { return Ok(()) };
+        let origin = seed.seed_origin();
+        let why = format!("the seed {origin} does not load; mend it and start again:\n{failure}");
+        discard_run(record, why)
+    }
+
+    async fn settle(&self, seed: &Candidate) -> Result<()> {
+        let record = self.runner.record;
+        let results =
+            self.runner.score_on(seed, Stage::Gate1, &self.tasks, &|| self.quota()).await?;
+        let is_partial = results.tasks().len() < self.tasks.len() || self.pace()?.is_some();
+        if let Some(rating) =
+            results.metrics().filter(|_| is_partial && seed.candidate_id == CandidateId::FIRST_SEED)
+        {
+            record.save_rating(seed.candidate_id, rating)?;
+        }
+        let seed = record.with_results(seed.clone(), &results)?;
+        let mut failures = results.tasks().iter().filter_map(|task| task.failure.as_ref());
+        if let Some(first) = failures.next() {
+            record.meter.events.warn(format!(
+                "{} failed on {}. The first failure: {first}",
+                seed.candidate_id,
+                text::count(failures.count() + 1, "search task"),
+            ));
+        }
+        discard_if_objective_is_unknown(record, &seed)?;
+        record.settle(seed, Outcome::Scored, None)
+    }
+
+    /// How many of the tasks each seed is to run, by what is known so far.
+    fn quota(&self) -> Result<usize> {
+        let (record, first) = (self.runner.record, self.first_metrics()?);
+        // A task's cost decides only under a budget, and is not known before any has run.
+        let is_unknown = self.race.is_some()
+            && record.manifest.budget.is_some()
+            && first.as_ref().is_none_or(|it| it.tasks < self.first_ids().count());
+        Ok(match first.filter(|it| it.tasks >= FIRST_TASKS).as_ref().and_then(unusable_replies) {
+            _ if !record.is_race() && !is_unknown && self.pace()?.is_none() => usize::MAX,
+            Some(_) => TASKS_TO_GIVE_UP,
+            None => FIRST_TASKS,
+        })
+    }
+
+    fn pace(&self) -> Result<Option<RacePace>> {
+        let cost = self.first_metrics()?.as_ref().map_or(0.0, cost_of_a_task);
+        Ok(self.race.and_then(|race| race.budget.means_at_start(cost).race_if_better()))
+    }
+
+    /// Of the first seed, on the first tasks.
+    fn first_metrics(&self) -> Result<Option<Metrics>> {
+        let record = self.runner.record;
+        let results = record.results(&record.candidate(CandidateId::FIRST_SEED)?, Split::Search)?;
+        Ok(results.on(self.first_ids()).metrics())
+    }
+
+    fn first_ids(&self) -> impl Iterator<Item = &str> {
+        self.tasks.iter().take(FIRST_TASKS).map(|task| task.id.as_str())
+    }
 }
 
 /// A misspelt objective would tie every candidate, silently.

@@ -50,6 +50,7 @@ impl Search {
         if let Some(earlier) = &earlier {
             refuse_changes(&run, earlier, &domain, &settings.models)?;
         }
+        refuse_unsearchable_app(&domain, &settings)?;
         let briefing = AgentPrompts::new(&domain, &settings)?;
 
         let id = earlier
@@ -68,9 +69,11 @@ impl Search {
                 manifest = manifest.continuing(earlier);
                 Vec::from_iter(caveats::of_edited_seeds(&manifest, &builder.domain))
             }
-            None => builder
-                .domain
-                .answers_held(start.seeds.iter().map(|(name, code)| (name.as_str(), code))),
+            None => {
+                manifest.app = builder.domain.app_files()?.map(|app| app.files.hash());
+                let seeds = start.seeds.iter().map(|(name, code)| (name.as_str(), code));
+                builder.domain.answers_held(seeds)
+            }
         };
         let about_setup = setup_caveats(
             &builder.domain,
@@ -131,6 +134,21 @@ fn begin(
     Ok((domain, start))
 }
 
+fn refuse_unsearchable_app(domain: &Domain, settings: &Settings) -> Result<()> {
+    let (options, has_tuner) = (&settings.options, settings.models.kind.properties().tunes_knobs);
+    let why = match domain.config.app.as_ref().filter(|_| options.iterations != Some(0)) {
+        Some(app) if app.editable_names().is_empty() => {
+            "no file of the app may change; under [app], add editable = [\"GLOB\"]"
+        }
+        Some(_) if has_tuner => {
+            "it takes an LLM to rewrite an app or a prompt; pass --model, such as \
+             --model anthropic:claude-sonnet-5"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::Input(why.to_owned()))
+}
+
 fn manifest(
     id: String,
     builder: &EvaluatorBuilder,
@@ -148,12 +166,16 @@ fn manifest(
         options: settings.options.clone(),
         hashes: score_hashes(domain, &settings.models),
         seeds: start.seeds.iter().map(|(_, code)| code.hash()).collect(),
+        app: None,
         tasks: domain.tasks.sizes(),
         objectives: domain.config.objectives.clone(),
         constraints: domain.config.constraints.clone(),
         longest_reply: Some(domain.config.limits.longest_reply()),
         reply_tokens: domain.config.limits.reply_tokens.map(Into::into),
         file_fields: domain.tasks.file_columns.fields().to_vec(),
+        job: domain.job(),
+        metric: Some(domain.scorer.describe()),
+        allow_hosts: domain.config.sandbox.allow_hosts.clone(),
         margin: domain.config.select.margin,
         model: fixed.map(ModelSpec::as_fixed_model),
         written_model: domain.config.model.name.clone(),

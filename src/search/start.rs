@@ -27,11 +27,23 @@ impl StartingPoint {
         let code = |id| history.get(id).and_then(|candidate| old.code(candidate));
         let mut standings = Standings::load(old, &manifest, &history)?;
         standings.all.retain(|standing| code(standing.candidate_id).is_ok());
-        let seed = |id| {
-            let (origin, code) = (format!("{id} of run {name}"), code(id)?);
-            domain.refuse_answers_in_seed(&code, &origin).map(|()| (origin, code))
-        };
-        let seeds = standings.frontier().into_iter().map(seed).collect::<Result<Vec<_>>>()?;
+        let (apps, mut seeds) = (old.app(&manifest)?.zip(domain.app_files()?), Vec::new());
+        for id in standings.frontier() {
+            let origin = format!("{id} of run {name}");
+            let code = match &apps {
+                None => code(id)?,
+                Some((then, now)) => match code(id)?.rebased(then, &now.files) {
+                    Ok(code) => code,
+                    // Such as a rival of the one that has been applied.
+                    Err(_) if !seeds.is_empty() => continue,
+                    Err(conflict) => return Err(Error::Input(format!("{origin}: {conflict}"))),
+                },
+            };
+            domain.refuse_answers_in_seed(&code, &origin)?;
+            if seeds.iter().all(|(_, other)| *other != code) {
+                seeds.push((origin, code));
+            }
+        }
         if seeds.is_empty() {
             return Err(Error::Input(format!(
                 "run `{name}` has no frontier yet, or its files are damaged; finish its seeds with \

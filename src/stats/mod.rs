@@ -2,7 +2,7 @@
 //!
 //! An `Estimate` is a mean with its standard error, where tasks of one *group* count as one. A *paired*
 //! difference compares two harnesses task by task. `exact` holds its interval to an exact test,
-//! `lead` says what more tasks are worth, `pareto` finds a frontier, and `surrogate` predicts how untried settings will score.
+//! `noninferiority` bounds it from below, `lead` says what more tasks are worth, `pareto` finds a frontier, and `surrogate` predicts how untried settings will score.
 
 pub mod confirm;
 mod cut;
@@ -10,6 +10,7 @@ pub mod exact;
 pub mod interval;
 mod labels;
 mod lead;
+pub mod noninferiority;
 pub mod pareto;
 mod surrogate;
 

@@ -3,12 +3,14 @@
 //! It walks with `walkdir`, not `ignore`: a harness may need a file that git ignores, and what is left
 //! out goes by our own rule for secrets.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bytesize::ByteSize;
+use encoding_rs::UTF_8;
 use include_dir::{Dir, DirEntry};
 use serde::Deserialize;
 use serde_json::json;
@@ -38,6 +40,13 @@ const SMALLEST_FILE: u64 = 256;
 pub struct FileEntry {
     pub bytes: Vec<u8>,
     pub executable: bool,
+}
+
+impl FileEntry {
+    pub fn read(path: &Path) -> io::Result<Self> {
+        let executable = path.metadata()?.permissions().mode() & 0o100 != 0;
+        Ok(Self { bytes: fs::read(path)?, executable })
+    }
 }
 
 /// Regular files by relative path. Links are never followed: one could point
@@ -99,6 +108,16 @@ impl FileTree {
         limit: ByteSize,
         left_out: &[PathBuf],
     ) -> Result<Self, FileTreeError> {
+        Self::import_where(path, name, limit, |entry| !left_out.iter().any(|path| path == entry))
+    }
+
+    /// The same, of the files and folders whose absolute paths are `allowed`.
+    pub fn import_where(
+        path: &Path,
+        name: &str,
+        limit: ByteSize,
+        allowed: impl Fn(&Path) -> bool,
+    ) -> Result<Self, FileTreeError> {
         let is_wanted = |entry: &Path| {
             let inner = Path::new(name).join(entry.strip_prefix(path).unwrap_or(entry));
             let is_secret = entry.is_file() && secrets::is_secret_path(&inner);
@@ -110,7 +129,7 @@ impl FileTree {
             }
             let is_run = entry.join("run.json").exists() && entry.join("history").is_dir();
             let is_ours = is_run || entry.ends_with(Project::STATE);
-            !is_secret && !is_ours && !left_out.iter().any(|path| path == entry)
+            !is_secret && !is_ours && allowed(entry)
         };
         match Self::walk(path, name, limit, is_wanted)?.without_secrets() {
             code if code.0.is_empty() && path.is_file() => Err(FileTreeError::Secret),
@@ -156,9 +175,7 @@ impl FileTree {
             }
             let inner = entry.path().strip_prefix(path).unwrap_or(entry.path());
             let name: PathBuf = Path::new(name).components().chain(inner.components()).collect();
-            let executable = metadata.permissions().mode() & 0o100 != 0;
-            let file = FileEntry { bytes: fs::read(entry.path())?, executable };
-            code.0.insert(name.to_string_lossy().into_owned(), file);
+            code.0.insert(name.to_string_lossy().into_owned(), FileEntry::read(entry.path())?);
         }
         Ok(code)
     }
@@ -196,6 +213,16 @@ impl FileTree {
 
     pub fn get(&self, name: &str) -> Option<&[u8]> {
         self.0.get(name).map(|file| file.bytes.as_slice())
+    }
+
+    /// A file that is text, in UTF-8 or as its byte-order mark says.
+    pub fn text(&self, name: &str) -> Option<Cow<'_, str>> {
+        let (text, _, is_malformed) = UTF_8.decode(self.get(name)?);
+        (!is_malformed).then_some(text)
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(&str) -> bool) {
+        self.0.retain(|name, _| keeps(name));
     }
 
     pub fn insert(&mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) {

@@ -47,7 +47,18 @@ impl FileTree {
         Ok(self.changes_from(old).map(patch).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn changes_from<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = FileChange<'a>> {
+    /// The files that are new, or differ.
+    pub fn changed_from(&self, old: &Self) -> Self {
+        let changed = self.0.iter().filter(|(name, file)| old.0.get(*name) != Some(file));
+        Self(changed.map(|(name, file)| (name.clone(), file.clone())).collect())
+    }
+
+    /// The names of the files that only `old` has.
+    pub fn lacks_of<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = &'a str> {
+        old.0.keys().filter(|name| !self.0.contains_key(*name)).map(String::as_str)
+    }
+
+    pub fn changes_from<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = FileChange<'a>> {
         let names: BTreeSet<_> = old.0.keys().chain(self.0.keys()).collect();
         let change =
             |name: &'a String| FileChange { name, old: old.0.get(name), new: self.0.get(name) };
@@ -55,10 +66,11 @@ impl FileTree {
     }
 }
 
-struct FileChange<'a> {
-    name: &'a str,
-    old: Option<&'a FileEntry>,
-    new: Option<&'a FileEntry>,
+/// A file that was added, removed or changed.
+pub struct FileChange<'a> {
+    pub name: &'a str,
+    pub old: Option<&'a FileEntry>,
+    pub new: Option<&'a FileEntry>,
 }
 
 impl FileChange<'_> {

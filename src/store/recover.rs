@@ -10,12 +10,13 @@ use serde_json::{Map, Value};
 use walkdir::{DirEntry, WalkDir};
 
 use super::files;
+use super::overlay::StoredCode;
 use super::run::Run;
 use crate::error::{ErrorContext, Result};
 
 /// Folders that hold the user's or an agent's files, or that nothing depends on.
-const PASSED_OVER: [&str; 7] =
-    ["harness", "resources", "earlier", "blocked", "traces", "cache", Run::BACKUP];
+const PASSED_OVER: [&str; 8] =
+    [StoredCode::APP, "harness", "resources", "earlier", "blocked", "traces", "cache", Run::BACKUP];
 
 impl Run {
     /// Says what it did to each file. The damaged one is kept, as `NAME.damaged`.

@@ -11,12 +11,13 @@ use super::file_tree::FileTree;
 use super::files::{self, Durability};
 use super::journal::Journal;
 use super::migrate;
+use super::overlay::StoredCode;
 use super::results::ResultsFolder;
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::{EventSink, Project};
 use crate::types::{
     Candidate, FORMAT_VERSION, IterationPlan, LoggedEvent, Manifest, OperatorAction, OperatorOrder,
-    Split, Summary,
+    Split, Summary, TaskResults,
 };
 
 const VISITS: &str = "web.jsonl";
@@ -304,24 +305,47 @@ impl Run {
         self.history_path().join(candidate.folder())
     }
 
+    /// Its own files, which in a run of an app are only those that it changed.
     pub fn harness_path(&self, candidate: &Candidate) -> PathBuf {
-        self.candidate_path(candidate).join("harness")
+        self.stored_code(candidate).folder()
+    }
+
+    pub fn stored_code(&self, candidate: &Candidate) -> StoredCode {
+        StoredCode::of(&self.history_path(), candidate)
     }
 
     /// The only way to code that is to be run or shipped: it must be what was recorded.
     pub fn code(&self, candidate: &Candidate) -> Result<FileTree> {
         // One that is back with its proposer has the files of its last return.
         let returned = || candidate.returns.last().map(|returned| &returned.hash);
-        self.verified(&self.harness_path(candidate), candidate.hash.as_ref().or_else(returned))
+        let stored = self.stored_code(candidate);
+        let verified = self.verified(
+            stored.load()?,
+            &stored.folder(),
+            candidate.hash.as_ref().or_else(returned),
+        );
+        // The fault may be in the app beneath it.
+        verified.or_else(|error| self.app(&self.manifest()?).and(Err(error)))
+    }
+
+    /// The copy of the app that the run began with, if it is of one.
+    pub fn app(&self, manifest: &Manifest) -> Result<Option<FileTree>> {
+        let copy = |hash| self.verified_copy(StoredCode::APP, Some(hash));
+        manifest.app.as_ref().map(copy).transpose()
     }
 
     /// The copy of the domain's resources that the run began with.
     pub fn resources(&self, manifest: &Manifest) -> Result<FileTree> {
-        self.verified(&self.history_path().join("resources"), manifest.hashes.get("resources"))
+        self.verified_copy("resources", manifest.hashes.get("resources"))
     }
 
-    fn verified(&self, folder: &Path, hash: Option<&String>) -> Result<FileTree> {
-        let code = if folder.exists() { FileTree::load(folder)? } else { FileTree::default() };
+    fn verified_copy(&self, name: &str, hash: Option<&String>) -> Result<FileTree> {
+        let folder = self.history_path().join(name);
+        let files = if folder.exists() { FileTree::load(&folder)? } else { FileTree::default() };
+        self.verified(files, &folder, hash)
+    }
+
+    fn verified(&self, code: FileTree, folder: &Path, hash: Option<&String>) -> Result<FileTree> {
         if hash.is_none_or(|hash| *hash == code.hash()) {
             return Ok(code.without_secrets());
         }
@@ -345,6 +369,19 @@ impl Run {
 
     pub fn save_candidate(&self, candidate: &Candidate) -> Result<()> {
         self.save_twice(&self.candidate_path(candidate).join("candidate.json"), candidate)
+    }
+
+    /// Where the winner of a race runs some of the seed's search tasks, for the report to show.
+    pub fn examples_folder(&self, candidate: &Candidate) -> ResultsFolder {
+        ResultsFolder::new(self.candidate_path(candidate).join("examples"))
+    }
+
+    /// Those of the search, and of [`examples_folder`](Self::examples_folder).
+    pub fn search_results(&self, candidate: &Candidate) -> Result<TaskResults> {
+        let own = self.results_folder(candidate, Split::Search).results()?;
+        let examples = self.examples_folder(candidate).results()?;
+        let more = examples.tasks().iter().filter(|task| !own.has(&task.id));
+        Ok(TaskResults::new(own.tasks().iter().chain(more).cloned().collect()))
     }
 
     /// The only way to a candidate's results, so that held-out ones cannot be

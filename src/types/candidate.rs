@@ -189,6 +189,14 @@ impl Candidate {
         self.proposal.trim_start_matches(SEED_PREFIX)
     }
 
+    /// The first line of its proposal that says something: a bare title such as "# Hypothesis" does not.
+    pub fn headline(&self) -> String {
+        const MAX_LEN: usize = 140;
+        let lines = || self.proposal.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
+        let first = lines().find(|line| line.contains(' ')).or(lines().next());
+        crate::text::headline(first.unwrap_or_default(), MAX_LEN)
+    }
+
     pub fn is_seed(&self) -> bool {
         self.iteration == 0
     }

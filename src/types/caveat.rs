@@ -37,6 +37,16 @@ pub enum Caveat {
         file: String,
         tasks: Option<usize>,
     },
+    /// Files of an app that hold held-out tasks, and so are not in its seed.
+    FilesLeftOut {
+        files: Vec<String>,
+    },
+    /// The expected answers are a log's replies.
+    Agreement,
+    ServiceReached {
+        address: String,
+        requests: usize,
+    },
     ConstraintsBroken {
         constraints: Vec<Constraint>,
     },
@@ -126,6 +136,23 @@ impl fmt::Display for Caveat {
                     None => write!(f, "{file}, which could not be searched for held-out answers."),
                 }
             }
+            Self::FilesLeftOut { files } => write!(
+                f,
+                "The app ran without {}, as held-out tasks and their answers are there. If it reads \
+                 them, take those rows out or, if looking them up is the job, set \
+                 allow_answers_in_files = true.",
+                text::name_some(files, "file")
+            ),
+            Self::Agreement => f.write_str(
+                "The score is agreement with the logged replies, not accuracy: a right answer loses \
+                 where the log is wrong.",
+            ),
+            Self::ServiceReached { address, requests } => write!(
+                f,
+                "Harnesses could reach {address}, and sent it {} on scored tasks. The scores depend \
+                 on what it holds, which was not searched for held-out answers.",
+                count(requests, "request")
+            ),
             Self::ConstraintsBroken { constraints } => write!(
                 f,
                 "No verified candidate keeps the constraints ({}), so the winner breaks them.",

@@ -13,6 +13,7 @@ use super::objective::Objectives;
 use super::options::RunOptions;
 use super::proposer::ProposerKind;
 use super::sandbox::SandboxInfo;
+use super::service::ServiceAddress;
 use super::split::Split;
 
 /// The version of everything in a run's folder.
@@ -43,6 +44,9 @@ pub struct Manifest {
     pub hashes: BTreeMap<String, String>,
     /// The hash of each seed. Seeds are copied in, so a later edit is not used.
     pub seeds: Vec<String>,
+    /// The hash of the app, in a run of one. It is copied in too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
     /// The number of tasks in each split.
     pub tasks: BTreeMap<Split, usize>,
     pub objectives: Objectives,
@@ -57,6 +61,14 @@ pub struct Manifest {
     /// The columns of an input that name files, or one empty name if all of it does.
     #[serde(default)]
     pub file_fields: Vec<String>,
+    /// The opening of the brief.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+    /// How an answer is scored, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow_hosts: Vec<ServiceAddress>,
     /// `select.margin`.
     pub margin: f64,
     /// `None` where harnesses call no model.
@@ -88,8 +100,8 @@ pub struct AgentModels {
 impl Manifest {
     /// These settings, for the run that `earlier` began.
     pub fn continuing(self, earlier: Self) -> Self {
-        let Self { created, seeds, caveats, split_revision, .. } = earlier;
-        Self { created, seeds, caveats, split_revision, ..self }
+        let Self { created, seeds, app, caveats, split_revision, .. } = earlier;
+        Self { created, seeds, app, caveats, split_revision, ..self }
     }
 
     /// A caveat stays for the life of the run, since its scores do.
@@ -113,6 +125,11 @@ impl Manifest {
     pub fn weighs(&self, figure: &str) -> bool {
         self.objectives.contains_key(figure)
             || self.constraints.iter().any(|constraint| constraint.figure == figure)
+    }
+
+    /// What "cheaper" means.
+    pub fn cost_name(&self) -> &'static str {
+        if self.objectives.contains_key("dollars") { "dollars" } else { "tokens" }
     }
 
     pub fn test_hash(&self) -> &str {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::results::{TaskResult, TaskResults};
 use super::summary::Difference;
 use crate::stats::interval::Estimate;
-use crate::stats::{bootstrap, exact, macro_f1, wilson};
+use crate::stats::{bootstrap, exact, macro_f1, noninferiority, wilson};
 use crate::text;
 
 pub const MACRO_F1: &str = "macro_f1";
@@ -107,6 +107,13 @@ impl TaskResults {
             difference.high = difference.high.map(|high| high.min(1.0));
         }
         Some(difference)
+    }
+
+    /// The most by which our score may trail `other`'s, as a negative number, or the least that it leads.
+    pub fn least_lead(&self, other: &Self) -> Option<f64> {
+        let scores = || self.tasks().iter().chain(other.tasks()).map(|task| task.score);
+        let span = scores().fold(1.0, f64::max) - scores().fold(0.0, f64::min);
+        noninferiority::lower_bound(&self.differences(other, |task| Some(task.score)), span)
     }
 
     fn unbounded_difference(&self, other: &Self, name: &str) -> Option<Difference> {

@@ -25,6 +25,7 @@ mod price;
 mod proposer;
 mod results;
 mod sandbox;
+mod service;
 mod split;
 mod summary;
 
@@ -55,8 +56,9 @@ pub use self::results::{
     TaskResults, Usage,
 };
 pub use self::sandbox::{SandboxInfo, SandboxKind};
+pub use self::service::ServiceAddress;
 pub use self::split::Split;
 pub use self::summary::{
-    ControlPlan, Difference, Gain, SUMMARY_VERSION, Spending, SpendingTotals, Standing, StopReason,
-    Summary, VotingControl,
+    ControlPlan, Difference, Gain, MarginClaim, SUMMARY_VERSION, Spending, SpendingTotals,
+    Standing, StopReason, Summary, VotingControl,
 };

@@ -121,6 +121,9 @@ pub struct TaskResult {
     pub unaided: bool,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub incidents: BTreeSet<Incident>,
+    /// How many it sent to each of `sandbox.allow_hosts`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub requests: BTreeMap<String, usize>,
     #[serde(flatten)]
     pub usage: Usage,
     /// The share of `usage` of each `role` that the harness named in its calls.
@@ -165,6 +168,9 @@ pub struct Metrics {
     /// How many tasks met each.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub incidents: BTreeMap<Incident, usize>,
+    /// How many all the tasks sent to each of `sandbox.allow_hosts`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub requests: BTreeMap<String, usize>,
 }
 
 impl Metrics {
@@ -176,6 +182,10 @@ impl Metrics {
             "seconds" => Some(self.seconds),
             metric => self.custom.get(metric).copied(),
         }
+    }
+
+    pub fn dollars_per_1000(&self) -> Option<f64> {
+        self.dollars.map(|dollars| 1000.0 * dollars)
     }
 
     /// Crashing is cheap. Without this rule it would be on every frontier.
@@ -209,8 +219,13 @@ impl TaskResults {
         for &incident in self.0.iter().flat_map(|task| &task.incidents) {
             *incidents.entry(incident).or_default() += 1;
         }
+        let mut requests = BTreeMap::new();
+        for (address, count) in self.0.iter().flat_map(|task| &task.requests) {
+            *requests.entry(address.clone()).or_default() += count;
+        }
         Some(Metrics {
             incidents,
+            requests,
             score: score.mean,
             score_error: score.error,
             tokens: mean_of("tokens")?,
@@ -224,6 +239,14 @@ impl TaskResults {
             tasks: self.0.len(),
             failures: self.0.iter().filter(|task| task.failure.is_some()).count(),
         })
+    }
+
+    /// The time within which this share of the tasks ended.
+    pub fn seconds_at(&self, share: f64) -> Option<f64> {
+        let mut seconds = Vec::from_iter(self.0.iter().map(|task| task.usage.seconds));
+        seconds.sort_by(f64::total_cmp);
+        let rank = (share * seconds.len() as f64).ceil() as usize;
+        seconds.get(rank.saturating_sub(1)).copied()
     }
 
     /// Each task that both ran: ours, then `other`'s.

@@ -31,6 +31,9 @@ pub struct Summary {
     pub frontier: Vec<CandidateId>,
     pub candidates: Vec<Standing>,
     pub gain: Option<Gain>,
+    /// Under `select.margin`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub margin: Option<MarginClaim>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub control: Option<VotingControl>,
     /// The winner's own score and metrics on the test tasks.
@@ -59,6 +62,7 @@ impl Summary {
             frontier: Vec::new(),
             candidates: Vec::new(),
             gain: None,
+            margin: None,
             control: None,
             measures: BTreeMap::new(),
             test_tasks: 0,
@@ -127,12 +131,39 @@ pub struct Gain {
     pub groups: usize,
 }
 
+/// Whether the winner is no worse than the baseline by more than the margin, and how much cheaper it
+/// is, on the test tasks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MarginClaim {
+    pub margin: f64,
+    /// The low end of a 95% interval for the winner's score less the baseline's.
+    pub low: f64,
+    /// `low` is above `-margin`.
+    pub no_worse: bool,
+    /// `dollars` or `tokens`.
+    pub cost: String,
+    /// As a share of the baseline's cost.
+    pub saving: Option<Difference>,
+    /// The saving's interval is above zero.
+    pub cheaper: bool,
+}
+
 /// A paired difference with its 95% interval, which takes two groups or more.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
     pub delta: f64,
     pub low: Option<f64>,
     pub high: Option<f64>,
+}
+
+impl Difference {
+    /// "+0.250 (95% interval +0.100 to +0.400)".
+    pub fn shown(&self, places: usize) -> String {
+        let interval = self.low.zip(self.high);
+        let interval = interval
+            .map(|(low, high)| format!(" (95% interval {low:+.places$} to {high:+.places$})"));
+        format!("{:+.places$}{}", self.delta, interval.unwrap_or_default())
+    }
 }
 
 impl From<Estimate> for Difference {

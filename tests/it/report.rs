@@ -181,3 +181,50 @@ fn open_hands_the_page_to_the_users_browser() {
     wait_until("the browser starts", || project.path("opened").exists());
     assert!(project.read("opened").trim_end().ends_with(PAGE));
 }
+
+#[test]
+fn the_first_screen_says_what_changed_what_it_costs_and_what_got_worse() {
+    let Some(mut browser) = Browser::start() else { return };
+    // The seed always says `cat`. The winner is right but for the cats whose numbers end in 0.
+    let label = |number: usize| if number % 10 < 2 { "cat" } else { "dog" };
+    let edit = editing(&["echo 'level 9' > prompts/level.md"]);
+    let fixed =
+        Mock::start(move |call| match call.last().rsplit(' ').next().unwrap().parse::<usize>() {
+            Ok(number) if call.mentions("level 9") => {
+                Reply::text(if number % 10 == 1 { "cat" } else { "dog" })
+            }
+            _ => Reply::text("cat"),
+        });
+    let project = toy_app(&edit);
+    for (hundreds, split) in (1..).zip(["train", "search", "validation", "test"]) {
+        let task = |n| json!({"input": format!("{split} pet {}", 100 * hundreds + n), "expected": label(n)});
+        project.write_lines(&format!("{split}.jsonl"), (0..20).map(task));
+    }
+    project.write("brief.md", "# Pets\n\nTell cats from dogs.\n\nMore for the agents.");
+    project.set("", "brief = \"brief.md\"");
+    project.set(
+        "model",
+        &format!("base_url = \"{}\"\nprice = {{ input = 100, output = 100 }}", fixed.url),
+    );
+    project.optimize("--iterations 1 --candidates 1 --budget none");
+
+    browser.open(&project.path(PAGE), 1280);
+    let summary = browser.text("#summary");
+    for fact in [
+        "Tell cats from dogs.\n",
+        "equals the expected one",
+        "openai:fixed",
+        "Ask for a higher level. In prompts/level.md.",
+    ] {
+        assert_has(&summary, fact);
+    }
+    assert_has(&browser.text("#tiles"), "Cost of 1,000 requests, on test\n$1.");
+    assert_has(&browser.text("#tiles"), "Seconds a request, on test");
+    assert_has(&browser.text("#worse"), "1 of 2 classes, on test");
+    assert_has(&browser.text("#worse"), "cat\n1.00 → 0.50 on 4");
+    assert_has(&browser.text("#fixed"), "16 of 20 search examples");
+    assert_has(&browser.text("#broken"), "search pet 2");
+    assert!(!project.read(PAGE).contains("test pet"));
+    browser.open(&project.path(PAGE), 375);
+    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true);
+}

@@ -1,11 +1,13 @@
 //! `compare`: several harnesses on the same tasks, each paired with the first.
 
 mod breakdown;
+pub mod cost;
 
 use std::num::NonZeroU8;
 
+use super::ci::{self, CiFlags, CiResult};
 use super::exit::Exit;
-use super::flags::EvalFlags;
+use super::flags::{EvalFlags, finite};
 use super::output::{Output, spending, table};
 use super::summary;
 use super::table::places;
@@ -18,9 +20,17 @@ use crate::types::{COST_NAMES, ROUNDS, Split};
 
 #[derive(clap::Args)]
 pub struct CompareArgs {
-    /// Each is a folder, a Python file, a seed's name, or RUN[:CANDIDATE]
-    #[arg(value_name = "HARNESS", required = true, num_args = 2..)]
+    /// Each is `app`, a folder, a file, a seed's name, RUN[:CANDIDATE] or a git revision
+    #[arg(value_name = "HARNESS", required_unless_present = "models")]
     harnesses: Vec<String>,
+    /// Run one harness on each of these models: keys of [models], or PROVIDER:MODEL
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    models: Vec<String>,
+    /// Exit with 3 if any is significantly worse than the first, or with =DROP, lower by over that
+    #[arg(long, value_name = "DROP", num_args = 0..=1, require_equals = true, value_parser = finite)]
+    fail_on_regression: Option<Option<f64>>,
+    #[command(flatten)]
+    ci: CiFlags,
     /// The tasks to score them on; each look at `test` is counted
     #[arg(long, default_value = "validation")]
     split: Split,
@@ -32,9 +42,16 @@ pub struct CompareArgs {
 }
 
 pub async fn run(args: CompareArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let CompareArgs { harnesses, split, repeats, session } = args;
-    output
-        .print(&ops::compare(context, harnesses, split, repeats, &session.options()).await?, render)
+    let CompareArgs { harnesses, models, fail_on_regression, ci, split, repeats, session } = args;
+    let mut comparison =
+        ops::compare(context, &harnesses, &models, split, repeats, &session.options()).await?;
+    if let Some(most_drop) = fail_on_regression {
+        comparison.require_no_regression(most_drop.map(f64::abs));
+    }
+    output.print(&comparison, render)?;
+    let Comparison { harnesses, conditions, caveats, .. } = &comparison;
+    let harnesses = harnesses.iter().map(|entry| (&*entry.harness, &entry.by_task)).collect();
+    ci.conclude(&CiResult { split, harnesses, conditions, caveats })
 }
 
 impl ScoreSummary {
@@ -65,10 +82,18 @@ fn render(comparison: &Comparison) -> String {
     let has_rounds =
         comparison.harnesses.iter().any(|entry| entry.scores.measures.contains_key(ROUNDS));
     let columns = Vec::from_iter(COST_NAMES.into_iter().chain(has_rounds.then_some(ROUNDS)));
-    let row = |entry: &ComparedHarness| {
-        [vec![entry.harness.clone()], entry.scores.cells(&columns)].concat()
+    let is_of_models = comparison.harnesses.iter().any(|entry| entry.model.is_some());
+    let row = |entry: &ComparedHarness| match is_of_models {
+        true => {
+            [vec![entry.harness.clone()], entry.scores.cells(&["tokens"]), cost::cells(&entry.cost)]
+                .concat()
+        }
+        false => [vec![entry.harness.clone()], entry.scores.cells(&columns)].concat(),
     };
-    let header = [vec!["harness"], ScoreSummary::header(&columns)].concat();
+    let header = match is_of_models {
+        true => [&["model"], &*ScoreSummary::header(&["tokens"]), &cost::HEADER].concat(),
+        false => [vec!["harness"], ScoreSummary::header(&columns)].concat(),
+    };
     let mut lines = vec![
         format!(
             "Means over {}:\n",
@@ -91,6 +116,7 @@ fn render(comparison: &Comparison) -> String {
     }));
     lines.extend(comparison.test_looks.map(summary::looks));
     lines.extend(summary::notes(&comparison.caveats));
+    lines.extend(ci::lines(&comparison.conditions));
     lines.join("\n")
 }
 
@@ -108,9 +134,8 @@ fn against(
         *name != "score" && (difference.delta != 0.0 || difference.low != difference.high)
     });
     let lines = differences.get_key_value("score").into_iter().chain(others);
-    let lines = lines.map(|(name, difference)| {
-        format!("\n  {name}: {}", summary::difference(difference, places(name)))
-    });
+    let lines =
+        lines.map(|(name, difference)| format!("\n  {name}: {}", difference.shown(places(name))));
     format!(
         "\n{ours} {verdict} {first}: it wins {wins}, loses {losses} and ties {ties}.{}",
         lines.collect::<String>()

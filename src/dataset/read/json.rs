@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use regex::Captures;
 use serde_json::{Deserializer, Map, Value};
 
-use super::{DataFile, MAX_ROW_SIZE, NOT_UTF8, Row, RowPosition, RowSink, split_named};
+use super::{DataFile, NOT_UTF8, Row, RowPosition, RowSink, split_named};
 use crate::error::Result;
 use crate::text::{self, regex};
 use crate::types::Split;
@@ -14,7 +14,8 @@ pub fn lines(source: DataFile<'_>, mut file: impl BufRead, take: RowSink<'_>) ->
     let mut bytes = Vec::new();
     for place in (1..).map(RowPosition::Line) {
         bytes.clear();
-        let read = file.by_ref().take(MAX_ROW_SIZE.as_u64() + 1).read_until(b'\n', &mut bytes);
+        let read =
+            file.by_ref().take(source.max_row_size().as_u64() + 1).read_until(b'\n', &mut bytes);
         if read.map_err(|cause| source.wrong(cause))? == 0 {
             break;
         }

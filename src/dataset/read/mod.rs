@@ -1,11 +1,13 @@
 //! Reads a tasks file, as people save them.
 //!
 //! A [`DataFile`] is CSV, TSV, JSON, JSON lines or a workbook. It gives [`Row`]s of named fields. In a
-//! table, a *record* is a line of cells before the `header` has named them.
+//! table, a *record* is a line of cells before the `header` has named them. A file may also be
+//! one of the `logs`, whose records are calls to a model.
 
 mod delimited;
 mod header;
 mod json;
+mod logs;
 mod quotes;
 mod table;
 mod workbook;
@@ -18,6 +20,7 @@ use bytesize::ByteSize;
 use encoding_rs::Encoding;
 use serde_json::{Map, Value};
 
+pub use self::logs::{LogFormat, LogSource, log_column};
 use crate::error::{Error, ErrorContext, Result};
 use crate::text::{self, regex};
 use crate::types::Split;
@@ -26,6 +29,9 @@ const MAX_FILE_SIZE: ByteSize = ByteSize::gb(1);
 
 /// What one message to a sandbox may hold.
 const MAX_ROW_SIZE: ByteSize = ByteSize::mib(4);
+
+/// One line of a log may hold thousands of calls.
+const MAX_LOG_RECORD_SIZE: ByteSize = ByteSize::mib(256);
 
 /// Enough of a text file to tell its layout by.
 const SAMPLE: ByteSize = ByteSize::kib(256);
@@ -42,6 +48,7 @@ pub struct DataFile<'a> {
     pub wanted: &'a [&'a str],
     /// More names that a header often has, for the same purpose.
     pub usual: &'a [&'a str],
+    pub log: Option<LogSource<'a>>,
 }
 
 /// An empty cell is null.
@@ -118,6 +125,13 @@ type RowSink<'a> = &'a mut dyn FnMut(Row) -> Result<()>;
 impl DataFile<'_> {
     /// Hands over one row at a time.
     pub fn read(self, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
+        match self.log {
+            Some(log) => logs::read(self, log, &mut take),
+            None => self.records(&mut take),
+        }
+    }
+
+    fn records(self, take: RowSink<'_>) -> Result<()> {
         let failed = self.unreadable();
         if self.path.metadata().or_input(&failed)?.len() > MAX_FILE_SIZE.as_u64() {
             return Err(self.too_large());
@@ -125,7 +139,7 @@ impl DataFile<'_> {
         let extension = self.path.extension().unwrap_or_default().to_ascii_lowercase();
         let extension = extension.to_str().unwrap_or_default();
         match extension {
-            "xlsx" | "xlsm" => return workbook::read(self, &mut take),
+            "xlsx" | "xlsm" => return workbook::read(self, take),
             "xls" | "ods" | "numbers" | "parquet" | "gz" | "zip" => {
                 return Err(self.wrong("save it as CSV, TSV, JSONL, JSON or xlsx"));
             }
@@ -139,10 +153,10 @@ impl DataFile<'_> {
         let whole = BufReader::new(io::Cursor::new(&sample).chain(file));
         let start = sample.trim_ascii_start();
         match extension {
-            "jsonl" | "ndjson" if !start.starts_with(b"[") => json::lines(self, whole, &mut take),
-            "json" | "jsonl" | "ndjson" => json::document(self, whole, &mut take),
-            _ if start.starts_with(b"{\"") => json::lines(self, whole, &mut take),
-            _ => delimited::read(self, &sample, whole, &mut take),
+            "jsonl" | "ndjson" if !start.starts_with(b"[") => json::lines(self, whole, take),
+            "json" | "jsonl" | "ndjson" => json::document(self, whole, take),
+            _ if start.starts_with(b"{\"") => json::lines(self, whole, take),
+            _ => delimited::read(self, &sample, whole, take),
         }
     }
 
@@ -167,12 +181,17 @@ impl DataFile<'_> {
         self.wrong(format_args!("it holds more than the limit of {limit}; take a sample of it"))
     }
 
+    fn max_row_size(self) -> ByteSize {
+        if self.log.is_some() { MAX_LOG_RECORD_SIZE } else { MAX_ROW_SIZE }
+    }
+
     fn within_limit(self, place: RowPosition, bytes: usize) -> Result<()> {
-        match bytes as u64 > MAX_ROW_SIZE.as_u64() {
+        let limit = self.max_row_size();
+        match bytes as u64 > limit.as_u64() {
             true => Err(self.wrong_at(
                 place,
                 format_args!(
-                    "this row is over the limit of {MAX_ROW_SIZE}; put long texts in `resources`"
+                    "this row is over the limit of {limit}; put long texts in `resources`"
                 ),
             )),
             false => Ok(()),

@@ -28,15 +28,12 @@ impl<'a> HeadToHead<'a> {
 
     /// "wins 7, loses 2 and ties 11 search tasks: +0.250 (95% interval ...)".
     pub fn describe(&self) -> Option<String> {
-        let Difference { delta, low, high } = self.lead?;
-        let interval =
-            low.zip(high).map(|(low, high)| format!(" (95% interval {low:+.3} to {high:+.3})"));
         Some(format!(
-            "wins {}, loses {} and ties {} of the search tasks: {delta:+.3}{}",
+            "wins {}, loses {} and ties {} of the search tasks: {}",
             self.wins.len(),
             self.losses.len(),
             self.ties,
-            interval.unwrap_or_default()
+            self.lead?.shown(3)
         ))
     }
 }

@@ -17,7 +17,7 @@ pub use self::misses::{MissedTask, full_marks, misses};
 pub use self::query::{HistoryQuery, QueryAnswer};
 use super::{History, ranked};
 use crate::error::{Error, Result};
-use crate::store::{FileTree, ResultsFolder, files};
+use crate::store::{FileTree, ResultsFolder, StoredCode, files};
 use crate::types::{Candidate, CandidateId, Outcome, TaskResults};
 
 /// A history folder on its own, with no run around it.
@@ -90,8 +90,8 @@ impl HistoryFolder {
     }
 
     fn code(&self, candidate: &Candidate) -> Result<FileTree> {
-        let folder = self.folder.join(candidate.folder()).join("harness");
-        if !folder.exists() {
+        let stored = StoredCode::of(&self.folder, candidate);
+        if !stored.folder().exists() {
             let why = match candidate.outcome() {
                 Some(outcome) => format!("it is {outcome}"),
                 None => "it is still being written".to_owned(),
@@ -99,7 +99,7 @@ impl HistoryFolder {
             let id = candidate.candidate_id;
             return Err(Error::Input(format!("the history holds no code of {id}: {why}")));
         }
-        FileTree::load(&folder)
+        stored.load()
     }
 
     fn results_folder(&self, candidate: &Candidate) -> ResultsFolder {

@@ -3,48 +3,21 @@
 mod folder;
 mod settings;
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use self::folder::{StandaloneFiles, standalone};
-use super::names::find_candidate;
+use super::change::ChosenCandidate;
 use crate::error::{Error, Result};
-use crate::history::History;
-use crate::runtime::AppContext;
 use crate::store::files::{self, Durability};
-use crate::store::{FileTree, Run};
-use crate::types::{Candidate, Outcome};
-
-/// A candidate that is to be exported.
-pub struct CandidateExport {
-    pub run: Run,
-    pub candidate: Candidate,
-}
 
 pub struct ExportedFolder {
-    /// The script that runs it.
-    pub entry: PathBuf,
+    /// The script that runs it. An app is exported as it is, with none.
+    pub entry: Option<PathBuf>,
     /// Its model ran inside metaharness, so the folder has no address to call.
     pub needs_server: bool,
 }
 
-impl CandidateExport {
-    /// `name` is `RUN`, `RUN:CANDIDATE` or `CANDIDATE`: by default the winner, of the latest run.
-    pub fn find(context: &AppContext, name: Option<&str>, run: Option<&str>) -> Result<Self> {
-        let (run, candidate) = find_candidate(&context.project, name, run)?;
-        if !candidate.is(Outcome::Verified) {
-            let id = candidate.candidate_id;
-            context.events.warn(format!(
-                "{id} has not passed gate 2; `metaharness show {id}` says how far it came"
-            ));
-        }
-        Ok(Self { run, candidate })
-    }
-
-    pub fn patch(&self) -> Result<Vec<u8>> {
-        patch_from_seed(&self.run, &self.candidate)
-    }
-
+impl ChosenCandidate {
     pub fn write_patch(&self, to: &Path) -> Result<()> {
         let to = self.run.project().path(to);
         refuse_existing(&to)?;
@@ -57,10 +30,14 @@ impl CandidateExport {
         if !(to.is_dir() && to.file_name().is_some() && files::list(&to)?.is_empty()) {
             refuse_existing(&to)?;
         }
+        if self.run.manifest()?.app.is_some() {
+            self.run.code(&self.candidate)?.write(&to, Durability::Kill)?;
+            return Ok(ExportedFolder { entry: None, needs_server: false });
+        }
         let StandaloneFiles { files, entry, needs_server } =
             standalone(&self.run, &self.candidate)?;
         files.write(&to, Durability::Kill)?;
-        Ok(ExportedFolder { entry: to.join(entry), needs_server })
+        Ok(ExportedFolder { entry: Some(to.join(entry)), needs_server })
     }
 }
 
@@ -72,24 +49,4 @@ fn refuse_existing(path: &Path) -> Result<()> {
         ))),
         Err(_) => Ok(()),
     }
-}
-
-/// The changes from the seed that `candidate` descends from.
-fn patch_from_seed(run: &Run, candidate: &Candidate) -> Result<Vec<u8>> {
-    let history = History::load(run)?;
-    let mut seed = candidate;
-    while let Some(parent) = seed.parent {
-        seed = history.get(parent)?;
-    }
-    let (old, new) = (run.code(seed)?, run.code(candidate)?);
-    // A seed that is one file has its own name for the user.
-    let origin = Path::new(seed.seed_origin());
-    let is_one_file =
-        origin.extension().is_some_and(|extension| extension == "py") && old.files().count() == 1;
-    let name = origin
-        .file_name()
-        .and_then(OsStr::to_str)
-        .filter(|_| is_one_file)
-        .unwrap_or(FileTree::ENTRY);
-    new.renamed(FileTree::ENTRY, name).patch_from(&old.renamed(FileTree::ENTRY, name))
 }

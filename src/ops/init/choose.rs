@@ -77,7 +77,7 @@ pub enum AnswerKind {
 }
 
 /// What the user has said already.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ColumnFlags {
     pub input: Vec<String>,
     pub expected: Vec<String>,

@@ -1,12 +1,9 @@
 //! Finds the commits of a repository that change both code and tests, and lays each out as a task.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 
-use crate::error::{Error, ErrorContext, Result};
-use crate::store::files;
-use crate::text;
+use crate::error::{Error, Result};
+use crate::store::{Git, files};
 
 /// How far back to look.
 const MAX_READ: &str = "--max-count=2000";
@@ -18,8 +15,8 @@ const TEST_FOLDERS: [&str; 4] = ["test", "tests", "spec", "__tests__"];
 const PYTEST_SETTINGS: [&str; 4] = ["pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
 const PROSE: [&str; 3] = ["md", "rst", "txt"];
 
-/// The repository's own folder, `.git`.
-pub struct GitRepository(PathBuf);
+/// Git, in the repository's own folder, `.git`.
+pub struct GitRepository(Git);
 
 pub struct Commit {
     id: String,
@@ -34,21 +31,21 @@ struct ChangedFile {
 
 impl GitRepository {
     pub fn open(path: &Path) -> Result<Self> {
-        let found =
-            run(Command::new("git").arg("-C").arg(path).args(["rev-parse", "--absolute-git-dir"]));
+        let found = Git::at(path).ask(&["rev-parse", "--absolute-git-dir"]);
         let unusable =
             |cause| Error::Input(format!("cannot read {} with git: {cause}", path.display()));
-        Ok(Self(found.map_err(unusable)?.trim_end().into()))
+        let folder = found.map_err(unusable)?;
+        Ok(Self(Git::at(folder.as_ref()).with("GIT_DIR", folder)))
     }
 
     /// The newest first.
     pub fn commits_with_tests(&self, most: usize) -> Result<Vec<Commit>> {
         let mut found = Vec::new();
         for id in
-            self.ask(&["rev-list", "--no-merges", "--min-parents=1", MAX_READ, "HEAD"])?.lines()
+            self.0.ask(&["rev-list", "--no-merges", "--min-parents=1", MAX_READ, "HEAD"])?.lines()
         {
             let listed =
-                self.ask(&["diff-tree", "-r", "-z", "--no-commit-id", "--name-status", id])?;
+                self.0.ask(&["diff-tree", "-r", "-z", "--no-commit-id", "--name-status", id])?;
             let fields: Vec<_> = listed.split('\0').collect();
             let change = |pair: &[&str]| {
                 Some(ChangedFile { path: pair[1].into(), status: pair[0].chars().next()? })
@@ -59,8 +56,13 @@ impl GitRepository {
                 && commit.changes_code()
                 && commit.tests().next().is_some()
             {
-                commit.message =
-                    self.ask(&["show", "--no-patch", "--no-show-signature", "--format=%B", id])?;
+                commit.message = self.0.ask(&[
+                    "show",
+                    "--no-patch",
+                    "--no-show-signature",
+                    "--format=%B",
+                    id,
+                ])?;
                 found.push(commit);
             }
             if found.len() >= most {
@@ -72,12 +74,12 @@ impl GitRepository {
 
     /// All but `task.toml`. The environment is the parent's files, with no history.
     pub fn lay_out(&self, commit: &Commit, task: &Path) -> Result<()> {
-        self.check_out(&format!("{}^", commit.id), None, &task.join("environment"))?;
-        let all = self.ask(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", &commit.id])?;
+        self.0.check_out(&format!("{}^", commit.id), None, &task.join("environment"))?;
+        let all = self.0.ask(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", &commit.id])?;
         let tests = all
             .split_terminator('\0')
             .filter(|path| is_for_tests(path) || PYTEST_SETTINGS.contains(path));
-        self.check_out(&commit.id, Some(tests.collect()), &task.join("tests/files"))?;
+        self.0.check_out(&commit.id, Some(tests.collect()), &task.join("tests/files"))?;
         files::write(&task.join("tests/run.txt"), lines(commit.tests()))?;
 
         let code = commit.changes.iter().filter(|file| !is_for_tests(&file.path));
@@ -86,7 +88,7 @@ impl GitRepository {
                 .filter(move |file| (file.status == 'D') == is_removed)
                 .map(|file| &*file.path)
         };
-        self.check_out(&commit.id, Some(paths(false).collect()), &task.join("solution/files"))?;
+        self.0.check_out(&commit.id, Some(paths(false).collect()), &task.join("solution/files"))?;
         files::write(&task.join("solution/removed.txt"), lines(paths(true)))?;
         files::write(&task.join("solution/solve.sh"), include_str!("templates/commits/solve.sh"))?;
         files::write(&task.join("instruction.md"), commit.instruction())
@@ -94,39 +96,7 @@ impl GitRepository {
 
     /// A file as it is now, or nothing.
     pub fn latest(&self, path: &str) -> String {
-        self.ask(&["cat-file", "blob", &format!("HEAD:{path}")]).unwrap_or_default()
-    }
-
-    /// Through an index of our own, so that the user's checkout is not touched.
-    /// `git archive` would leave out what `export-ignore` names, which is often the tests.
-    fn check_out(&self, revision: &str, only: Option<Vec<&str>>, folder: &Path) -> Result<()> {
-        fs::create_dir_all(folder).or_cannot("create", folder)?;
-        let scratch = tempfile::tempdir().or_fault("cannot make a temporary folder")?;
-        let git = || {
-            let mut git = self.git();
-            git.args([
-                "-c",
-                "core.autocrlf=false",
-                "-c",
-                "core.sparseCheckout=false",
-                "--work-tree=.",
-            ]);
-            git.env("GIT_INDEX_FILE", scratch.path().join("index")).current_dir(folder);
-            git
-        };
-        run(git().args(["read-tree", revision]))?;
-        let which = only.map_or(vec!["--all"], |paths| [vec!["--"], paths].concat());
-        run(git().arg("checkout-index").args(which)).map(drop)
-    }
-
-    fn ask(&self, arguments: &[&str]) -> Result<String> {
-        run(self.git().args(arguments))
-    }
-
-    fn git(&self) -> Command {
-        let mut git = Command::new("git");
-        git.arg("--git-dir").arg(&self.0);
-        git
+        self.0.ask(&["cat-file", "blob", &format!("HEAD:{path}")]).unwrap_or_default()
     }
 }
 
@@ -184,12 +154,4 @@ fn is_for_tests(path: &str) -> bool {
 
 fn lines<'a>(items: impl Iterator<Item = &'a str>) -> String {
     items.flat_map(|item| [item, "\n"]).collect()
-}
-
-fn run(git: &mut Command) -> Result<String> {
-    let output = git.stdin(Stdio::null()).output().or_input("cannot run git")?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(Error::Input(text::headline(&String::from_utf8_lossy(&output.stderr), 300))),
-    }
 }

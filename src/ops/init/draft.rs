@@ -15,8 +15,8 @@ pub struct DomainDraft<Choices> {
     pub choices: Choices,
     pub domain_file: String,
     pub brief: String,
-    pub seed_folder: &'static str,
-    pub seed: FileTree,
+    /// With its folder. An app has none.
+    pub seed: Option<(&'static str, FileTree)>,
 }
 
 #[derive(Serialize)]
@@ -43,13 +43,16 @@ pub fn refuse_to_overwrite(project: &Project, names: &[&str]) -> Result<()> {
 impl<Choices> DomainDraft<Choices> {
     /// The domain file comes last, as it makes the rest count.
     pub fn write(self, project: &Project) -> Result<WrittenDomain<Choices>> {
-        refuse_to_overwrite(project, &[self.seed_folder])?;
-        self.seed.write(&project.path(self.seed_folder), Durability::Kill)?;
+        let seed_folder = self.seed.as_ref().map(|(folder, _)| *folder);
+        refuse_to_overwrite(project, seed_folder.as_slice())?;
+        if let Some((folder, seed)) = self.seed {
+            seed.write(&project.path(folder), Durability::Kill)?;
+        }
         files::write(&project.path(BRIEF), self.brief + "\n")?;
         files::write(&project.path(DOMAIN_FILE), self.domain_file + "\n")?;
         Ok(WrittenDomain {
             choices: self.choices,
-            wrote: vec![DOMAIN_FILE, BRIEF, self.seed_folder],
+            wrote: [DOMAIN_FILE, BRIEF].into_iter().chain(seed_folder).collect(),
         })
     }
 }

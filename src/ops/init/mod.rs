@@ -1,15 +1,18 @@
-//! `init`: makes a domain from what a user already has. That is a file of labelled `examples`, a
-//! `problem` that was written for another tool, or a `repository`. Nothing is ever overwritten.
+//! `init`: makes a domain from what a user already has. That is a file of `examples` or a `log`,
+//! with their own `app` or without; a `problem` that was written for another tool, or a `repository`. Nothing is ever overwritten.
 
+mod app;
 mod choose;
 mod commits;
 mod draft;
 mod examples;
+mod log;
 mod problem;
 mod profile;
 mod repository;
 mod sources;
 
+pub use self::app::{AppChoices, AppFlags};
 pub use self::choose::{AnswerKind, ColumnFlags, ColumnQuestion};
 pub use self::draft::WrittenDomain;
 pub use self::examples::{ExampleChoices, init_from_examples};

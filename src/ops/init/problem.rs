@@ -107,8 +107,7 @@ pub fn init_from_problem(
         choices,
         domain_file: template::render(include_str!("templates/problem.toml"), &values)?,
         brief: template::render(include_str!("templates/problem.md"), &values)?,
-        seed_folder: SEED,
-        seed,
+        seed: Some((SEED, seed)),
     }
     .write(project)
 }

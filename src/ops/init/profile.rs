@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::dataset::DataFile;
+use crate::domain::app::prompt::is_conversation;
 use crate::error::Result;
 use crate::scoring::{alternatives, holds_number, labels_in, object};
 use crate::text::{self, regex};
@@ -32,6 +33,7 @@ pub struct ColumnProfile {
     quantities: usize,
     solutions: usize,
     objects: usize,
+    conversations: usize,
     tests: usize,
     file_names: usize,
     symbolic: usize,
@@ -66,6 +68,7 @@ impl ColumnProfile {
         let is_code = regex!(r"\d-\d|^0\d|/.*/");
         let is_number = is_bare.is_match(&cell) && !is_code.is_match(&cell) && holds_number(&cell);
         self.sampled += 1;
+        self.conversations += usize::from(is_conversation(value));
         self.characters += cell.chars().count();
         self.words += cell.split_whitespace().count();
         self.numbers += usize::from(is_number);
@@ -126,6 +129,10 @@ impl ColumnProfile {
     /// Worked solutions that end with a number.
     pub fn is_solutions(&self) -> bool {
         self.solutions == self.sampled
+    }
+
+    pub fn is_conversations(&self) -> bool {
+        self.conversations == self.sampled
     }
 
     pub fn is_objects(&self) -> bool {

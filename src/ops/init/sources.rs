@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::config::ImportedTool;
-use crate::dataset::{DataFile, encoding_named, split_named};
+use crate::dataset::{DataFile, LogFormat, LogSource, encoding_named, log_column, split_named};
 use crate::error::{Error, Result};
 use crate::runtime::Project;
 use crate::store::files;
@@ -17,8 +17,15 @@ pub struct ExampleFiles {
     pub(super) paths: BTreeMap<Option<Split>, PathBuf>,
     /// Where the first of them is. The others stay as the user named them, for the domain file.
     first: PathBuf,
+    /// The other file of a batch.
+    pub(super) replies: Option<BatchFile>,
     pub(super) sheet: Option<String>,
     pub(super) encoding: Option<String>,
+}
+
+pub(super) struct BatchFile {
+    pub name: PathBuf,
+    path: PathBuf,
 }
 
 impl ExampleFiles {
@@ -30,11 +37,23 @@ impl ExampleFiles {
         encoding: Option<String>,
     ) -> Result<Self> {
         let split_of = |path: &Path| split_named(&path.file_stem()?.to_string_lossy());
+        let is_batch = |name: &PathBuf| {
+            let path = &project.path(name);
+            let file =
+                DataFile { path, sheet: None, encoding: None, wanted: &[], usual: &[], log: None };
+            split_of(name).is_none() && file.log_format() == Some(LogFormat::OpenAi)
+        };
         let paths = match paths.as_slice() {
-            [file] if !project.path(file).is_dir() => {
+            [file, other @ ..]
+                if !project.path(file).is_dir()
+                    && (other.is_empty() || other.len() == 1 && paths.iter().all(is_batch)) =>
+            {
+                let replies =
+                    |name: &PathBuf| BatchFile { name: name.clone(), path: project.path(name) };
                 return Ok(Self {
                     paths: [(None, file.clone())].into(),
                     first: project.path(file),
+                    replies: other.first().map(replies),
                     sheet,
                     encoding,
                 });
@@ -67,7 +86,7 @@ impl ExampleFiles {
             by_split.insert(Some(split), path);
         }
         let first = by_split.values().next().map(|path| project.path(path)).unwrap_or_default();
-        Ok(Self { paths: by_split, first, sheet, encoding })
+        Ok(Self { paths: by_split, first, replies: None, sheet, encoding })
     }
 
     /// The one whose columns are looked at: train's, where there are several.
@@ -76,13 +95,19 @@ impl ExampleFiles {
         wanted: &'a [&'a str],
         usual: &'a [&'a str],
     ) -> Result<DataFile<'a>> {
-        Ok(DataFile {
+        let table = DataFile {
             path: &self.first,
             sheet: self.sheet.as_deref(),
             encoding: self.encoding.as_deref().map(encoding_named).transpose()?,
             wanted,
             usual,
-        })
+            log: None,
+        };
+        // A log's rows have only these columns. Whoever names another has a table in mind.
+        let is_for_log = wanted.iter().all(|name| log_column::ALL.contains(name));
+        let replies = self.replies.as_ref().map(|replies| &*replies.path);
+        let format = is_for_log.then(|| table.log_format()).flatten();
+        Ok(DataFile { log: format.map(|format| LogSource { format, replies }), ..table })
     }
 }
 

@@ -11,30 +11,43 @@ function drawHeadline() {
   const tried = candidates.filter((it) => !it.isSeed);
   const verified = tried.filter((it) => it.outcome === "verified").length;
   const spending = `${count(task_runs, "task run")}, ${tickText(tokens, "tokens", 3)} tokens`;
+  const isPaid = [winner, baseline].some((it) => SPLITS.some((split) => it?.[split]?.dollars));
+  const cost = isPaid ? "dollars" : "tokens";
+  const figures = new Set(["score", cost, "seconds", COSTS.includes(mainCost) ? cost : mainCost]);
   fill(
     byId("tiles"),
-    winner && ["score", mainCost].map((name) => winnerTile(name, gain)),
+    winner && [...figures].map((name) => winnerTile(name, gain)),
     tile(
-      "Candidates tried",
-      whole(tried.length),
-      `${verified} verified, from ${count(candidates.length - tried.length, "seed")}`,
+      `Spent on ${count(tried.length, "candidate")}`,
+      money(dollars),
+      `${verified} verified; ${spending}`,
     ),
-    tile("Spent", money(dollars), spending),
   );
 }
+
+// As someone who serves the harness would ask for them.
+const TILE_TITLES = {
+  dollars: "Cost of 1,000 requests",
+  tokens: "Tokens a request",
+  seconds: "Seconds a request",
+};
 
 const tile = (name, value, note) =>
   html("div.card", html("dt", name), html("dd", html("b", value), html("small", note)));
 
 function winnerTile(name, gain) {
   const split = SPLITS.findLast((split) => winner[split] && baseline[split]);
-  const [before, after] = [baseline, winner].map((it) => written(name, figure(it[split], name)));
-  const title = `${capital(figureTitle(name))}, on ${split}`;
+  const scaled = (value) => (name === "dollars" && value != null ? 1000 * value : value);
+  const shown = (value) => signed(name, scaled(value));
+  const [before, after] = [baseline, winner].map((it) =>
+    written(name, scaled(figure(it[split], name))),
+  );
+  const title = `${TILE_TITLES[name] ?? capital(name)}, on ${split}`;
   if (winner === baseline) return tile(title, after, ["the seed, ", link(winner)]);
   const change = name !== "score" && gain?.objectives[name];
   const note =
     change?.low != null
-      ? `${signed(name, change.delta)} (95% interval ${signed(name, change.low)} to ${signed(name, change.high)})`
+      ? `${shown(change.delta)} (95% interval ${shown(change.low)} to ${shown(change.high)})`
       : ["from ", link(baseline), " to ", link(winner)];
   return tile(title, [html("span.quiet", `${before} → `), after], note);
 }

@@ -15,6 +15,7 @@ use super::expected::alternatives;
 use super::scorer::{Scorer, ScorerIdentity, ScorerProperties, ScoringCase, ScoringServices};
 use crate::config::ImportedTool;
 use crate::error::{Error, ErrorContext, Result};
+use crate::sandbox::Requirements;
 use crate::sandbox::{PairResult, SandboxPair};
 use crate::store::FileTree;
 use crate::text;
@@ -129,7 +130,8 @@ impl Scorer for ImportedScorer {
     async fn grade(&self, case: ScoringCase<'_>, services: &ScoringServices<'_>) -> Result<Graded> {
         let ScoringCase { task, answer, evidence, .. } = case;
         let (files, name) = (self.files(), self.tool.evaluator());
-        let packages = services.packages.of(&files, services.sandbox).await?;
+        let packages =
+            services.packages.of(Requirements::listed_in(&files), services.sandbox).await?;
         let control = evidence.scored_answers.get(&task.id);
         let control = control.or(evidence.known_good.as_ref().map(|known| &known.answer));
         let run = async |answer: &Value| {

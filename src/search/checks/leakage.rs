@@ -3,6 +3,7 @@
 //! This costs nothing, and sees through the usual encodings. What it misses is
 //! left to the reviewer, to `memorization` and to gate 2.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -28,22 +29,28 @@ const ANSWER_SHARE: usize = 5;
 /// Why `code` is refused, if it is. The reason never names the split or the
 /// text, or a proposer could learn the held-out tasks by guessing.
 pub fn find(code: &FileTree, domain: &Domain, seeds: &[FileTree]) -> Option<String> {
+    // Most of an app's files are the seed's own.
+    let code = &seeds.first().map_or_else(|| code.clone(), |seed| code.changed_from(seed));
     let examples = domain.tasks.of(Split::Train).iter().map(|task| task.example().to_string());
     let given = seeds.iter().chain([&domain.resources]).map(contents).chain(examples);
-    let given = words(&given.collect::<Vec<_>>().join("\n"));
+    let given = LazyCell::new(|| words(&given.collect::<Vec<_>>().join("\n")));
     let splits =
         [Split::Search, Split::Validation, Split::Test].map(|split| domain.tasks.of(split));
-    let table = carried(&words(&with_decodings(&contents(code))), &given, &splits)?;
+    let table =
+        carried(&words(&with_decodings(&contents(code))), |text| given.contains(text), &splits)?;
     Some(format!(
         "it carries a table of the tasks' {table}; a harness must work out answers to inputs \
          that it has never seen"
     ))
 }
 
-/// `given` is what a harness gets anyway, and so may repeat.
-fn carried(code: &str, given: &str, splits: &[&[Task]]) -> Option<&'static str> {
-    let is_carried =
-        |text: &&String| code.contains(text.as_str()) && !given.contains(text.as_str());
+/// A text `is_given` if a harness gets it anyway, and so may repeat it.
+fn carried(
+    code: &str,
+    is_given: impl Fn(&str) -> bool,
+    splits: &[&[Task]],
+) -> Option<&'static str> {
+    let is_carried = |text: &&String| code.contains(text.as_str()) && !is_given(text);
     let tasks = splits.iter().copied().flatten();
     let inputs: HashSet<_> = tasks.filter_map(|task| key(&task.input, MIN_INPUT_LEN)).collect();
     if inputs.iter().filter(is_carried).count() > MAX_INPUTS {
@@ -110,8 +117,8 @@ mod tests {
     fn requoting_hides_no_table() {
         let tasks = tasks(|n| format!("answer {n}"));
         let code = words(r#"T = {'what\'s item 1': 0, "What's  item 2?": 0, "WHAT'S ITEM 13": 0}"#);
-        assert_eq!(carried(&code, "", &[&tasks]), Some("inputs"));
-        assert_eq!(carried(&code, &code, &[&tasks]), None);
+        assert_eq!(carried(&code, |_| false, &[&tasks]), Some("inputs"));
+        assert_eq!(carried(&code, |_| true, &[&tasks]), None);
     }
 
     #[test]
@@ -126,7 +133,7 @@ mod tests {
         ];
         for form in stored {
             assert_eq!(
-                carried(&words(&with_decodings(&format!("T = '{form}'"))), "", &[&tasks]),
+                carried(&words(&with_decodings(&format!("T = '{form}'"))), |_| false, &[&tasks]),
                 Some("inputs"),
                 "{form}"
             );
@@ -136,7 +143,7 @@ mod tests {
     #[test]
     fn a_list_of_answers_is_a_table_and_a_list_of_labels_is_not() {
         let code = words(&(0..10).map(|n| format!("'kind {n}', ")).collect::<String>());
-        assert_eq!(carried(&code, "", &[&tasks(|n| format!("kind {n}"))]), Some("answers"));
-        assert_eq!(carried(&code, "", &[&tasks(|n| format!("kind {}", n % 10))]), None);
+        assert_eq!(carried(&code, |_| false, &[&tasks(|n| format!("kind {n}"))]), Some("answers"));
+        assert_eq!(carried(&code, |_| false, &[&tasks(|n| format!("kind {}", n % 10))]), None);
     }
 }

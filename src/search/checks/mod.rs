@@ -1,9 +1,10 @@
 //! What can be found wrong with a candidate without asking a model's opinion.
 //!
-//! [`check`] looks at a draft before review: for a duplicate, a change to what is `frozen`, `leakage`
-//! of the tasks into its files, and whether it runs at all. `memorization` and `probes` need its
+//! [`check`] looks at a draft before review: for a duplicate, a change to what is `frozen` or not
+//! `editable`, `leakage` of the tasks into its files, and whether it runs at all. `memorization` and `probes` need its
 //! results, so gate 1 runs those.
 
+mod editable;
 pub mod frozen;
 mod leakage;
 pub mod memorization;
@@ -14,7 +15,7 @@ pub use self::rejection::Rejection;
 use super::draft::Draft;
 use super::runner::CandidateRunner;
 use crate::error::Result;
-use crate::evaluate::EvalJob;
+use crate::evaluate::{EvalJob, Evaluator};
 use crate::history::History;
 use crate::store::{FileTree, ResultsFolder};
 use crate::types::{Candidate, Outcome, Split, Stage};
@@ -32,16 +33,30 @@ pub async fn check(
         .ok()
         .and_then(|code| leakage::find(code, &runner.evaluator.domain, &seeds));
     let holds_answers = leak.is_some();
-    let frozen = &runner.evaluator.domain.config.frozen;
     let rejection = match inspect(&runner.record.history(), candidate, draft) {
         Err(rejection) => Some(rejection),
-        Ok(code) if let Some(breach) = frozen::breach(code, parent, &seeds, frozen) => {
+        Ok(code) if let Some(breach) = breach(runner.evaluator, code, parent, &seeds) => {
             Some(invalid(breach))
         }
         Ok(_) if let Some(reason) = leak => Some(Rejection::new(Outcome::Blocked, reason)),
         Ok(code) => try_out(runner, candidate, code).await?.map(invalid),
     };
     Ok(rejection.map(|rejection| Rejection { holds_answers, ..rejection }))
+}
+
+/// Why these files may not be run at all, if that is so.
+pub fn breach(
+    evaluator: &Evaluator,
+    code: &FileTree,
+    parent: &FileTree,
+    seeds: &[FileTree],
+) -> Option<String> {
+    let domain = &evaluator.domain;
+    let of_app =
+        domain.config.app.as_ref().and_then(|app| editable::breach(code, parent, app, evaluator));
+    of_app
+        .or_else(|| frozen::breach(code, parent, seeds, &domain.config.frozen))
+        .or_else(|| Some(format!("it {}", domain.why_unrunnable(code)?)))
 }
 
 fn invalid(reason: impl Into<String>) -> Rejection {
@@ -74,9 +89,6 @@ async fn try_out(
     candidate: &Candidate,
     code: &FileTree,
 ) -> Result<Option<String>> {
-    if let Err(problem) = code.command() {
-        return Ok(Some(format!("it {problem}")));
-    }
     let name = format!("{}-{}", candidate.candidate_id, code.hash());
     let folder = ResultsFolder::new(runner.record.run.work_path().join("checks").join(name));
     let train = runner.evaluator.domain.tasks.of(Split::Train);

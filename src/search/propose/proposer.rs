@@ -67,19 +67,26 @@ impl ProposalContext<'_> {
         proposal: &str,
         failure: Option<String>,
     ) -> Draft {
-        let limit = self.runner.evaluator.domain.config.limits.harness_size;
-        let code = match code.size() <= limit {
-            true => Ok(code.without_secrets()),
-            false => Err(format!("it is larger than the limit of {limit}")),
-        };
-        Draft { code, proposal: stored_form(proposal), failure }
+        Draft { code: self.admitted(code), proposal: stored_form(proposal), failure }
     }
 
     pub(super) fn read_code(&self, workspace: &Workspace) -> Result<FileTree, String> {
-        let limit = self.runner.evaluator.domain.config.limits.harness_size;
-        let code = FileTree::read(&workspace.folder().join("candidate"), limit);
-        code.map(FileTree::without_secrets)
-            .map_err(|problem| format!("candidate/ cannot be taken: {problem}"))
+        let config = &self.runner.evaluator.domain.config;
+        let of_app = config.app.as_ref().map_or(ByteSize(0), |_| self.parent.size());
+        let folder = workspace.folder().join("candidate");
+        let code = FileTree::read(&folder, config.limits.harness_size + of_app);
+        self.admitted(code.map_err(|problem| format!("candidate/ cannot be taken: {problem}"))?)
+    }
+
+    /// Of an app, only the files that a candidate changes count towards its size.
+    fn admitted(&self, code: FileTree) -> Result<FileTree, String> {
+        let config = &self.runner.evaluator.domain.config;
+        let size =
+            config.app.as_ref().map_or(code.size(), |_| code.changed_from(self.parent).size());
+        match config.limits.harness_size {
+            limit if size > limit => Err(format!("it is larger than the limit of {limit}")),
+            _ => Ok(code.without_secrets()),
+        }
     }
 
     pub(super) fn task(&self, notes: &[String]) -> Result<String> {

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 
 use super::proposer::{ProposalContext, Proposer};
 use crate::agent::{Agent, Toolbox, Transcript, Workspace};
+use crate::config::AppConfig;
+use crate::domain::Domain;
+use crate::domain::app::entry_file;
 use crate::error::{Error, Result};
 use crate::history::{misses, trace};
 use crate::model::{Model, ModelConnection};
@@ -105,9 +108,6 @@ fn request(context: &ProposalContext<'_>) -> Result<String> {
             "feedback": task.failure.as_ref().map(ToString::to_string).or(task.feedback.clone()),
         }));
     }
-    let texts = context.parent.files().filter_map(|(name, file)| {
-        Some(json!({"name": name, "text": str::from_utf8(&file.bytes).ok()?}))
-    });
     let examples =
         domain.tasks.of(Split::Train).iter().take(EXAMPLES).map(|task| shown(&task.example()));
     let opening = |bytes| text::headline(&String::from_utf8_lossy(bytes), 300);
@@ -121,8 +121,9 @@ fn request(context: &ProposalContext<'_>) -> Result<String> {
         "job": context.briefing.job(),
         "instructions": context.briefing.instructions(),
         "lessons": record.lessons_for(context.candidate),
-        "files": Vec::from_iter(texts),
+        "files": shown_files(context.parent, domain),
         "frozen": domain.config.frozen,
+        "editable": domain.config.app.as_ref().map(AppConfig::editable_names),
         "marked": Vec::from_iter(frozen::marked(context.parent)),
         "examples": Vec::from_iter(examples),
         "resources": Vec::from_iter(resources),
@@ -131,6 +132,22 @@ fn request(context: &ProposalContext<'_>) -> Result<String> {
         "notes": context.operator.notes()?,
     });
     template::render(include_str!("../prompts/rewrite.md"), &values)
+}
+
+/// Of an app: its entry and its editable files, as many as a candidate could change.
+fn shown_files(code: &FileTree, domain: &Domain) -> Vec<Value> {
+    let app = domain.config.app.as_ref();
+    let entry = app.and_then(|app| entry_file(app, code));
+    let editable = code.files().map(|(name, _)| name).filter(|name| {
+        entry.as_deref() != Some(name) && app.is_none_or(|app| app.is_editable(name))
+    });
+    let mut room = domain.config.limits.harness_size.as_u64();
+    let shown = |name| {
+        let text = code.text(name)?;
+        room = room.checked_sub(text.len() as u64)?;
+        Some(json!({"name": name, "text": text}))
+    };
+    entry.as_deref().into_iter().chain(editable).filter_map(shown).collect()
 }
 
 /// A reply's own words, and its files: each a line `FILE: path`, then a fenced block. A block with no

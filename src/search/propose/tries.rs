@@ -15,7 +15,7 @@ use crate::agent::Workspace;
 use crate::dataset::Task;
 use crate::error::{Error, Result};
 use crate::evaluate::EvalJob;
-use crate::search::checks::frozen;
+use crate::search::checks::breach;
 use crate::search::runner::CandidateRunner;
 use crate::store::{FileTree, ResultsFolder, files};
 use crate::text;
@@ -118,14 +118,7 @@ impl DraftTrials<'_> {
     pub(super) fn draft_code(self) -> Result<FileTree> {
         let CandidateRunner { record, evaluator } = self.context.runner;
         let code = self.context.read_code(self.workspace).map_err(Error::Input)?;
-        let breach = frozen::breach(
-            &code,
-            self.context.parent,
-            &record.seed_code()?,
-            &evaluator.domain.config.frozen,
-        );
-        let problem =
-            breach.or(code.command().err().map(|problem| format!("candidate/ {problem}")));
+        let problem = breach(evaluator, &code, self.context.parent, &record.seed_code()?);
         problem.map_or(Ok(code), |problem| Err(Error::Input(problem)))
     }
 

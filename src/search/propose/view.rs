@@ -7,8 +7,8 @@ use serde_json::json;
 use crate::error::Result;
 use crate::history::HistoryQuery;
 use crate::search::runner::CandidateRunner;
-use crate::store::FileTree;
 use crate::store::files::{self, Durability};
+use crate::store::{FileTree, StoredCode};
 use crate::types::HistoryAccess;
 
 /// The folder that this iteration's proposers see as `history/`.
@@ -22,6 +22,8 @@ pub fn visible_history(
     }
     let mut view = evaluator.domain.resources.clone().within("resources");
     view.insert("train.jsonl", files::read(&full.join("train.jsonl"))?.unwrap_or_default());
+    let app = record.run.app(&record.manifest)?.unwrap_or_default();
+    view.extend(app.clone().within(StoredCode::APP));
     let (history, mut index) = (record.history(), String::new());
     let shown = history
         .all()
@@ -32,7 +34,7 @@ pub fn visible_history(
     {
         let path = candidate.folder();
         let mut own = FileTree::default();
-        own.extend(record.run.code(candidate)?.within("harness"));
+        own.extend(record.run.code(candidate)?.changed_from(&app).within("harness"));
         if access == HistoryAccess::Summary && candidate.search.is_some() {
             own.insert(
                 "summary.md",

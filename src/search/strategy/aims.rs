@@ -18,6 +18,7 @@ pub enum ProposalAim {
     Best,
     Otherwise,
     Cheap,
+    Cascade,
     Merge { wins: usize, other: CandidateId },
     Fresh { best: CandidateId },
     Branch { wins: usize, best: CandidateId },
@@ -30,6 +31,7 @@ impl ProposalAim {
             Self::Best => "Raise the best score, by removing the cause of the most lost points. If none are lost, keep the score and better the other objectives.".to_owned(),
             Self::Otherwise => "Raise the best score, by a mechanism that no candidate has tried. Keep of your parent only what serves it.".to_owned(),
             Self::Cheap => "Get the best candidate's score, or near it, with the other objectives far better than it has them.".to_owned(),
+            Self::Cascade => "Get the best candidate's score, or near it, for fewer dollars, by a choice among the models. Try a cascade, which asks the cheap model first and a dearer one only where the answer fails a check, or routing by what the input shows.".to_owned(),
             Self::Merge { wins, other } => format!(
                 "Merge your parent with {other}, which wins {wins} tasks that your parent loses. Keep the strengths of both."
             ),
@@ -61,6 +63,8 @@ pub struct AimInputs<'a> {
     /// Of each verified candidate, its score on each search task that it has run.
     pub scores: &'a BTreeMap<CandidateId, BTreeMap<String, f64>>,
     pub has_cost_objective: bool,
+    /// Harnesses may choose among models whose prices differ.
+    pub has_choice_of_price: bool,
     pub may_restart: bool,
 }
 
@@ -74,7 +78,9 @@ pub fn choose_aims(
     let Some(best) = known.parents.first().map(|best| best.candidate_id) else {
         return vec![(ProposalAim::Best, CandidateId::FIRST_SEED); count];
     };
-    let mut others = vec![(ProposalAim::Otherwise, best)];
+    let mut others =
+        Vec::from_iter(known.has_choice_of_price.then_some((ProposalAim::Cascade, best)));
+    others.push((ProposalAim::Otherwise, best));
     if known.has_cost_objective {
         // A seed may be cheap only because it does not do the job.
         let cheapest = known.parents.iter().rfind(|parent| !parent.is_seed());
@@ -151,6 +157,7 @@ mod tests {
             baseline: SEED,
             scores: &[(SEED, of([1.0, 0.0])), (BEST, of([0.0, 1.0]))].into(),
             has_cost_objective: false,
+            has_choice_of_price: false,
             may_restart: true,
         };
         let aims = choose_aims(&known, iteration, 2);

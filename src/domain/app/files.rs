@@ -1,0 +1,128 @@
+//! Which of a folder's files make up an app.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+
+use super::entry_file;
+use crate::config::AppConfig;
+use crate::domain::Domain;
+use crate::error::{Error, ErrorContext, Result};
+use crate::store::{FileTree, FileTreeError, Git};
+
+pub struct AppFiles {
+    pub files: FileTree,
+    /// Left out, as they hold held-out tasks.
+    pub with_answers: Vec<String>,
+    /// Left out, as they cannot be searched for those.
+    pub unsearchable: Vec<String>,
+}
+
+impl Domain {
+    /// `None` where the domain has seeds instead.
+    pub fn app_files(&self) -> Result<Option<&AppFiles>> {
+        if let Some(app) = self.config.app.as_ref().filter(|_| self.app.get().is_none()) {
+            let files = self.read_app(app, &self.folder)?;
+            self.app.get_or_init(|| files);
+        }
+        Ok(self.app.get())
+    }
+
+    /// `root` is a real path: of the domain's folder, of a copy of it, or of another prompt.
+    pub(in crate::domain) fn read_app(&self, app: &AppConfig, root: &Path) -> Result<AppFiles> {
+        if let Some(name) = &app.prompt {
+            let path = if root.is_file() { root.to_owned() } else { root.join(name) };
+            let failed = format!("cannot use the prompt {}", path.display());
+            let (real, limit) = (path.canonicalize().or_input(&failed)?, self.app_limit());
+            return self
+                .screened(app, FileTree::import(&real, name, limit, &[]).or_input(&failed)?);
+        }
+        if root.is_file() {
+            return Err(Error::Input(format!(
+                "{} is one file, and this domain's harness is a whole app; name a copy of its \
+                 folder, or a git revision",
+                root.display()
+            )));
+        }
+        let is_included = |path: &Path| app.include.matches(&path.to_string_lossy());
+        let has_includes = !app.include.written().is_empty();
+        let listed = Git::at(root).files(if has_includes { Some(&is_included) } else { None })?;
+        let paths: HashSet<_> = listed.iter().flat_map(|path| path.ancestors()).collect();
+        self.screened(app, self.import_app(app, root, |path| paths.contains(path))?)
+    }
+
+    /// `copy` holds a commit's files. Those that `include` adds come from the working tree.
+    pub(in crate::domain) fn read_app_revision(
+        &self,
+        app: &AppConfig,
+        copy: &Path,
+    ) -> Result<FileTree> {
+        let copy = copy.canonicalize().or_cannot("find", copy)?;
+        if app.prompt.is_some() {
+            return Ok(self.read_app(app, &copy)?.files);
+        }
+        let mut files = match app.include.written() {
+            [] => FileTree::default(),
+            _ => self.read_app(app, &self.folder)?.files,
+        };
+        files.retain(|name| app.include.matches(name));
+        files.extend(self.import_app(app, &copy, |_| true)?);
+        Ok(self.screened(app, files)?.files)
+    }
+
+    /// Whether a path within the app is one that no candidate may write, even if it is editable.
+    pub fn is_reserved(&self, name: &str) -> bool {
+        let path = self.folder.join(name);
+        let is_ours = |part: &str| {
+            [".git", crate::runtime::Project::STATE].iter().any(|it| part.eq_ignore_ascii_case(it))
+        };
+        name.split('/').any(is_ours)
+            || self.not_of_app(&self.folder).iter().any(|private| path.starts_with(private))
+    }
+
+    fn not_of_app(&self, root: &Path) -> Vec<PathBuf> {
+        let brief = self.config.brief.iter().map(|name| root.join(name));
+        self.private_within(root).into_iter().chain(brief).collect()
+    }
+
+    fn import_app(
+        &self,
+        app: &AppConfig,
+        root: &Path,
+        is_listed: impl Fn(&Path) -> bool,
+    ) -> Result<FileTree> {
+        let private = self.not_of_app(root);
+        let is_allowed = |path: &Path| {
+            let inner = path.strip_prefix(root).unwrap_or(path);
+            is_listed(inner)
+                && !app.exclude.matches(&inner.to_string_lossy())
+                && !private.iter().any(|private| private == path)
+        };
+        match FileTree::import_where(root, "", self.app_limit(), is_allowed) {
+            Err(FileTreeError::TooLarge(limit)) => Err(Error::Input(format!(
+                "the app's files come to more than {limit}, a quarter of sandbox.temp; list those \
+                 that it does not need in app.exclude, or raise sandbox.temp"
+            ))),
+            other => other.or_input(format_args!("cannot read the app in {}", root.display())),
+        }
+    }
+
+    /// It is copied into the sandbox's temporary space, beside its packages.
+    fn app_limit(&self) -> ByteSize {
+        ByteSize(self.config.sandbox.temp.as_u64() / 4)
+    }
+
+    /// A repository often holds its examples again, as fixtures or old results. Those files are left
+    /// out, unless the app is known to need them.
+    fn screened(&self, app: &AppConfig, mut files: FileTree) -> Result<AppFiles> {
+        let entry = entry_file(app, &files);
+        let is_needed = |name: &str| app.is_editable(name) || entry.as_deref() == Some(name);
+        let others = files.files().filter(|(name, _)| !is_needed(name));
+        let (with_answers, unsearchable) = self.files_with_answers(others)?;
+        let left_out: HashSet<_> =
+            with_answers.iter().chain(&unsearchable).map(|it| &**it).collect();
+        files.retain(|name| !left_out.contains(name));
+        Ok(AppFiles { files: self.checked(files, "the app")?, with_answers, unsearchable })
+    }
+}

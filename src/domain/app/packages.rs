@@ -1,0 +1,194 @@
+//! The Python packages that an app names, in `requirements.txt` or in `pyproject.toml` and its lock.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::config::{AppConfig, RequirementsFile};
+use crate::error::{Error, ErrorContext, Result};
+use crate::sandbox::Requirements;
+use crate::store::FileTree;
+use crate::text::regex;
+
+const PYPROJECT: &str = "pyproject.toml";
+const LOCKS: [&str; 2] = ["uv.lock", "poetry.lock"];
+
+/// How deep one requirements file may lead to others.
+const MAX_NESTING: usize = 8;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PyProject {
+    project: ProjectTable,
+    tool: ToolTables,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ProjectTable {
+    dependencies: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolTables {
+    poetry: ToolTable,
+    uv: ToolTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolTable {
+    dependencies: toml::Table,
+    sources: toml::Table,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct LockFile {
+    package: Vec<LockedPackage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct LockedPackage {
+    name: String,
+    version: Option<String>,
+    /// Where a package is locked at several versions, the platforms that take this one.
+    resolution_markers: Vec<String>,
+}
+
+/// A lock file wins, as it says what is deployed.
+pub fn requirements(app: &AppConfig, code: &FileTree) -> Result<Option<Requirements>> {
+    let has = |name: &&str| code.get(name).is_some();
+    let file = match &app.requirements {
+        Some(RequirementsFile::Switch(false)) => None,
+        Some(RequirementsFile::Named(name)) => Some(name.trim_start_matches("./")),
+        _ => LOCKS.into_iter().chain([FileTree::REQUIREMENTS, PYPROJECT]).find(has),
+    };
+    let found = match file {
+        None => return Ok(None),
+        Some(name) if name.ends_with(".toml") || name.ends_with(".lock") => of_project(code, name)?,
+        Some(name) => Requirements::from(&*listed(code, name, MAX_NESTING)?),
+    };
+    Ok(Some(found).filter(|found| !found.wanted.trim().is_empty()))
+}
+
+/// The text of a requirements file, with those that it includes.
+fn listed(code: &FileTree, name: &str, nesting: usize) -> Result<String> {
+    let text = code.text(name).filter(|_| nesting > 0).ok_or_else(|| missing(name))?;
+    let mut all = String::new();
+    for line in text.lines() {
+        let include = regex!(r"^\s*(?:-r\s*|--requirement[\s=]+)(\S+)").captures(line);
+        // The app itself is on the path already.
+        let is_own =
+            regex!(r"^\s*(?:(?:-e|--editable)\s+)?\./?(?:\[.*\])?\s*(?:#.*)?$").is_match(line);
+        all += &match include {
+            Some(found) => listed(code, &beside(name, &found[1]), nesting - 1)?,
+            None if is_own && code.get(&beside(name, PYPROJECT)).is_some() => {
+                of_project(code, name)?.wanted
+            }
+            None if is_own => String::new(),
+            None => format!("{line}\n"),
+        };
+    }
+    Ok(all)
+}
+
+/// Of the project in the same folder as `file`.
+fn of_project(code: &FileTree, file: &str) -> Result<Requirements> {
+    let PyProject { project, tool } = parse(code, &beside(file, PYPROJECT))?;
+    let lock =
+        LOCKS.map(|name| beside(file, name)).into_iter().find(|name| code.get(name).is_some());
+    let locked: LockFile = lock.map(|name| parse(code, &name)).transpose()?.unwrap_or_default();
+    let of_poetry = tool.poetry.dependencies.keys().filter(|name| *name != "python");
+    let wanted = Vec::from_iter(project.dependencies.iter().chain(of_poetry));
+    let name =
+        |line: &str| regex!(r"^[\w.-]*").find(line).map(|it| crate::text::loosen(it.as_str()));
+    // pip would take another package of that name from the index.
+    let is_wanted = |source: &&String| wanted.iter().any(|line| name(line) == name(source));
+    if let Some(source) = tool.uv.sources.keys().find(is_wanted) {
+        return Err(Error::Input(format!(
+            "the app takes `{source}` from [tool.uv.sources], which pip cannot follow; list its \
+             packages in a file that app.requirements names, or put them in sandbox.image and set \
+             app.requirements = false"
+        )));
+    }
+    Ok(Requirements {
+        wanted: wanted.into_iter().flat_map(|line| [line, "\n"]).collect(),
+        constraints: constraints(&locked.package),
+    })
+}
+
+fn constraints(packages: &[LockedPackage]) -> String {
+    let mut versions = BTreeMap::<_, usize>::new();
+    packages.iter().for_each(|package| *versions.entry(&package.name).or_default() += 1);
+    let line = |LockedPackage { name, version, resolution_markers }: &LockedPackage| {
+        let markers = Vec::from_iter(resolution_markers.iter().map(|marker| format!("({marker})")));
+        match (versions[name], version.as_ref()?) {
+            (1, version) => Some(format!("{name}=={version}\n")),
+            _ if markers.is_empty() => None,
+            (_, version) => Some(format!("{name}=={version}; {}\n", markers.join(" or "))),
+        }
+    };
+    packages.iter().filter_map(line).collect()
+}
+
+fn parse<T: DeserializeOwned>(code: &FileTree, name: &str) -> Result<T> {
+    toml::from_str(&code.text(name).ok_or_else(|| missing(name))?)
+        .or_input(format_args!("cannot read the app's {name}"))
+}
+
+/// The path of `name`, as `file` would write it.
+fn beside(file: &str, name: &str) -> String {
+    let mut path = Path::new(file).with_file_name("");
+    for part in name.split('/').filter(|part| *part != ".") {
+        if part != ".." || !path.pop() {
+            path.push(part);
+        }
+    }
+    path.to_string_lossy().into_owned()
+}
+
+fn missing(name: &str) -> Error {
+    Error::Input(format!(
+        "the app's packages are listed in {name}, which is not among its files; name another in \
+         app.requirements"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(files: &[(&str, &str)]) -> Requirements {
+        let mut code = FileTree::default();
+        files.iter().for_each(|(name, text)| code.insert(*name, *text));
+        requirements(&AppConfig::default(), &code).unwrap().unwrap()
+    }
+
+    const PROJECT: (&str, &str) = (PYPROJECT, "[project]\ndependencies = ['openai>=1']");
+
+    #[test]
+    fn a_requirements_file_leads_to_others_and_to_the_project() {
+        let found = of(&[
+            ("requirements.txt", "\u{feff}-r deps/base.txt\r\n-e .\r\n"),
+            ("deps/base.txt", "-r ../more.txt"),
+            ("more.txt", "six==1.16.0"),
+            PROJECT,
+        ]);
+        assert_eq!(found.wanted, "six==1.16.0\nopenai>=1\n");
+    }
+
+    #[test]
+    fn a_lock_fixes_versions_and_adds_no_package() {
+        let lock = "[[package]]\nname = 'openai'\nversion = '2.1'\n\
+            [[package]]\nname = 'numpy'\nversion = '1'\nresolution-markers = ['a', 'b']\n\
+            [[package]]\nname = 'numpy'\nversion = '2'\nresolution-markers = ['c']";
+        let found = of(&[PROJECT, ("uv.lock", lock), ("requirements.txt", "old")]);
+        assert_eq!(found.wanted, "openai>=1\n");
+        assert_eq!(found.constraints, "openai==2.1\nnumpy==1; (a) or (b)\nnumpy==2; (c)\n");
+    }
+}
