@@ -10,6 +10,7 @@ import inspect
 import json
 import mimetypes
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -68,7 +69,8 @@ def load(entry: str, folder: Path) -> Any:
         # As a script would, it finds the modules beside it; a package's go by their full names.
         file = folder / module
         root = next(above for above in file.parents if not (above / "__init__.py").exists())
-        root = root if root.is_relative_to(folder) else folder
+        is_of_namespace = root == file.parent and re.search(rb"(?m)^\s*from \.", file.read_bytes())
+        root = root if root.is_relative_to(folder) and not is_of_namespace else folder
         sys.path.insert(0, str(root))
         module = ".".join(file.relative_to(root).with_suffix("").parts)
     found = importlib.import_module(module.replace("/", "."))
@@ -98,6 +100,8 @@ async def awaited(result: Any) -> Any:
 
 def run(command: list[str], input: Any) -> str:
     text = input if isinstance(input, str) else json.dumps(input, ensure_ascii=False)
+    # Only a whole word: within one, it could be a part of a shell's script.
+    command = [text if word == "{input}" else word for word in command]
     done = subprocess.run(command, input=text.encode(), capture_output=True)
     said = done.stderr.decode(errors="replace")
     sys.stderr.write(said)

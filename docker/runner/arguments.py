@@ -14,7 +14,7 @@ from .prompt import loosen, shown
 
 
 def bind(function: Callable[..., Any], input: Any) -> tuple[list[Any], dict[str, Any]]:
-    """Columns go to the parameters of their names. Otherwise the first takes the whole input."""
+    """Columns go to the parameters of their names, and then in order. Or the first takes all."""
     every = list(inspect.signature(function).parameters.values())
     named = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     required = [p.name for p in named if p.default is p.empty]
@@ -22,6 +22,12 @@ def bind(function: Callable[..., Any], input: Any) -> tuple[list[Any], dict[str,
     columns = input if isinstance(input, dict) else {}
     by_name = {loosen(name): name for name in columns}
     matched = {p.name: by_name[loosen(p.name)] for p in named if loosen(p.name) in by_name}
+    unmatched = [name for name in required if name not in matched]
+    if list(columns) == ["message", "history"]:  # of a log, where `history` may have a default
+        unmatched = [p.name for p in named[:2] if p.name not in matched]
+    spare = [name for name in columns if name not in matched.values()]
+    if unmatched and len(unmatched) == len(spare) and (matched or len(spare) > 1):
+        matched.update(zip(unmatched, spare))
     if columns and matched.keys() >= set(required) and (matched or takes_any and not named):
         values = {name: columns[column] for name, column in matched.items()}
         rest = {name: columns[name] for name in columns if name not in matched.values()}
@@ -59,6 +65,10 @@ def call_form(
 
 def typed(value: Any, hint: Any) -> Any:
     """A spreadsheet's cells are all text, and an empty one is None."""
+    choices = typing.get_args(hint)
+    if len(choices) == 2 and type(None) in choices:
+        [hint] = [choice for choice in choices if choice is not type(None)]
+        return None if value is None else typed(value, hint)
     if hint is str and not isinstance(value, str):
         return shown(value)
     if isinstance(value, str) and hint in (int, float):

@@ -53,7 +53,9 @@ class Supervisor:
         message = receive_files(self.host, self.root)
         if message is None:
             return False
-        for path in [*self.code.rglob("*"), *(self.root / "resources").rglob("*")]:
+        # An app may keep a log or a database among its files.
+        code = [] if message["app"] else self.code.rglob("*")
+        for path in [*code, *(self.root / "resources").rglob("*")]:
             if path.is_file():
                 path.chmod(path.stat().st_mode & 0o555)
         self.host.send({"type": "hello", "version": VERSION})

@@ -44,12 +44,8 @@ fn render(applied: &AppliedChange) -> String {
         ),
         None => format!("Applied {what} to {names}."),
     };
-    let merged = (!merged.is_empty()).then(|| {
-        format!(
-            "Your later edits to {} are kept. The figures are from before them; `metaharness eval` measures the result.",
-            text::name_some(merged, "file")
-        )
-    });
+    let merged = (!merged.is_empty())
+        .then(|| format!("Your later edits to {} are kept.", text::name_some(merged, "file")));
     let figures = applied.figures.iter().map(|line| format!("  {line}"));
-    Vec::from_iter([headline].into_iter().chain(figures).chain(merged)).join("\n")
+    Vec::from_iter([headline].into_iter().chain(merged).chain(figures)).join("\n")
 }

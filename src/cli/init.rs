@@ -65,7 +65,8 @@ struct AppArgs {
     /// Improve the app in this folder, which this Python callable runs
     #[arg(long, value_name = "MODULE:FUNCTION", group = "harness")]
     entry: Option<String>,
-    /// Improve the app that this command runs: the input on stdin, the answer on stdout
+    /// Improve the app that this command runs: it gets the input on stdin, or as a word {input},
+    /// and prints the answer
     #[arg(long, group = "harness", value_parser = words)]
     command: Option<CommandWords>,
     /// Improve only this prompt, whose {placeholders} are a row's columns

@@ -8,6 +8,7 @@ mod check;
 mod ci;
 mod compare;
 mod completions;
+mod cost;
 mod diff;
 mod doctor;
 mod eval;

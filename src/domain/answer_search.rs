@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::io::{Cursor, Read};
+use std::ops::RangeInclusive;
 
 use aho_corasick::AhoCorasick;
 use encoding_rs::{Encoding, UTF_8};
@@ -23,6 +24,9 @@ const MAX_SOUGHT: usize = 200;
 
 /// In bytes, between a short input and its answer.
 const MAX_GAP: usize = 12;
+
+/// In bytes. The start of one text of an input tells its task, if it is this long and no other's.
+const CLUE_LEN: RangeInclusive<usize> = 24..=48;
 
 const MAX_UNPACKED: u64 = 1 << 30;
 const MAX_NESTING: usize = 3;
@@ -47,8 +51,24 @@ pub struct AnswerSearch {
 impl AnswerSearch {
     /// `None` if these tasks give nothing to look for.
     pub fn new<'a>(tasks: impl Iterator<Item = &'a Task>) -> Option<Self> {
-        let tasks: Vec<_> = tasks.filter_map(HeldOutTask::new).collect();
-        let texts = tasks.iter().flat_map(|task| task.inputs.iter().chain(task.answers.keys()));
+        Self::of(tasks.filter_map(HeldOutTask::new).collect())
+    }
+
+    /// Also finds a task by one of its columns, or by an input that was cut short.
+    pub fn by_any_part<'a>(tasks: impl Iterator<Item = &'a Task>) -> Option<Self> {
+        let mut tasks = Vec::from_iter(tasks.filter_map(HeldOutTask::with_clues));
+        let mut owners = HashMap::<_, usize>::new();
+        for clue in tasks.iter().flat_map(|task| task.clues.clone()) {
+            *owners.entry(clue).or_default() += 1;
+        }
+        tasks.iter_mut().for_each(|task| task.clues.retain(|clue| owners[clue] == 1));
+        Self::of(tasks)
+    }
+
+    fn of(tasks: Vec<HeldOutTask>) -> Option<Self> {
+        let texts = tasks
+            .iter()
+            .flat_map(|task| task.inputs.iter().chain(&task.clues).chain(task.answers.keys()));
         let texts = Vec::from_iter(texts.cloned().collect::<HashSet<_>>());
         let mut brief = HashMap::<_, Vec<_>>::new();
         for (place, task) in tasks.iter().enumerate().filter(|(_, task)| task.is_brief) {
@@ -86,7 +106,8 @@ impl AnswerSearch {
         }
         let count = |text: &String| counts.get(text).copied().unwrap_or(0);
         let is_held = |task: &&HeldOutTask| {
-            let copies = task.inputs.iter().map(count).min().unwrap_or(0);
+            let whole = task.inputs.iter().map(count).min();
+            let copies = whole.into_iter().chain(task.clues.iter().map(count)).max().unwrap_or(0);
             copies > 0
                 && task.answers.iter().any(|(answer, in_input)| count(answer) > copies * in_input)
         };
@@ -101,6 +122,8 @@ impl AnswerSearch {
 struct HeldOutTask {
     /// The texts of its input. A passage alone, without its question, gives nothing away.
     inputs: Vec<String>,
+    /// Any one of these stands for all of those.
+    clues: Vec<String>,
     /// The texts of its answer, and how often the input itself has each.
     answers: HashMap<String, usize>,
     /// Its input is so short that only an answer right after it shows anything.
@@ -126,9 +149,22 @@ impl HeldOutTask {
         let sought = Self {
             answers: answers.map(|(count, answer)| (answer, count)).collect(),
             inputs: input.iter().map(end).filter(|part| part.len() > shortest).collect(),
+            clues: Vec::new(),
             is_brief,
         };
         Some(sought).filter(|task| !task.inputs.is_empty() && !task.answers.is_empty())
+    }
+
+    /// A passage that holds the answer is no clue, since a corpus may well have it.
+    fn with_clues(task: &Task) -> Option<Self> {
+        let sought = Self::new(task)?;
+        let start = |part: &String| {
+            let start = &part[..part.floor_char_boundary(*CLUE_LEN.end())];
+            Some(start[..=start.rfind(' ')?].to_owned()).filter(|it| CLUE_LEN.contains(&it.len()))
+        };
+        let parts = texts(&task.input);
+        let parts = parts.iter().filter(|part| !sought.answers.keys().any(|it| part.contains(it)));
+        Some(Self { clues: parts.filter_map(start).collect(), ..sought })
     }
 
     /// Whether its answer comes at the start of `text`, or after a field's name.
@@ -186,5 +222,28 @@ fn unpack(bytes: &[u8], nesting: usize) -> Option<Cow<'_, str>> {
         }
         _ if OPAQUE_FORMATS.iter().any(|start| bytes.starts_with(start)) => None,
         _ => Some(Encoding::for_bom(bytes).map_or(UTF_8, |(encoding, _)| encoding).decode(bytes).0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn one_column_cut_short_tells_a_task_unless_all_tasks_begin_so() {
+        let held = |body: fn(usize) -> String| {
+            let task = |n| Task {
+                expected: json!("billing"),
+                ..Task::bare("id", json!({"subject": format!("About order {n}"), "body": body(n)}))
+            };
+            let rows: String = (0..5).map(|n| format!("{:.60}...,billing\n", body(n))).collect();
+            let file = FileEntry { bytes: rows.into_bytes(), executable: false };
+            let search = AnswerSearch::by_any_part(Vec::from_iter((0..9).map(task)).iter());
+            search.unwrap().held([("report.csv", &file)]).unwrap().0
+        };
+        assert_eq!(held(|n| format!("Order {n} was charged twice, {}", "and again ".repeat(9))), 5);
+        assert_eq!(held(|n| format!("{} order {n}", "Please route this ticket. ".repeat(3))), 0);
     }
 }

@@ -34,7 +34,8 @@ impl Domain {
     ) -> Result<(Vec<String>, Vec<String>)> {
         let (mut holding, mut unsearchable) = (Vec::new(), Vec::new());
         let is_allowed = self.config.allow_answers_in_files;
-        let (search, attached) = (AnswerSearch::new(self.held_out()), self.held_out_files());
+        let (search, attached) =
+            (AnswerSearch::by_any_part(self.held_out()), self.held_out_files());
         for (name, file) in files {
             match search.as_ref().filter(|_| !is_allowed).map(|search| search.held([(name, file)]))
             {

@@ -41,6 +41,7 @@ pub struct AttemptOutcome {
     /// What it left in its environment.
     pub work: Option<Submission>,
     pub incidents: BTreeSet<Incident>,
+    pub aliases: BTreeSet<String>,
     /// To each of `sandbox.allow_hosts`.
     pub requests: BTreeMap<String, usize>,
     pub load: ResourceUse,
@@ -150,7 +151,7 @@ impl<'a> TaskAttempt<'a> {
             AttemptEnd::Stopped(reason) => return Err(reason),
         };
         let Self { calls, services, trace, knobs, load, clock: own_time, .. } = self;
-        let TaskCalls { mut usage, roles, incidents, .. } = calls;
+        let TaskCalls { mut usage, roles, incidents, aliases, .. } = calls;
         usage.seconds += own_time.as_secs_f64();
         Ok(AttemptOutcome {
             ending,
@@ -160,6 +161,7 @@ impl<'a> TaskAttempt<'a> {
             knobs,
             work: None,
             incidents,
+            aliases,
             requests: services.requests,
             load,
             own_time,

@@ -23,6 +23,7 @@ pub const LEARN: &str = "learn";
 
 const MAX_ROLES: usize = 32;
 const MAX_ROLE_LEN: usize = 40;
+const MAX_ALIAS_LEN: usize = 60;
 
 #[derive(Clone, Copy)]
 pub struct CallLimits<'a> {
@@ -76,6 +77,7 @@ pub struct TaskCalls<'a> {
     pub usage: Usage,
     pub roles: BTreeMap<String, Usage>,
     pub incidents: BTreeSet<Incident>,
+    pub aliases: BTreeSet<String>,
 }
 
 impl From<Error> for CallDenial {
@@ -98,6 +100,7 @@ impl<'a> TaskCalls<'a> {
             usage: Usage::default(),
             roles: BTreeMap::new(),
             incidents: BTreeSet::new(),
+            aliases: BTreeSet::new(),
         }
     }
 
@@ -194,6 +197,10 @@ impl<'a> TaskCalls<'a> {
         allow_list::check(api, body, betas.as_deref(), &self.issued)?;
         let model = pick(api == ProviderApi::Embeddings, is_strict)?;
         self.incidents.extend(menu.is_stand_in(model, name).then_some(Incident::StandInEmbeddings));
+        // An export keeps the menu, and an app is shipped without it.
+        let is_shipped = self.evaluator.domain.config.app.is_some() && only_model.is_none();
+        let alias = name.filter(|name| is_shipped && *name != model.spec().id);
+        self.aliases.extend(alias.map(|name| text::headline(name, MAX_ALIAS_LEN)));
         let stored_tokens = self.issued.stored_tokens(body);
         let mut request =
             ProxiedRequest { betas, stored_tokens, ..ProxiedRequest::new(api, body.clone()) };

@@ -341,8 +341,16 @@ impl<'a> Evaluation<'a> {
         outcome: AttemptOutcome,
     ) -> Result<()> {
         let scoring = self.job.scoring.as_ref();
-        let AttemptOutcome { mut usage, roles, mut trace, work, mut incidents, requests, .. } =
-            outcome;
+        let AttemptOutcome {
+            mut usage,
+            roles,
+            mut trace,
+            work,
+            mut incidents,
+            aliases,
+            requests,
+            ..
+        } = outcome;
         let graded = match (&ending, scoring) {
             (Ok(answer), Some(evidence)) => {
                 let (mut origin, submission) = (self.origin(&task.id, task.round), work.as_ref());
@@ -397,6 +405,7 @@ impl<'a> Evaluation<'a> {
             label,
             unaided,
             incidents,
+            aliases,
             requests,
             usage,
             roles,

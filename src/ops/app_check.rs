@@ -87,8 +87,8 @@ fn advice(failure: &str, app: &AppFiles) -> Option<String> {
             "The app opens {path}, and gets only the files that git sees, less secrets and links. If \
              git ignores it, add it to app.include."
         )
-    } else if regex!(r"PermissionError|EACCES|[Rr]ead-?only (?:file|database)").is_match(failure) {
-        "The app's own files are read-only in a sandbox. It may write new ones in its working folder, and in TMPDIR.".to_owned()
+    } else if regex!(r"(?is)exited with status.*\busage\b").is_match(failure) {
+        "The app gets each input on stdin. To give it as an argument, add \"{input}\" to app.command.".to_owned()
     } else if regex!(r"fetch failed|ECONNREFUSED|EAI_AGAIN|ENOTFOUND|ENETUNREACH").is_match(failure)
     {
         "A sandbox has no network. Have the app take its model's address from OPENAI_BASE_URL, and list other services in sandbox.allow_hosts.".to_owned()

@@ -201,7 +201,7 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
     }
     let groups: HashSet<_> = domain.tasks.of(Split::Test).iter().map(|task| &task.group).collect();
     found.smallest_gain = interval::smallest_shown(groups.len());
-    found.estimate = estimate(domain, roles, &found.seeds);
+    found.estimate = estimate(domain, roles, &found.seeds).filter(|_| !found.broken);
     Ok(found)
 }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::evaluate::{EvalJob, Evaluator, EvaluatorBuilder};
 use crate::hash;
 use crate::model::{CostMeter, Ledger, ReplyCache, SpendingCaps};
-use crate::results::{incident_caveats, service_caveats};
+use crate::results::{alias_caveat, incident_caveats, service_caveats};
 use crate::runtime::{AppContext, Project};
 use crate::scoring::ScorerControls;
 use crate::search::setup_caveats;
@@ -96,7 +96,13 @@ impl EvalSession {
             ReplyCache::shared(project)?
         };
         let ledger = Ledger::in_memory(SpendingCaps { dollars: settings.budget, task_runs: None });
-        let caveats = setup_caveats(&builder.domain, &builder.sandbox, &context.binary, Vec::new());
+        let caveats = setup_caveats(
+            &builder.domain,
+            &settings.models,
+            &builder.sandbox,
+            &context.binary,
+            Vec::new(),
+        );
         let evaluator = builder.build(cache, CostMeter::new(ledger, context));
         for killed in ActivityLock::abandoned(project)? {
             evaluator.sweep_after(&killed.name()).await?;
@@ -146,7 +152,7 @@ impl EvalSession {
         let of_setup = self.setup_caveats.iter().filter(applies).cloned();
         let services = service_caveats(&self.evaluator.domain.config.sandbox.allow_hosts, &metrics);
         let of_results = [incident_caveats(&metrics), services, held.unwrap_or_default()];
-        sentences(of_setup.chain(of_results.concat()))
+        sentences(of_setup.chain(of_results.concat()).chain(alias_caveat(&metrics)))
     }
 
     pub(super) fn answers_held(&self) -> Vec<Caveat> {

@@ -1,6 +1,6 @@
 //! Gathers a run's caveats: those that its manifest holds, and those that come of how it went.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::types::{
     AgentModels, Caveat, Incident, Manifest, Metrics, OperatorAction, OperatorOrder,
@@ -29,6 +29,8 @@ pub(super) fn of_run(
 
     let winner =
         summary.candidates.iter().find(|standing| Some(standing.candidate_id) == summary.winner);
+    let of_winner = winner.iter().flat_map(|it| [&it.search, &it.validation, &it.test]);
+    caveats.extend(alias_caveat(of_winner.flatten()));
     let chosen_on = winner
         .filter(|winner| winner.raced)
         .map(|winner| winner.validation.as_ref().map_or(0, |it| it.tasks));
@@ -85,6 +87,11 @@ pub fn incident_caveats<'a>(metrics: impl IntoIterator<Item = &'a Metrics>) -> V
         .filter(|(incident, _)| *incident != Incident::CutOff)
         .map(|(incident, task_runs)| Caveat::Incidents { incident, task_runs })
         .collect()
+}
+
+pub fn alias_caveat<'a>(metrics: impl IntoIterator<Item = &'a Metrics>) -> Option<Caveat> {
+    let names = BTreeSet::from_iter(metrics.into_iter().flat_map(|it| it.aliases.clone()));
+    (!names.is_empty()).then(|| Caveat::ModelAliases { names: Vec::from_iter(names) })
 }
 
 /// One for each service that harnesses may reach.

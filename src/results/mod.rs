@@ -13,7 +13,9 @@ mod status;
 mod summary;
 mod timeline;
 
-pub use self::caveats::{TASKS_TO_GIVE_UP, incident_caveats, service_caveats, unusable_replies};
+pub use self::caveats::{
+    TASKS_TO_GIVE_UP, alias_caveat, incident_caveats, service_caveats, unusable_replies,
+};
 pub use self::claim::{Claim, ClaimBasis, Significance};
 pub use self::progress::RunProgress;
 pub use self::standings::{Standings, held_out_metrics};

@@ -18,7 +18,7 @@ pub fn is_secret_path(path: &Path) -> bool {
           | (?: \.env (?:[._-][^/]*|rc|~)? | [^/]+\.env | \.dev\.vars | \.flaskenv
               | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.s3cfg | \.boto | \.htpasswd
               | \.git-credentials | \.vault-token | kubeconfig | \.[a-z]+_history
-              | huggingface/(?:stored_)?tokens? | \.codex/auth\.json
+              | huggingface/(?:stored_)?tokens? | token\.(?:json|pickle) | \.codex/auth\.json
               | id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][^/.]*)?
               | [^/]+\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(?:\.backup)?)
               | \.?(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|ini|txt|csv))?
@@ -60,6 +60,23 @@ pub fn in_variable<'a>(name: &str, value: &'a str) -> Option<&'a str> {
         .or_else(password)
 }
 
+/// The secrets that code or settings spell out, as `NAME = "value"` or `name: value`. The value must
+/// look made up: code has many a `key` and `token` that is none.
+pub fn in_source(source: &str) -> impl Iterator<Item = &str> {
+    let assignment = regex!(
+        r#"(?m)([A-Za-z][\w-]*)["']?\s*(?:: *str *=|[:=]) *(?:["']([^\s"'{}]{8,})["']|([\w+/=-]{8,})\s*$)"#
+    );
+    let is_mixed = |word: &str| regex!(r"[A-Za-z]\d+[A-Za-z]").is_match(word);
+    assignment.captures_iter(source).filter_map(move |found| {
+        let (name, value) = (found[1].replace('-', "_"), found.get(2).or(found.get(3))?.as_str());
+        let is_random =
+            regex!(r"[[:alnum:]]{12,}").find_iter(value).any(|run| is_mixed(run.as_str()));
+        let is_password =
+            regex!(r"(?i)passw|secret").is_match(&name) && regex!(r"\d").is_match(value);
+        in_variable(&name, value).filter(|secret| is_random || is_password || *secret != value)
+    })
+}
+
 /// Keys that their issuers make recognisable, private keys, and passwords in addresses. In text
 /// that is itself JSON, a word also starts after an escape such as `\n`. `$1` and `$2` are kept.
 pub const SHAPES: &str = concat!(
@@ -86,6 +103,17 @@ mod tests {
             )
         };
         assert_eq!([found(secret, false), found(open, true)], [[""; 0]; 2]);
+    }
+
+    #[test]
+    fn a_secret_is_found_in_code_and_settings_and_an_ordinary_key_is_not() {
+        let source = "db:\n  password: hunter2hunter\nAZURE_KEY: str = '3f9a7c1e5b2d8f60'\n\
+            {\"apiKey\": \"pc_9Zq81LmT4xw7Kd\"}\ncache_key = 'user_profile_2024'\nsha = '3f9a7c1e5b2d8f61'\n\
+            password = read_password\nmax_token = 100000000\ntoken = encode2base64string(x)";
+        assert_eq!(
+            Vec::from_iter(in_source(source)),
+            ["hunter2hunter", "3f9a7c1e5b2d8f60", "pc_9Zq81LmT4xw7Kd"]
+        );
     }
 
     #[test]

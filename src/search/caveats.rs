@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::config::NetworkAccess;
+use crate::config::{ModelRoles, NetworkAccess};
 use crate::dataset::TasksConfig;
 use crate::domain::Domain;
 use crate::sandbox::Sandbox;
@@ -12,6 +12,7 @@ use crate::types::{Caveat, HeldOutExposure, Manifest, SandboxKind};
 /// `by_proposer` are the ways in which the proposer, if there is one, could reach held-out tasks.
 pub fn setup_caveats(
     domain: &Domain,
+    models: &ModelRoles,
     sandbox: &Sandbox,
     binary: &Path,
     by_proposer: Vec<HeldOutExposure>,
@@ -34,11 +35,15 @@ pub fn setup_caveats(
     let exposures: BTreeSet<_> = exposures.chain(by_proposer).collect();
     let reported = domain.scorer.properties().is_self_reported.then_some(Caveat::SelfReportedScore);
     let is_logged = domain.config.tasks.as_ref().is_some_and(TasksConfig::expects_logged_replies);
+    let is_any_paid = models.for_harnesses().any(|spec| spec.is_paid());
+    let assumed_free = models.for_harnesses().filter(|spec| is_any_paid && spec.is_assumed_free);
+    let assumed_free = BTreeSet::from_iter(assumed_free.map(|spec| spec.name.clone())).into_iter();
     exposures
         .into_iter()
         .map(|by| Caveat::Exposed { by })
         .chain(reported)
         .chain(is_logged.then_some(Caveat::Agreement))
+        .chain(assumed_free.map(|model| Caveat::AssumedFree { model }))
         .chain(domain.shared_inputs())
         .collect()
 }

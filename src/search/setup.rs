@@ -77,6 +77,7 @@ impl Search {
         };
         let about_setup = setup_caveats(
             &builder.domain,
+            &settings.models,
             &builder.sandbox,
             &context.binary,
             proposer.exposures(&builder.domain),

@@ -79,6 +79,6 @@ mod tests {
         };
         let table = [30, 100, 300].map(|tasks| [0.0, 0.1].map(|won| claims(tasks, won)));
         assert!(table.as_flattened().iter().all(|claims| claims * 20 <= RUNS));
-        insta::assert_snapshot!(format!("{table:?}"), @"");
+        insta::assert_snapshot!(format!("{table:?}"), @"[[0, 16], [6, 15], [35, 20]]");
     }
 }

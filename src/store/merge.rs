@@ -48,6 +48,19 @@ impl FileTree {
         }
     }
 
+    /// A model writes bare line feeds. In a file that had none, they would change every line.
+    pub fn with_line_ends_of(mut self, old: &Self) -> Self {
+        let is_crlf = |text: &&str| text.contains('\n') && !text.replace("\r\n", "").contains('\n');
+        for (name, file) in &mut self.0 {
+            let was_crlf =
+                old.get(name).and_then(|bytes| str::from_utf8(bytes).ok()).filter(is_crlf);
+            if let Some(text) = was_crlf.and(str::from_utf8(&file.bytes).ok()) {
+                file.bytes = text.replace("\r\n", "\n").replace('\n', "\r\n").into_bytes();
+            }
+        }
+        self
+    }
+
     /// `onto`, with the change from `base` to these files.
     pub fn rebased(&self, base: &Self, onto: &Self) -> Result<Self> {
         let MergedFiles { before, after, .. } =

@@ -43,6 +43,14 @@ pub enum Caveat {
     },
     /// The expected answers are a log's replies.
     Agreement,
+    /// What the app's requests call models that have other names.
+    ModelAliases {
+        names: Vec<String>,
+    },
+    /// It is on loopback with no price, beside models that are paid.
+    AssumedFree {
+        model: String,
+    },
     ServiceReached {
         address: String,
         requests: usize,
@@ -146,6 +154,17 @@ impl fmt::Display for Caveat {
             Self::Agreement => f.write_str(
                 "The score is agreement with the logged replies, not accuracy: a right answer loses \
                  where the log is wrong.",
+            ),
+            Self::ModelAliases { names } => write!(
+                f,
+                "The app's requests name {}, and a model of another name answered them here. The \
+                 figures are of that one; once shipped, the requests go to the model that they name.",
+                text::name_some(names, "model")
+            ),
+            Self::AssumedFree { model } => write!(
+                f,
+                "{model} has no price and is on this machine, so it counts as free. If it is not, \
+                 pass --price."
             ),
             Self::ServiceReached { address, requests } => write!(
                 f,

@@ -121,6 +121,9 @@ pub struct TaskResult {
     pub unaided: bool,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub incidents: BTreeSet<Incident>,
+    /// What an app's requests called a model that has another name.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub aliases: BTreeSet<String>,
     /// How many it sent to each of `sandbox.allow_hosts`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub requests: BTreeMap<String, usize>,
@@ -168,6 +171,9 @@ pub struct Metrics {
     /// How many tasks met each.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub incidents: BTreeMap<Incident, usize>,
+    /// What an app's requests called a model that has another name.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub aliases: BTreeSet<String>,
     /// How many all the tasks sent to each of `sandbox.allow_hosts`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub requests: BTreeMap<String, usize>,
@@ -225,6 +231,7 @@ impl TaskResults {
         }
         Some(Metrics {
             incidents,
+            aliases: self.0.iter().flat_map(|task| task.aliases.clone()).collect(),
             requests,
             score: score.mean,
             score_error: score.error,

@@ -156,8 +156,10 @@ console.log(JSON.stringify({ label: (await reply.json()).choices[0].message.cont
 
 #[test]
 fn a_prompt_alone_is_searched_and_keeps_its_placeholders() {
-    let mock =
-        editing(&["sed -i 's/level 2/level 9/' ask.txt", "echo 'level 9: nothing' > ask.txt"]);
+    let mock = editing(&[
+        "sed -i 's/level 2/level 9/; s/\\r//' ask.txt",
+        "echo 'level 9: nothing' > ask.txt",
+    ]);
     let project = toy_app(&mock);
     project.configure(
         "entry = \"triage.core:classify\"\neditable = [\"prompts/*.md\"]",
@@ -173,5 +175,5 @@ fn a_prompt_alone_is_searched_and_keeps_its_placeholders() {
     );
     assert!(!project.everything_in("runs/r/history/app").contains("def "));
     project.run("apply").exits(0);
-    assert_has(&project.read("ask.txt"), "level 9: {item}");
+    assert_eq!(project.read("ask.txt"), "\u{feff}level 9: {item} {{\"as\": \"JSON\"}}\r\n");
 }

@@ -21,7 +21,7 @@ fn init_takes_the_columns_that_the_entry_needs_and_the_model_that_it_names() {
     let project = tickets();
     project.write(
         "src/desk/route.py",
-        "MODEL = 'claude-sonnet-5'\ndef route(subject, count, label=None): ...",
+        "MODEL = 'claude-sonnet-5'\ndef route(subject, count=1, label=None): ...",
     );
     project.write("prompts/a.md", "");
     project
@@ -56,7 +56,10 @@ fn init_takes_the_columns_that_a_prompt_names() {
 
 #[test]
 fn an_entry_gets_a_row_in_the_form_that_it_asks_for() {
-    let source = r#"import dataclasses, enum
+    let source = r#"import dataclasses, enum, typing
+from .names import NONE
+
+open(__file__, "a").close()
 
 class Kind(enum.Enum):
     A = "a"
@@ -66,7 +69,7 @@ class Routed:
     kind: Kind
     count: int
 
-async def columns(ticket_body, *, count: int, note="none"):
+async def columns(ticket_body, *, count: typing.Optional[int], note=NONE):
     return [ticket_body, count, note]
 
 def whole(row):
@@ -86,6 +89,7 @@ class Desk:
     let answer = |entry: &str| -> Value {
         let project = tickets();
         project.write("tools/desk.py", source);
+        project.write("tools/names.py", "NONE = 'none'");
         project.write(
             "metaharness.toml",
             format!(
@@ -131,4 +135,18 @@ fn check_says_what_stops_an_app_and_what_to_do() {
     ] {
         assert_has(&problems(&mock, core, ""), advice);
     }
+}
+
+#[test]
+fn a_command_gets_the_input_as_one_word_that_no_shell_reads() {
+    let project = Project::empty();
+    project.write_lines(
+        "t.jsonl",
+        (0..40).map(
+            |n| json!({"input": format!("$(exit) '{n}"), "expected": format!("$(exit) '{n}")}),
+        ),
+    );
+    project.run("init t.jsonl --command 'printf %s {input}' --fixed-model ollama:unused").exits(0);
+    project.set("sandbox", "kind = \"none\"");
+    assert!(project.scores_of("app").values().all(|task| task["answer"] == task["input"]));
 }

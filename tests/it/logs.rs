@@ -142,13 +142,20 @@ fn each_format_gives_the_same_tasks_and_a_conversation_stays_in_one_split() {
 
 #[test]
 fn an_app_gets_the_last_message_unless_it_asks_for_the_conversation() {
-    for (parameter, column) in [("text", "message"), ("history", "input")] {
+    for (parameters, answer) in [
+        ("chat_message", "chat_message[:3] in ('Wha', 'And')"),
+        ("messages", "messages[0]['content'][:4] == 'What'"),
+        ("text, history", "len(history) == 2 * text.startswith('And')"),
+        ("message, chat_history=None", "len(chat_history) == 2 * message.startswith('And')"),
+    ] {
         let project = Project::empty();
         project.write("chat.jsonl", &logs()[0][0].1);
-        project.write("bot.py", format!("def reply({parameter}): ..."));
-        assert_eq!(
-            project.run("init chat.jsonl --entry bot:reply --json").exits(0).json()["input"],
-            json!([column])
+        project.write("bot.py", format!("def reply({parameters}): return {answer}"));
+        project.run("init chat.jsonl --entry bot:reply --fixed-model ollama:unused").exits(0);
+        project.set("sandbox", "kind = \"none\"");
+        assert!(
+            project.scores_of("app").values().all(|task| task["answer"] == true),
+            "{parameters}"
         );
     }
 }

@@ -1,7 +1,7 @@
 //! A summary for a pull request. It holds figures, and no task.
 
 use super::CiResult;
-use crate::cli::compare::cost;
+use crate::cli::cost;
 use crate::cli::output::escape_control;
 use crate::history::HeadToHead;
 use crate::ops::{BuildCondition, RequestCost};

@@ -1,11 +1,11 @@
 //! `compare`: several harnesses on the same tasks, each paired with the first.
 
 mod breakdown;
-pub mod cost;
 
 use std::num::NonZeroU8;
 
 use super::ci::{self, CiFlags, CiResult};
+use super::cost;
 use super::exit::Exit;
 use super::flags::{EvalFlags, finite};
 use super::output::{Output, spending, table};

@@ -9,6 +9,7 @@ use super::entry_file;
 use crate::config::AppConfig;
 use crate::domain::Domain;
 use crate::error::{Error, ErrorContext, Result};
+use crate::runtime::{Project, redact, secrets};
 use crate::store::{FileTree, FileTreeError, Git};
 
 pub struct AppFiles {
@@ -74,9 +75,8 @@ impl Domain {
     /// Whether a path within the app is one that no candidate may write, even if it is editable.
     pub fn is_reserved(&self, name: &str) -> bool {
         let path = self.folder.join(name);
-        let is_ours = |part: &str| {
-            [".git", crate::runtime::Project::STATE].iter().any(|it| part.eq_ignore_ascii_case(it))
-        };
+        let is_ours =
+            |part: &str| [".git", Project::STATE].iter().any(|it| part.eq_ignore_ascii_case(it));
         name.split('/').any(is_ours)
             || self.not_of_app(&self.folder).iter().any(|private| path.starts_with(private))
     }
@@ -115,7 +115,10 @@ impl Domain {
 
     /// A repository often holds its examples again, as fixtures or old results. Those files are left
     /// out, unless the app is known to need them.
-    fn screened(&self, app: &AppConfig, mut files: FileTree) -> Result<AppFiles> {
+    fn screened(&self, app: &AppConfig, files: FileTree) -> Result<AppFiles> {
+        let sources = files.files().filter_map(|(_, file)| str::from_utf8(&file.bytes).ok());
+        redact::learn(sources.flat_map(secrets::in_source));
+        let mut files = files.without_secrets();
         let entry = entry_file(app, &files);
         let is_needed = |name: &str| app.is_editable(name) || entry.as_deref() == Some(name);
         let others = files.files().filter(|(name, _)| !is_needed(name));

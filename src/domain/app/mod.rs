@@ -13,7 +13,10 @@ use serde_json::{Value, json};
 
 pub use self::files::AppFiles;
 pub(super) use self::packages::requirements;
-pub use self::source::{entry_file, entry_parameters, hosted_model, module_files, named_models};
+pub use self::source::{
+    AppParameter, entry_file, entry_parameters, hosted_model, model_mentions, module_files,
+    named_models,
+};
 use super::Domain;
 use crate::config::AppConfig;
 use crate::store::FileTree;

@@ -10,7 +10,7 @@ use crate::config::{AppConfig, RequirementsFile};
 use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::Requirements;
 use crate::store::FileTree;
-use crate::text::regex;
+use crate::text::{self, regex};
 
 const PYPROJECT: &str = "pyproject.toml";
 const LOCKS: [&str; 2] = ["uv.lock", "poetry.lock"];
@@ -71,28 +71,38 @@ pub fn requirements(app: &AppConfig, code: &FileTree) -> Result<Option<Requireme
     let found = match file {
         None => return Ok(None),
         Some(name) if name.ends_with(".toml") || name.ends_with(".lock") => of_project(code, name)?,
-        Some(name) => Requirements::from(&*listed(code, name, MAX_NESTING)?),
+        Some(name) => listed(code, name, MAX_NESTING)?,
     };
     Ok(Some(found).filter(|found| !found.wanted.trim().is_empty()))
 }
 
-/// The text of a requirements file, with those that it includes.
-fn listed(code: &FileTree, name: &str, nesting: usize) -> Result<String> {
+/// Of a requirements file, with those that it leads to.
+fn listed(code: &FileTree, name: &str, nesting: usize) -> Result<Requirements> {
     let text = code.text(name).filter(|_| nesting > 0).ok_or_else(|| missing(name))?;
-    let mut all = String::new();
+    let mut all = Requirements::default();
     for line in text.lines() {
-        let include = regex!(r"^\s*(?:-r\s*|--requirement[\s=]+)(\S+)").captures(line);
+        let other = regex!(r"^\s*(?:-([rc])\s*|--([rc])(?:equirement|onstraint)[\s=]+)(\S+)")
+            .captures(line);
         // The app itself is on the path already.
         let is_own =
             regex!(r"^\s*(?:(?:-e|--editable)\s+)?\./?(?:\[.*\])?\s*(?:#.*)?$").is_match(line);
-        all += &match include {
-            Some(found) => listed(code, &beside(name, &found[1]), nesting - 1)?,
-            None if is_own && code.get(&beside(name, PYPROJECT)).is_some() => {
-                of_project(code, name)?.wanted
+        let more = match other.map(|found| found.extract().1) {
+            Some(["r", other]) => listed(code, &beside(name, other), nesting - 1)?,
+            Some([_, other]) => {
+                let other = listed(code, &beside(name, other), nesting - 1)?;
+                Requirements {
+                    wanted: String::new(),
+                    constraints: other.wanted + &other.constraints,
+                }
             }
-            None if is_own => String::new(),
-            None => format!("{line}\n"),
+            None if is_own && code.get(&beside(name, PYPROJECT)).is_some() => {
+                of_project(code, name)?
+            }
+            None if is_own => continue,
+            None => Requirements::from(&*format!("{line}\n")),
         };
+        all.wanted += &more.wanted;
+        all.constraints += &more.constraints;
     }
     Ok(all)
 }
@@ -103,23 +113,62 @@ fn of_project(code: &FileTree, file: &str) -> Result<Requirements> {
     let lock =
         LOCKS.map(|name| beside(file, name)).into_iter().find(|name| code.get(name).is_some());
     let locked: LockFile = lock.map(|name| parse(code, &name)).transpose()?.unwrap_or_default();
-    let of_poetry = tool.poetry.dependencies.keys().filter(|name| *name != "python");
-    let wanted = Vec::from_iter(project.dependencies.iter().chain(of_poetry));
-    let name =
-        |line: &str| regex!(r"^[\w.-]*").find(line).map(|it| crate::text::loosen(it.as_str()));
-    // pip would take another package of that name from the index.
-    let is_wanted = |source: &&String| wanted.iter().any(|line| name(line) == name(source));
+    let name = |line: &str| regex!(r"^[\w.-]*").find(line).map(|it| text::loosen(it.as_str()));
+    let is_wanted =
+        |source: &&String| project.dependencies.iter().any(|line| name(line) == name(source));
     if let Some(source) = tool.uv.sources.keys().find(is_wanted) {
-        return Err(Error::Input(format!(
-            "the app takes `{source}` from [tool.uv.sources], which pip cannot follow; list its \
-             packages in a file that app.requirements names, or put them in sandbox.image and set \
-             app.requirements = false"
-        )));
+        return Err(not_on_the_index(source));
     }
+    let of_poetry =
+        tool.poetry.dependencies.iter().filter_map(|(name, how)| of_poetry(name, how).transpose());
+    let wanted = project.dependencies.iter().cloned().map(Ok).chain(of_poetry);
     Ok(Requirements {
-        wanted: wanted.into_iter().flat_map(|line| [line, "\n"]).collect(),
+        wanted: wanted.map(|line| Ok(line? + "\n")).collect::<Result<_>>()?,
         constraints: constraints(&locked.package),
     })
+}
+
+/// One of `[tool.poetry.dependencies]`, as pip writes it.
+fn of_poetry(name: &str, how: &toml::Value) -> Result<Option<String>> {
+    if name == "python" || how.get("optional") == Some(&true.into()) {
+        return Ok(None);
+    }
+    if ["path", "git", "url", "source"].iter().any(|key| how.get(key).is_some()) {
+        return Err(not_on_the_index(name));
+    }
+    let extras = how.get("extras").and_then(toml::Value::as_array).into_iter().flatten();
+    let extras = Vec::from_iter(extras.filter_map(toml::Value::as_str)).join(",");
+    let version = how.get("version").unwrap_or(how).as_str().unwrap_or_default();
+    Ok(Some(format!("{name}[{extras}]{}", poetry_version(version))))
+}
+
+/// `^1.2` keeps the first number that is not zero, and `~1.2` the first two.
+fn poetry_version(written: &str) -> String {
+    let Some((_, [mark, version])) =
+        regex!(r"^([\^~]?)(\d[\d.]*)$").captures(written).map(|it| it.extract())
+    else {
+        return if written.starts_with(['<', '>', '=', '!']) {
+            written.to_owned()
+        } else {
+            String::new()
+        };
+    };
+    let numbers = Vec::from_iter(version.split('.'));
+    let kept = match mark {
+        "" => return format!("=={version}"),
+        "^" => 1 + numbers.iter().take_while(|number| **number == "0").count(),
+        _ => 2,
+    };
+    format!(">={version},=={}.*", numbers[..kept.min(numbers.len())].join("."))
+}
+
+/// pip would take another package of that name from the index.
+fn not_on_the_index(name: &str) -> Error {
+    Error::Input(format!(
+        "{PYPROJECT} takes `{name}` from a source of its own, which pip is not told of; list the app's \
+         packages in a file that app.requirements names, or put them in sandbox.image and set \
+         app.requirements = false"
+    ))
 }
 
 fn constraints(packages: &[LockedPackage]) -> String {
@@ -175,11 +224,20 @@ mod tests {
     fn a_requirements_file_leads_to_others_and_to_the_project() {
         let found = of(&[
             ("requirements.txt", "\u{feff}-r deps/base.txt\r\n-e .\r\n"),
-            ("deps/base.txt", "-r ../more.txt"),
+            ("deps/base.txt", "-r ../more.txt\n-c pins.txt"),
+            ("deps/pins.txt", "openai==1.5"),
             ("more.txt", "six==1.16.0"),
             PROJECT,
         ]);
         assert_eq!(found.wanted, "six==1.16.0\nopenai>=1\n");
+        assert_eq!(found.constraints, "openai==1.5\n");
+    }
+
+    #[test]
+    fn poetrys_dependencies_keep_their_versions_and_are_never_taken_for_anothers() {
+        let table = "[tool.poetry.dependencies]\npython = '^3.11'\na = '^1.2'\nb = { version = '^0.3.1', extras = ['x'] }\nc = '*'";
+        assert_eq!(of(&[(PYPROJECT, table)]).wanted, "a[]>=1.2,==1.*\nb[x]>=0.3.1,==0.3.*\nc[]\n");
+        assert!(of_poetry("ours", &toml::toml! { path = "../ours" }.into()).is_err());
     }
 
     #[test]

@@ -26,9 +26,14 @@ pub fn hosted_model(id: &str) -> Option<String> {
     regex!(r"^(?:gpt-\d|o[1-9]\b|claude-)[\w.-]*$").is_match(id).then(|| format!("{provider}:{id}"))
 }
 
-/// The names of a function's parameters, and whether each has a default. Empty if `source` does not
-/// define it.
-pub fn entry_parameters(source: &str, entry: &str) -> Vec<(String, bool)> {
+#[derive(Debug, PartialEq)]
+pub struct AppParameter {
+    pub name: String,
+    pub is_optional: bool,
+}
+
+/// Empty if `source` does not define the entry's function.
+pub fn entry_parameters(source: &str, entry: &str) -> Vec<AppParameter> {
     let name = entry.rsplit([':', '.']).next().unwrap_or_default();
     let mut functions = regex!(r"(?s)\bdef\s+(\w+)\s*\((.*?)\)\s*(?:->|:)").captures_iter(source);
     let Some(found) = functions.find(|found| found[1] == *name) else { return Vec::new() };
@@ -40,13 +45,21 @@ pub fn entry_parameters(source: &str, entry: &str) -> Vec<(String, bool)> {
     }
     let parameter = |written: &str| {
         let name = regex!(r"^\w+").find(written.trim())?.as_str();
-        (!["self", "cls"].contains(&name)).then(|| (name.to_owned(), written.contains('=')))
+        (!["self", "cls"].contains(&name))
+            .then(|| AppParameter { name: name.to_owned(), is_optional: written.contains('=') })
     };
     list.split(',').filter_map(parameter).collect()
 }
 
 /// The hosted models that its code and settings name, as `provider:model`, the commonest first.
 pub fn named_models(code: &FileTree) -> Vec<String> {
+    let mut names = Vec::from_iter(model_mentions(code));
+    names.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    names.into_iter().map(|(name, _)| name).collect()
+}
+
+/// How often each is named, outside comments.
+pub fn model_mentions(code: &FileTree) -> BTreeMap<String, usize> {
     let is_code = |name: &str| {
         regex!(r"\.(?:py|[cm]?[jt]sx?|rb|go|java|toml|ya?ml|json|ini|cfg)$").is_match(name)
             && !regex!(r"(?:^|/)(?:tests?|docs?|examples?|node_modules)/|(?:^|/)test_")
@@ -59,13 +72,12 @@ pub fn named_models(code: &FileTree) -> Vec<String> {
     for source in
         code.files().filter(|(name, _)| is_code(name)).filter_map(|(name, _)| code.text(name))
     {
+        let source = regex!(r"(?m)(?:^|\s)(?:#|//).*").replace_all(&source, "");
         for name in named.captures_iter(&source).filter_map(|found| hosted_model(&found[1])) {
             *counts.entry(name).or_default() += 1;
         }
     }
-    let mut names = Vec::from_iter(counts);
-    names.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    names.into_iter().map(|(name, _)| name).collect()
+    counts
 }
 
 #[cfg(test)]
@@ -75,7 +87,8 @@ mod tests {
     #[test]
     fn parameters_are_read_past_annotations_defaults_and_comments() {
         let source = "def other(a): ...\nasync def go(\n self, text: dict[str, list[int]],  # a, b\n *, k=(1, 2), **rest\n) -> str:";
-        let expected = [("text".to_owned(), false), ("k".to_owned(), true)];
+        let expected = [("text", false), ("k", true)]
+            .map(|(name, is_optional)| AppParameter { name: name.into(), is_optional });
         assert_eq!(entry_parameters(source, "app:Router.go"), expected);
     }
 
@@ -86,7 +99,7 @@ mod tests {
             "a.py",
             "MODEL = 'gpt-6-luna'\nlm = LM(\"anthropic/claude-sonnet-5\")\nx = 'o1'",
         );
-        code.insert("b.yaml", "model: gpt-6-luna\n");
+        code.insert("b.yaml", "model: gpt-6-luna  # was model: gpt-4\n");
         code.insert("README.md", "model = \"gpt-4\"");
         assert_eq!(named_models(&code), ["openai:gpt-6-luna", "anthropic:claude-sonnet-5"]);
     }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use tempfile::TempDir;
+
 use crate::error::{Error, Result};
 use crate::store::{FileEntry, FileTree, Git};
 
@@ -59,6 +61,10 @@ impl NewBranch {
         let object = format!("{}:{}{name}", self.head, self.prefix);
         let bytes = self.git.run(&["cat-file", "--filters", &object], b"")?;
         Ok(Some(FileEntry { bytes, executable }))
+    }
+
+    pub fn files_at_head(&self) -> Result<TempDir> {
+        self.git.folder_at(&self.head)
     }
 
     /// Makes the branch, and returns its commit's id.

@@ -6,7 +6,7 @@
 mod branch;
 mod working_tree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
@@ -16,7 +16,8 @@ use super::change::{CandidateChange, ChosenCandidate};
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::results::{Significance, summarise};
-use crate::store::MergedFiles;
+use crate::runtime::redact;
+use crate::store::{FileEntry, FileTree, MergedFiles};
 use crate::types::{Candidate, CandidateId, Metrics, Outcome, StopReason};
 use crate::{template, text};
 
@@ -32,6 +33,8 @@ pub struct AppliedChange {
     pub files: Vec<String>,
     /// Those of them that hold later edits of the user's too. That mix was never measured.
     pub merged: Vec<String>,
+    /// Other files of the app or the seed that are not as they were measured.
+    pub differing: Vec<String>,
     pub diff: String,
     pub branch: Option<String>,
     pub commit: Option<String>,
@@ -76,7 +79,17 @@ impl ChosenCandidate {
             })?;
         let files =
             Vec::from_iter(after.changes_from(&before).map(|change| change.name.to_owned()));
-        let figures = self.figures()?;
+        let at_head = branch.as_ref().map(NewBranch::files_at_head).transpose()?;
+        let differing =
+            differing(&old, &new, at_head.as_ref().map_or(&*folder, |copy| copy.path()));
+        let mut figures = self.figures()?;
+        let since = [&merged[..], &differing].concat();
+        figures.extend((!since.is_empty()).then(|| {
+            format!(
+                "Note: The figures are of other contents of {}; `metaharness eval` measures these.",
+                text::name_some(&since, "file")
+            )
+        }));
         let commit = match &branch {
             _ if dry_run || files.is_empty() => None,
             Some(branch) => {
@@ -93,6 +106,7 @@ impl ChosenCandidate {
             folder,
             files,
             merged,
+            differing,
             commit,
             dry_run,
             figures,
@@ -121,16 +135,19 @@ impl ChosenCandidate {
             };
             format!("Gain: {}, {meaning}", gain.score.shown(3))
         });
+        let is_paid = [before, after].iter().any(|metrics| metrics.dollars > Some(0.0));
         let title = format!("Score on {}", text::count(after.tasks, "held-out task"));
         let lines = [
             change(&title, &|metrics| Some(format!("{:.3}", metrics.score))),
             gain,
             summary.margin.as_ref().filter(|_| is_winner).map(|claim| claim.sentence()),
             change("Dollars per 1,000 requests", &|metrics| {
-                metrics.dollars_per_1000().map(text::dollars)
+                metrics.dollars_per_1000().filter(|_| is_paid).map(text::dollars)
             }),
             change("Tokens per request", &|metrics| Some(format!("{:.0}", metrics.tokens))),
-            change("Seconds per request", &|metrics| Some(format!("{:.2}", metrics.seconds))),
+            change("Seconds per request, which vary with the load", &|metrics| {
+                Some(format!("{:.2}", metrics.seconds))
+            }),
         ];
         Ok(lines
             .into_iter()
@@ -151,4 +168,14 @@ impl ChosenCandidate {
         });
         template::render(include_str!("commit.txt"), &values)
     }
+}
+
+/// Among the files that the candidate left alone. One that had a key struck out cannot be compared.
+fn differing(old: &FileTree, new: &FileTree, folder: &Path) -> Vec<String> {
+    let differs = |(name, file): &(&str, &FileEntry)| {
+        let is_comparable = !String::from_utf8_lossy(&file.bytes).contains(redact::MARK);
+        let now = std::fs::read(folder.join(name)).ok();
+        is_comparable && new.get(name) == old.get(name) && now.as_ref() != Some(&file.bytes)
+    };
+    old.files().filter(differs).map(|(name, _)| name.to_owned()).collect()
 }

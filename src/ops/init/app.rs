@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
+use super::choose::{AskUser, ChosenColumns, ColumnFlags, choose};
 use super::profile::ColumnProfile;
 use crate::domain::Domain;
-use crate::domain::app::{entry_parameters, module_files, named_models, prompt};
+use crate::domain::app::{AppParameter, entry_parameters, module_files, named_models, prompt};
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::Project;
 use crate::text;
@@ -53,19 +54,17 @@ impl AppFlags {
         module_files(module).find(|name| project.path(name).is_file())
     }
 
-    /// What it must be given: its function's parameters that have no default, or its placeholders.
-    pub(super) fn needs(&self, project: &Project) -> Result<Vec<String>> {
+    /// Its function's parameters, or its prompt's placeholders.
+    pub(super) fn parameters(&self, project: &Project) -> Result<Vec<AppParameter>> {
         let read = |name: &str| {
             text::read(&project.path(name)).or_input(format_args!("cannot read {name}"))
         };
+        let required = |name: &str| AppParameter { name: name.to_owned(), is_optional: false };
         Ok(match (&self.prompt, self.entry.as_ref().zip(self.entry_file(project))) {
             (Some(name), _) => {
-                prompt::placeholders(&read(name)?).into_iter().map(str::to_owned).collect()
+                prompt::placeholders(&read(name)?).into_iter().map(required).collect()
             }
-            (_, Some((entry, file))) => {
-                let parameters = entry_parameters(&read(&file)?, entry).into_iter();
-                parameters.filter(|(_, has_default)| !has_default).map(|(name, _)| name).collect()
-            }
+            (_, Some((entry, file))) => entry_parameters(&read(&file)?, entry),
             _ => Vec::new(),
         })
     }
@@ -95,19 +94,36 @@ impl AppFlags {
     }
 }
 
-/// The columns that have these names. One name alone may stand for any input, and then gives none.
-pub(super) fn columns_for(needs: &[String], columns: &[ColumnProfile]) -> Result<Vec<String>> {
-    let column = |need: &String| {
-        let found = columns.iter().find(|column| text::loosen(&column.name) == text::loosen(need));
-        found.map(|column| column.name.clone())
+/// As `choose`, with the columns that the app's parameters name as the input. One parameter alone may
+/// have any name.
+pub(super) fn choose_for<'a>(
+    parameters: &[AppParameter],
+    columns: &'a [ColumnProfile],
+    flags: &ColumnFlags,
+    ask: AskUser<'_>,
+) -> Result<ChosenColumns<'a>> {
+    if !flags.input.is_empty() {
+        return choose(columns, flags, ask);
+    }
+    let column = |parameter: &AppParameter| {
+        columns.iter().find(|column| text::loosen(&column.name) == text::loosen(&parameter.name))
     };
-    match needs.iter().find(|need| column(need).is_none()) {
-        Some(need) if needs.len() > 1 => Err(Error::Input(format!(
-            "the app needs {}, and no column is called `{need}`; add or rename one, among: {}",
-            needs.join(", "),
+    let (optional, required): (Vec<_>, Vec<_>) = parameters.iter().partition(|it| it.is_optional);
+    if let Some(missing) = required.iter().find(|it| required.len() > 1 && column(it).is_none()) {
+        return Err(Error::Input(format!(
+            "the app needs {}, and no column is called `{}`; rename one of: {}",
+            Vec::from_iter(required.iter().map(|it| &*it.name)).join(", "),
+            missing.name,
             Vec::from_iter(columns.iter().map(|column| text::headline(&column.name, 40)))
                 .join(", ")
-        ))),
-        _ => Ok(needs.iter().filter_map(column).collect()),
+        )));
     }
+    let input = required.into_iter().filter_map(column).map(|it| it.name.clone()).collect();
+    let mut chosen = choose(columns, &ColumnFlags { input, ..flags.clone() }, ask)?;
+    for more in optional.into_iter().filter_map(column) {
+        if chosen.input.iter().chain(&chosen.expected).all(|taken| taken.name != more.name) {
+            chosen.input.push(more);
+        }
+    }
+    Ok(chosen)
 }

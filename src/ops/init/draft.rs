@@ -34,7 +34,7 @@ pub fn refuse_to_overwrite(project: &Project, names: &[&str]) -> Result<()> {
     match taken.as_slice() {
         [] => Ok(()),
         taken => Err(Error::Input(format!(
-            "init never overwrites, and this folder already holds {}; move that away, or run init in another folder",
+            "init never overwrites, and this folder already holds {}; edit or remove that, or run init in another folder",
             taken.join(", ")
         ))),
     }

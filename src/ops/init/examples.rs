@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::json;
 
-use super::app::{AppChoices, AppFlags, columns_for};
-use super::choose::{AnswerKind, AskUser, ChosenColumns, ColumnFlags, choose, usual_names};
+use super::app::{AppChoices, AppFlags, choose_for};
+use super::choose::{AnswerKind, AskUser, ChosenColumns, ColumnFlags, usual_names};
 use super::draft::{DomainDraft, WrittenDomain, refuse_to_overwrite, toml};
 use super::log::LogChoices;
 use super::profile::{self, ColumnProfile};
@@ -62,18 +62,15 @@ pub fn init_from_examples(
     refuse_to_overwrite(project, app.is_none().then_some(SEED).as_slice())?;
     model.map(Provider::split).transpose()?;
     let app = app.map(|app| app.completed(project)).transpose()?;
-    let needs = app.as_ref().map(|app| app.needs(project)).transpose()?.unwrap_or_default();
+    let parameters = app.as_ref().map(|app| app.parameters(project)).transpose()?;
     let (wanted, usual, mut flags) = (flags.columns(), usual_names(), flags.clone());
     let source = sources.first(&wanted, &usual)?;
     let (columns, log) = (profile::read(source)?, LogChoices::of(source)?);
     match &log {
-        Some(log) => log.complete(&mut flags, app.as_ref(), &needs),
+        Some(log) => log.complete(&mut flags, parameters.as_deref()),
         None => refuse_unusable(source, &columns, &flags)?,
     }
-    if flags.input.is_empty() {
-        flags.input = columns_for(&needs, &columns)?;
-    }
-    let chosen = choose(&columns, &flags, ask)?;
+    let chosen = choose_for(&parameters.unwrap_or_default(), &columns, &flags, ask)?;
     let seed = app.is_none().then(|| (SEED, seed_for(&chosen, log.as_ref())));
     let mut choices = ExampleChoices::new(&chosen, &columns, log);
 

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::app::AppFlags;
 use super::choose::ColumnFlags;
 use crate::dataset::{DataFile, LogFormat, log_column};
-use crate::domain::app::hosted_model;
+use crate::domain::app::{AppParameter, hosted_model};
 use crate::error::Result;
 use crate::text::{self, regex};
 
@@ -46,24 +45,24 @@ impl LogChoices {
         }))
     }
 
-    /// Fills in what the flags leave open. `needs` are the app's parameters or placeholders.
-    pub(super) fn complete(
-        &self,
-        flags: &mut ColumnFlags,
-        app: Option<&AppFlags>,
-        needs: &[String],
-    ) {
-        let takes_conversation =
-            |name: &String| regex!("messages|history|conversation|chat").is_match(name);
-        let input = match app {
-            None if self.system.is_none() => log_column::MESSAGES,
-            Some(_) if !needs.iter().all(takes_conversation) => log_column::MESSAGE,
-            _ => log_column::INPUT,
+    /// Fills in what the flags leave open. `parameters` are the app's, if there is one.
+    pub(super) fn complete(&self, flags: &mut ColumnFlags, parameters: Option<&[AppParameter]>) {
+        let is_list = |it: &AppParameter| {
+            regex!(r"^(?:\w+_)?(?:messages|history|conversation)$").is_match(&it.name)
         };
-        for (chosen, usual) in [(&mut flags.input, input), (&mut flags.expected, log_column::REPLY)]
+        let input: &[_] = match parameters {
+            None if self.system.is_none() => &[log_column::MESSAGES],
+            Some([message, history, ..]) if !is_list(message) && is_list(history) => {
+                &[log_column::MESSAGE, log_column::HISTORY]
+            }
+            Some([first, ..]) if !is_list(first) => &[log_column::MESSAGE],
+            _ => &[log_column::INPUT],
+        };
+        for (chosen, usual) in
+            [(&mut flags.input, input), (&mut flags.expected, &[log_column::REPLY])]
         {
             if chosen.is_empty() {
-                chosen.push(usual.to_owned());
+                chosen.extend(usual.iter().map(ToString::to_string));
             }
         }
         flags.group.get_or_insert(log_column::THREAD.to_owned());

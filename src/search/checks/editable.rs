@@ -1,7 +1,7 @@
 //! What no candidate may do to an app.
 
 use crate::config::AppConfig;
-use crate::domain::app::{named_models, prompt};
+use crate::domain::app::{model_mentions, named_models, prompt};
 use crate::evaluate::Evaluator;
 use crate::store::FileTree;
 
@@ -31,11 +31,15 @@ pub fn breach(
         return prompt::breach(&code.text(name)?, &parent.text(name)?);
     }
     // Here the fixed model would answer to it, and once shipped, another would.
-    let known = named_models(parent);
-    let is_unmeasured = |name: &String| {
+    let known = model_mentions(parent);
+    let is_unmeasured = |(name, count): &(String, usize)| {
         let id = name.split_once(':').map(|(_, id)| id);
-        !known.contains(name) && menu.pick(id, false, true).is_err()
+        known.get(name) < Some(count) && menu.pick(id, false, true).is_err()
     };
-    let name = named_models(&code.changed_from(parent)).into_iter().find(is_unmeasured)?;
+    // The app's own name for the fixed model may be written again.
+    let own = named_models(parent).into_iter().next().filter(|_| known.len() == 1);
+    let mut mentions =
+        model_mentions(code).into_iter().filter(|(name, _)| Some(name) != own.as_ref());
+    let (name, _) = mentions.find(is_unmeasured)?;
     Some(format!("it names {name}, which is not among the models of this search"))
 }

@@ -81,6 +81,7 @@ impl ProposalContext<'_> {
     /// Of an app, only the files that a candidate changes count towards its size.
     fn admitted(&self, code: FileTree) -> Result<FileTree, String> {
         let config = &self.runner.evaluator.domain.config;
+        let code = if config.app.is_some() { code.with_line_ends_of(self.parent) } else { code };
         let size =
             config.app.as_ref().map_or(code.size(), |_| code.changed_from(self.parent).size());
         match config.limits.harness_size {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::LoggedTurn;
 use super::messages::{conversation, decoded, is_response, reply};
-use crate::dataset::RowPosition;
+use crate::dataset::read::RowPosition;
 
 pub const IF_EMPTY: &str = "export the observations or the traces, with their input and output";
 
@@ -46,10 +46,11 @@ fn turn(place: RowPosition, record: &Value) -> Option<LoggedTurn> {
         } else {
             output
         },
-        ties: Vec::new(),
+        session: None,
+        trace: None,
         model: field(MODEL).cloned().unwrap_or_default(),
     };
-    Some(turn.tied_to([SESSION, TRACE].into_iter().filter_map(field)))
+    Some(turn.within(field(SESSION), field(TRACE)))
 }
 
 /// Its decorator logs a function's input as `{"args": [...], "kwargs": {...}}`.

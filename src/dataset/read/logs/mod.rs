@@ -1,14 +1,15 @@
 //! A log of model calls, as rows of examples.
 //!
 //! A *turn* is one logged request with its reply. Each format's file finds the turns in its records.
-//! Turns that share a session, a trace or their first message make a *thread*, which stays in one split.
+//! The turns of one conversation make a *thread*, which stays in one split.
 
 mod langfuse;
 mod messages;
 mod openai;
 mod telemetry;
+mod threads;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -16,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{DataFile, Row, RowPosition, RowSink};
-use crate::dataset::tasks::fingerprint;
 use crate::error::{Error, Result};
+use crate::hash;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -46,11 +47,13 @@ pub mod log_column {
     pub const MESSAGES: &str = "messages";
     /// The text of the user's last message.
     pub const MESSAGE: &str = "message";
+    /// The conversation before that.
+    pub const HISTORY: &str = "history";
     pub const SYSTEM: &str = "system";
     pub const REPLY: &str = "reply";
     pub const THREAD: &str = "thread";
     pub const MODEL: &str = "model";
-    pub const ALL: [&str; 7] = [INPUT, MESSAGES, MESSAGE, SYSTEM, REPLY, THREAD, MODEL];
+    pub const ALL: [&str; 8] = [INPUT, MESSAGES, MESSAGE, HISTORY, SYSTEM, REPLY, THREAD, MODEL];
 }
 
 struct LoggedTurn {
@@ -58,8 +61,8 @@ struct LoggedTurn {
     /// Messages, as `messages::conversation` gives them, or any other value.
     input: Value,
     reply: Value,
-    /// The ids of its session and its trace, where the log has them.
-    ties: Vec<String>,
+    session: Option<String>,
+    trace: Option<String>,
     model: Value,
 }
 
@@ -98,8 +101,8 @@ pub(super) fn read(file: DataFile<'_>, log: LogSource<'_>, take: RowSink<'_>) ->
     }
     // A log often holds a conversation again with each turn that it grows by.
     let mut seen = HashSet::new();
-    for (thread, turn) in threads(&turns).into_iter().zip(turns) {
-        if seen.insert(fingerprint(&json!([turn.input, turn.reply]))) {
+    for (thread, turn) in threads::names(&turns).into_iter().zip(turns) {
+        if seen.insert(hash::of_json(&json!([turn.input, turn.reply]))) {
             DataFile { log: None, ..file }
                 .within_limit(turn.place, turn.input.to_string().len())?;
             take(turn.into_row(thread))?;
@@ -116,14 +119,15 @@ impl LoggedTurn {
             place,
             input,
             reply: messages::reply(response)?.into(),
-            ties: Vec::new(),
+            session: None,
+            trace: None,
             model: request["model"].clone(),
         })
     }
 
-    fn tied_to<'a>(self, ids: impl IntoIterator<Item = &'a Value>) -> Self {
-        let ids = ids.into_iter().filter_map(Value::as_str).filter(|id| !id.is_empty());
-        Self { ties: ids.map(str::to_owned).collect(), ..self }
+    fn within(self, session: Option<&Value>, trace: Option<&Value>) -> Self {
+        let id = |id: Option<&Value>| id?.as_str().filter(|id| !id.is_empty()).map(str::to_owned);
+        Self { session: id(session), trace: id(trace), ..self }
     }
 
     fn said_by(&self, role: &str) -> impl DoubleEndedIterator<Item = &Value> {
@@ -140,6 +144,10 @@ impl LoggedTurn {
         let message = self.said_by("user").next_back().unwrap_or(&input).clone();
         let fields = [
             (log_column::MESSAGE, message),
+            (
+                log_column::HISTORY,
+                json!(input.as_array().and_then(|all| all.split_last()).map(|it| it.1)),
+            ),
             (log_column::INPUT, input),
             (log_column::MESSAGES, self.input),
             (log_column::SYSTEM, json!(Some(system).filter(|system| !system.is_empty()))),
@@ -149,39 +157,4 @@ impl LoggedTurn {
         ];
         Row::new(self.place, Map::from_iter(fields.map(|(name, value)| (name.to_owned(), value))))
     }
-}
-
-/// What ties turns together.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum ThreadKey<'a> {
-    /// The hash of a first message. It sorts first, so a thread has the same name in any log of it.
-    Opening(&'a str),
-    Id(&'a str),
-}
-
-/// Each turn's thread, named by the least of its keys.
-fn threads(turns: &[LoggedTurn]) -> Vec<String> {
-    let opening =
-        |turn: &LoggedTurn| fingerprint(turn.said_by("user").next().unwrap_or(&turn.input));
-    let (openings, mut joined) = (Vec::from_iter(turns.iter().map(opening)), HashMap::new());
-    for (turn, opening) in turns.iter().zip(&openings) {
-        let keys =
-            turn.ties.iter().map(|id| ThreadKey::Id(id)).chain([ThreadKey::Opening(opening)]);
-        let mut roots = BTreeSet::from_iter(keys.map(|key| root(&mut joined, key))).into_iter();
-        let least = roots.next();
-        joined.extend(roots.zip(least.into_iter().cycle()));
-    }
-    let name = |(ThreadKey::Opening(name) | ThreadKey::Id(name))| name.chars().take(12).collect();
-    openings.iter().map(|opening| name(root(&mut joined, ThreadKey::Opening(opening)))).collect()
-}
-
-/// Each key on the way is then joined to it directly.
-fn root<'a>(
-    joined: &mut HashMap<ThreadKey<'a>, ThreadKey<'a>>,
-    key: ThreadKey<'a>,
-) -> ThreadKey<'a> {
-    let mut way = Vec::from_iter(std::iter::successors(Some(key), |key| joined.get(key).copied()));
-    let root = way.pop().unwrap_or(key);
-    joined.extend(way.into_iter().map(|key| (key, root)));
-    root
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::LoggedTurn;
 use super::messages::items;
-use crate::dataset::RowPosition;
+use crate::dataset::read::RowPosition;
 
 pub const IF_EMPTY: &str = "for a batch, give its input file and its output file";
 

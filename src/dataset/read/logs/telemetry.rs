@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::LoggedTurn;
 use super::messages::{decoded, items};
-use crate::dataset::RowPosition;
+use crate::dataset::read::RowPosition;
 
 pub const IF_EMPTY: &str = "spans hold the messages only if the app is set to record them, as by \
     OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY";
@@ -61,7 +61,12 @@ fn turn(place: RowPosition, span: &Value) -> Option<LoggedTurn> {
     });
     let has_failed = all.get("error.type").is_some();
     let turn = LoggedTurn::new(place, &request, &reply).filter(|_| !has_failed)?;
-    Some(turn.tied_to([&all["gen_ai.conversation.id"], &all["session.id"], trace_of(span)]))
+    Some(
+        turn.within(
+            all.get("gen_ai.conversation.id").or(all.get("session.id")),
+            Some(trace_of(span)),
+        ),
+    )
 }
 
 fn numbered(all: &Value, prefix: &str) -> Value {
