@@ -49,6 +49,7 @@ class Supervisor:
         self.services: Any = None
 
     def set_up(self) -> bool:
+        self.code.mkdir()
         (self.root / "resources").mkdir()
         message = receive_files(self.host, self.root)
         if message is None:

@@ -212,7 +212,7 @@ fn render_examples(WrittenDomain { choices, wrote }: &WrittenDomain<ExampleChoic
         None => "`metaharness check`, and `metaharness optimize`",
     };
     listed(choices.app.iter().flat_map(about_app).chain(log).chain(facts).chain(notes))
-        + &format!("\nAdd what you know of the job to brief.md. Then: {next}.")
+        + &format!("\nAdd what you know of the job to the top of brief.md. Then: {next}.")
 }
 
 fn about_app(app: &AppChoices) -> Vec<(&'static str, String)> {

@@ -6,6 +6,7 @@
 
 mod answer_search;
 pub mod app;
+mod app_files;
 pub mod bundled;
 mod harnesses;
 mod leaks;
@@ -19,7 +20,7 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 pub use self::answer_search::words;
-use self::app::AppFiles;
+pub use self::app_files::AppFiles;
 use crate::config::{DOMAIN_FILE, DomainFile, ModelRoles};
 use crate::dataset::{Row, RowPosition, Tasks, load_folders, load_rows, single_problem};
 use crate::error::{Error, ErrorContext, Result};

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::session::EvalSession;
-use crate::domain::app::{AppFiles, named_models};
+use crate::domain::AppFiles;
+use crate::domain::app::named_models;
 use crate::error::Result;
 use crate::history::trace;
 use crate::text::{self, regex};

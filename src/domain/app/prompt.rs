@@ -25,7 +25,7 @@ pub fn is_conversation(input: &Value) -> bool {
 }
 
 /// Why inputs like this one cannot fill it in, if they cannot.
-pub(super) fn mismatch(prompt: &str, input: &Value) -> Option<String> {
+pub fn mismatch(prompt: &str, input: &Value) -> Option<String> {
     let names = placeholders(prompt);
     let is_field = |name: &str| {
         let mut fields = input.as_object().into_iter().flat_map(|fields| fields.keys());

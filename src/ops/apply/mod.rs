@@ -47,10 +47,13 @@ impl ChosenCandidate {
     /// With `branch`, the working tree, the index and `HEAD` stay as they are.
     pub fn apply(&self, branch: Option<&str>, dry_run: bool) -> Result<AppliedChange> {
         let (name, id) = (self.run.name(), self.candidate.candidate_id);
-        // One that was refused may have changed anything.
-        if let Some(outcome @ (Outcome::Invalid | Outcome::Blocked)) = self.candidate.outcome() {
+        // One that the checks have not passed may have changed anything.
+        if let outcome @ (None | Some(Outcome::Invalid | Outcome::Blocked)) =
+            self.candidate.outcome()
+        {
+            let state = outcome.map_or("unfinished".to_owned(), |outcome| outcome.to_string());
             return Err(Error::Input(format!(
-                "{id} is {outcome}, so it is not applied; `metaharness show {id}` says why"
+                "{id} is {state}, so it is not applied; see `metaharness show {id}`"
             )));
         }
         let CandidateChange { old, new, folder } = self.change()?;

@@ -45,10 +45,14 @@ function winnerTile(name, gain) {
   const title = `${TILE_TITLES[name] ?? capital(name)}, on ${split}`;
   if (winner === baseline) return tile(title, after, ["the seed, ", link(winner)]);
   const change = name !== "score" && gain?.objectives[name];
+  const usual =
+    name === "seconds"
+      ? "It varies with the load on the model."
+      : ["from ", link(baseline), " to ", link(winner)];
   const note =
     change?.low != null
       ? `${shown(change.delta)} (95% interval ${shown(change.low)} to ${shown(change.high)})`
-      : ["from ", link(baseline), " to ", link(winner)];
+      : usual;
   return tile(title, [html("span.quiet", `${before} → `), after], note);
 }
 

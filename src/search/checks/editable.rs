@@ -20,9 +20,10 @@ pub fn breach(
             _ => "changes",
         };
         let (name, editable) = (change.name, app.editable_names().join(", "));
-        return Some(format!(
-            "it {verb} {name}, which is not editable; only {editable} may change"
-        ));
+        return Some(match app.is_editable(name) {
+            true => format!("it {verb} {name}, which belongs to the search and not to the app"),
+            false => format!("it {verb} {name}, which is not editable; only {editable} may change"),
+        });
     }
     if domain.requirements(code).ok() != domain.requirements(parent).ok() {
         return Some("it changes the app's packages: nothing is installed during a search".into());

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 
-use super::entry_file;
+use super::Domain;
+use super::app::{entry_file, prompt};
 use crate::config::AppConfig;
-use crate::domain::Domain;
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::{Project, redact, secrets};
 use crate::store::{FileTree, FileTreeError, Git};
+use crate::types::Split;
 
 pub struct AppFiles {
     pub files: FileTree,
@@ -31,7 +32,7 @@ impl Domain {
     }
 
     /// `root` is a real path: of the domain's folder, of a copy of it, or of another prompt.
-    pub(in crate::domain) fn read_app(&self, app: &AppConfig, root: &Path) -> Result<AppFiles> {
+    pub(super) fn read_app(&self, app: &AppConfig, root: &Path) -> Result<AppFiles> {
         if let Some(name) = &app.prompt {
             let path = if root.is_file() { root.to_owned() } else { root.join(name) };
             let failed = format!("cannot use the prompt {}", path.display());
@@ -54,11 +55,7 @@ impl Domain {
     }
 
     /// `copy` holds a commit's files. Those that `include` adds come from the working tree.
-    pub(in crate::domain) fn read_app_revision(
-        &self,
-        app: &AppConfig,
-        copy: &Path,
-    ) -> Result<FileTree> {
+    pub(super) fn read_app_revision(&self, app: &AppConfig, copy: &Path) -> Result<FileTree> {
         let copy = copy.canonicalize().or_cannot("find", copy)?;
         if app.prompt.is_some() {
             return Ok(self.read_app(app, &copy)?.files);
@@ -77,8 +74,29 @@ impl Domain {
         let path = self.folder.join(name);
         let is_ours =
             |part: &str| [".git", Project::STATE].iter().any(|it| part.eq_ignore_ascii_case(it));
+        let mut of_evaluator =
+            self.config.evaluator.command.iter().map(|word| self.folder.join(word));
         name.split('/').any(is_ours)
+            || Path::new(name).starts_with(Project::RUNS)
+            || of_evaluator.any(|file| file == path)
             || self.not_of_app(&self.folder).iter().any(|private| path.starts_with(private))
+    }
+
+    pub(super) fn why_no_app(&self, app: &AppConfig, code: &FileTree) -> Option<String> {
+        if let Some((module, _)) = app.entry_parts() {
+            return entry_file(app, code).is_none().then(|| {
+                format!(
+                    "has no file for the module `{module}` among those that git sees; give the \
+                     entry as PATH/TO/FILE.py:FUNCTION"
+                )
+            });
+        }
+        let name = app.prompt.as_ref()?;
+        let Some(text) = code.get(name).and_then(|bytes| str::from_utf8(bytes).ok()) else {
+            return Some(format!("has no {name} in UTF-8"));
+        };
+        let input = &self.tasks.of(Split::Search).first()?.input;
+        prompt::mismatch(text, input).map(|problem| format!("has a prompt, {name}, {problem}"))
     }
 
     fn not_of_app(&self, root: &Path) -> Vec<PathBuf> {
