@@ -75,7 +75,7 @@ struct AppArgs {
     /// The app's files that may change [default: the entry's own]
     #[arg(long, value_name = "GLOB", num_args = 1.., requires = "harness", conflicts_with = "prompt")]
     editable: Vec<String>,
-    /// The field of the app's result that is the answer
+    /// The field of the app's result that is the answer, or a path such as choices.0.text
     #[arg(long, value_name = "FIELD", requires = "harness")]
     output: Option<String>,
 }

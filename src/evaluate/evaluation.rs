@@ -128,7 +128,7 @@ impl<'a> Evaluation<'a> {
                 (ProcessEnd::Exited { reason, stderr }, RoundOutcome::NeverStarted) => {
                     self.lose(
                         &mut losses,
-                        &format!("it did not start ({reason}) {}", stderr.trim()),
+                        format!("it did not start ({reason}) {}", stderr.trim()).trim_end(),
                     )?;
                 }
                 (ProcessEnd::Lost(reason), _) => self.lose(&mut losses, &reason)?,

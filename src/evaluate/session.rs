@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use futures::future::join_all;
 
 use super::link::{RunnerLink, TaskChannel};
@@ -12,8 +13,11 @@ use crate::error::{Error, Result};
 use crate::runtime::clock;
 use crate::sandbox::{ProcessEnd, ProcessHandle, SandboxProcess, file_messages, python_command};
 
-/// For the sandbox to start and take in the resources, on a busy machine.
+/// For the sandbox to start, on a busy machine.
 pub const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// It has a second more for each of this many bytes that it must take in.
+const SLOWEST_TRANSFER: ByteSize = ByteSize::kb(500);
 
 pub struct SandboxSession {
     pub link: RunnerLink,
@@ -40,10 +44,12 @@ impl SandboxSession {
         let mut setup = self.link.channel();
         self.link.send(&HostMessage::Hello { version: VERSION });
         let resources = &domain.resources;
+        let mut timeout = START_TIMEOUT;
         for (folder, files) in
             [("harness", code), ("packages", &packages), ("resources", resources)]
         {
             file_messages(folder, files).for_each(|order| self.link.send(&order));
+            timeout += Duration::from_secs(files.size().as_u64() / SLOWEST_TRANSFER.as_u64());
         }
         let services = ServicesOrder {
             hosts: domain.config.sandbox.allow_hosts.clone(),
@@ -54,7 +60,7 @@ impl SandboxSession {
             None => (job.examples(domain), code.command().ok().flatten(), None),
         };
         self.link.send(&HostMessage::Learn { examples, command, app, services });
-        match clock::timeout(START_TIMEOUT, setup.receive()).await {
+        match clock::timeout(timeout, setup.receive()).await {
             Some(Some(RunnerMessage::Hello { version: VERSION })) => Ok(Some(setup)),
             Some(Some(other)) => Err(Error::Fault(format!(
                 "the sandbox does not speak protocol {VERSION}: it said {other:?}"

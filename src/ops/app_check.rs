@@ -112,11 +112,22 @@ fn of_answers(session: &EvalSession, results: &TaskResults) -> Option<String> {
             session.path().display()
         ));
     }
-    let fields = first.answer.as_object().filter(|_| tasks.iter().all(is_wrapped))?;
-    Some(format!(
-        "The app returns an object, and the expected answers are text. Under [app], set `output` to one of its fields: {}.",
-        text::name_some(&Vec::from_iter(fields.keys()), "field")
-    ))
+    if let Some(fields) = first.answer.as_object().filter(|_| tasks.iter().all(is_wrapped)) {
+        return Some(format!(
+            "The app returns an object, and the expected answers are text. Under [app], set `output` to one of its fields: {}.",
+            text::name_some(&Vec::from_iter(fields.keys()), "field")
+        ));
+    }
+    let [input, answer, expected] = [&first.input, &first.answer, &first.expected]
+        .map(|value| text::headline(&trace::without_files(value), 100));
+    tasks.iter().all(|task| task.score == 0.0).then(|| {
+        format!(
+            "The app scored nothing on {}. For `{input}` it answered `{answer}`, where `{expected}` is \
+             expected. If that is not its usual answer, see the traces in {}.",
+            text::count(tasks.len(), "task"),
+            session.path().display()
+        )
+    })
 }
 
 /// One model may stand in for the app's, but not for several without a word.

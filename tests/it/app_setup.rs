@@ -120,7 +120,8 @@ fn problems(mock: &Mock, core: &str, app: &str) -> String {
 #[test]
 fn check_says_what_stops_an_app_and_what_to_do() {
     let mock = Script::default().serve();
-    let needy = "import os\nfrom .client import ask as classify\nos.environ['REGION']\nopen('index/terms.txt')";
+    let needy = "import os\nfrom .client import ask\nos.environ['REGION']\nopen('index/terms.txt')\n\
+        def classify(text): return ask('level 10: ' + text)";
     assert_has(&problems(&mock, needy, ""), "env = { REGION = ");
     assert_has(&problems(&mock, needy, "env = { REGION = 'eu' }"), "add it to app.include");
     assert_eq!(problems(&mock, needy, "env = { REGION = 'eu' }\ninclude = ['index']"), "[]");
@@ -130,6 +131,10 @@ fn check_says_what_stops_an_app_and_what_to_do() {
         (
             "from .client import ask\ndef classify(text): return {'label': ask(text)}",
             "set `output`",
+        ),
+        (
+            "from .client import ask\ndef classify(text): return ask('') and 'no'",
+            "it answered `no`, where `ans2",
         ),
         ("def classify(text, client): ...", "name a column for each parameter"),
     ] {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::source::entry_file;
 use crate::config::{AppConfig, RequirementsFile};
 use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::Requirements;
@@ -62,18 +63,25 @@ struct LockedPackage {
 
 /// A lock file wins, as it says what is deployed.
 pub fn requirements(app: &AppConfig, code: &FileTree) -> Result<Option<Requirements>> {
-    let has = |name: &&str| code.get(name).is_some();
     let file = match &app.requirements {
         Some(RequirementsFile::Switch(false)) => None,
-        Some(RequirementsFile::Named(name)) => Some(name.trim_start_matches("./")),
-        _ => LOCKS.into_iter().chain([FileTree::REQUIREMENTS, PYPROJECT]).find(has),
+        Some(RequirementsFile::Named(name)) => Some(name.trim_start_matches("./").to_owned()),
+        _ => usual_files(app, code).into_iter().find(|name| code.get(name).is_some()),
     };
-    let found = match file {
+    let found = match file.as_deref() {
         None => return Ok(None),
         Some(name) if name.ends_with(".toml") || name.ends_with(".lock") => of_project(code, name)?,
         Some(name) => listed(code, name, MAX_NESTING)?,
     };
     Ok(Some(found).filter(|found| !found.wanted.trim().is_empty()))
+}
+
+/// In the app's folder, and then in each on the way to its entry.
+fn usual_files(app: &AppConfig, code: &FileTree) -> Vec<String> {
+    let entry = entry_file(app, code).unwrap_or_default();
+    let folders = [""].into_iter().chain(entry.match_indices('/').map(|(at, _)| &entry[..=at]));
+    let names = LOCKS.into_iter().chain([FileTree::REQUIREMENTS, PYPROJECT]);
+    folders.flat_map(|folder| names.clone().map(move |name| format!("{folder}{name}"))).collect()
 }
 
 /// Of a requirements file, with those that it leads to.
@@ -238,6 +246,15 @@ mod tests {
         let table = "[tool.poetry.dependencies]\npython = '^3.11'\na = '^1.2'\nb = { version = '^0.3.1', extras = ['x'] }\nc = '*'";
         assert_eq!(of(&[(PYPROJECT, table)]).wanted, "a[]>=1.2,==1.*\nb[x]>=0.3.1,==0.3.*\nc[]\n");
         assert!(of_poetry("ours", &toml::toml! { path = "../ours" }.into()).is_err());
+    }
+
+    #[test]
+    fn they_are_found_on_the_way_to_the_entry() {
+        let mut code = FileTree::default();
+        code.insert("back/api/main.py", "");
+        code.insert("back/requirements.txt", "openai");
+        let app = AppConfig { entry: Some("back.api.main:go".into()), ..AppConfig::default() };
+        assert_eq!(requirements(&app, &code).unwrap().unwrap().wanted, "openai\n");
     }
 
     #[test]
