@@ -111,8 +111,10 @@ fn verdict(summary: &Summary) -> Vec<String> {
                 format!("        {name}{unit}: {}", change.shown(places(name)))
             }));
         }
-        ClaimBasis::Untested => lines
-            .push(format!("Gain:   not tested; `metaharness test {}` measures it", summary.run)),
+        ClaimBasis::Untested => lines.extend([
+            format!("Gain:   not tested; `metaharness test {}` measures it", summary.run),
+            "        The winner was chosen by its scores above, so they flatter it.".to_owned(),
+        ]),
         ClaimBasis::SingleProblem => {
             lines.push("Gain:   a single problem has no test, so no interval applies".to_owned())
         }

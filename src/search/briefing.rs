@@ -80,6 +80,7 @@ impl AgentPrompts {
             "iterations": record.manifest.options.iterations,
             "dollars_left": ledger.left(),
             "task_runs_left": ledger.task_runs_left(),
+            "max_time": record.manifest.options.max_time.map(|time| humantime::format_duration(time).to_string()),
             "search_tasks": record.manifest.size(Split::Search),
             "has_examples": record.manifest.size(Split::Train) > 1,
             "sight": record.manifest.options.history,
