@@ -121,7 +121,7 @@ fn problems(mock: &Mock, core: &str, app: &str) -> String {
 fn check_says_what_stops_an_app_and_what_to_do() {
     let mock = Script::default().serve();
     let needy = "import os\nfrom .client import ask\nos.environ['REGION']\nopen('index/terms.txt')\n\
-        def classify(text): return ask('level 10: ' + text)";
+        def classify(text): return ask('level 8: ' + text)";
     assert_has(&problems(&mock, needy, ""), "env = { REGION = ");
     assert_has(&problems(&mock, needy, "env = { REGION = 'eu' }"), "add it to app.include");
     assert_eq!(problems(&mock, needy, "env = { REGION = 'eu' }\ninclude = ['index']"), "[]");
