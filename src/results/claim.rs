@@ -63,7 +63,7 @@ impl MarginClaim {
         let (margin, cost) = (Some(manifest.margin).filter(|it| *it > 0.0)?, manifest.cost_name());
         let before = baseline.metrics()?.get(cost).filter(|cost| *cost > 0.0);
         let saving = baseline.difference(winner, cost).zip(before).map(|(saved, before)| {
-            let share = |amount: f64| amount / before;
+            let share = |amount: f64| (amount / before).min(1.0);
             Difference {
                 delta: share(saved.delta),
                 low: saved.low.map(share),

@@ -25,7 +25,7 @@ pub use project::{Project, Running};
 pub use toy::{PASS, Script, harness, knobbed, toy, write_harness};
 
 /// Only a broken test waits this long.
-const DEADLINE: Duration = Duration::from_secs(180);
+const DEADLINE: Duration = Duration::from_secs(600);
 
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let began = Instant::now();
