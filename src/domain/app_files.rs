@@ -62,7 +62,7 @@ impl Domain {
         }
         let mut files = match app.include.written() {
             [] => FileTree::default(),
-            _ => self.read_app(app, &self.folder)?.files,
+            _ => self.app_files()?.map(|app| app.files.clone()).unwrap_or_default(),
         };
         files.retain(|name| app.include.matches(name));
         files.extend(self.import_app(app, &copy, |_| true)?);

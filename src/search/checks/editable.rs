@@ -1,7 +1,7 @@
 //! What no candidate may do to an app.
 
 use crate::config::AppConfig;
-use crate::domain::app::{model_mentions, named_models, prompt};
+use crate::domain::app::{model_mentions, prompt};
 use crate::evaluate::Evaluator;
 use crate::store::FileTree;
 
@@ -38,9 +38,8 @@ pub fn breach(
         known.get(name) < Some(count) && menu.pick(id, false, true).is_err()
     };
     // The app's own name for the fixed model may be written again.
-    let own = named_models(parent).into_iter().next().filter(|_| known.len() == 1);
-    let mut mentions =
-        model_mentions(code).into_iter().filter(|(name, _)| Some(name) != own.as_ref());
+    let own = known.keys().next().filter(|_| known.len() == 1);
+    let mut mentions = model_mentions(code).into_iter().filter(|(name, _)| Some(name) != own);
     let (name, _) = mentions.find(is_unmeasured)?;
     Some(format!("it names {name}, which is not among the models of this search"))
 }

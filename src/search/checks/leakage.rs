@@ -118,7 +118,7 @@ mod tests {
         let tasks = tasks(|n| format!("answer {n}"));
         let code = words(r#"T = {'what\'s item 1': 0, "What's  item 2?": 0, "WHAT'S ITEM 13": 0}"#);
         assert_eq!(carried(&code, |_| false, &[&tasks]), Some("inputs"));
-        assert_eq!(carried(&code, |_| true, &[&tasks]), None);
+        assert_eq!(carried(&code, |text| code.contains(text), &[&tasks]), None);
     }
 
     #[test]
