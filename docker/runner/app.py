@@ -1,4 +1,4 @@
-"""The user's own program as a harness: a Python callable, a command or a prompt."""
+"""The user's own program as a harness: a callable, a command, a prompt or a coding agent."""
 
 from __future__ import annotations
 
@@ -40,6 +40,9 @@ class App:
             self.prompt = (folder / launch["prompt"]).read_text(encoding="utf-8-sig")
 
     def solve(self, input: Any) -> Any:
+        if self.launch["is_agent"]:
+            ran = self.ctx.act("agent", instruction=input)
+            return {"done": ran["status"] == 0, "summary": ran["output"][-STDERR_CHARACTERS:]}
         if self.launch["entry"]:
             arguments, named = bind(self.function, self.with_paths(input))
             result = finished(self.function(*arguments, **named))

@@ -42,6 +42,14 @@ class Context(ModelCalls):
         """Write a file in the task's container, and its folders, or raise OSError."""
         self.act("write", path=str(path), text=text)
 
+    def browse(self, *steps: dict[str, Any]) -> dict[str, Any]:
+        """Use a page in a browser. Return its `text`, and the `failure` of a step, if any."""
+        return self.act("browse", steps=steps)
+
+    def progress(self, text: str) -> None:
+        """Tell whoever is waiting for this task. It goes into the trace too."""
+        self.log({"progress": str(text)})
+
     def act(self, action: str, **fields: Any) -> dict[str, Any]:
         return unless_refused(self._ask("act", request={"action": action, **fields}), OSError)
 

@@ -23,6 +23,7 @@ from .calls import Json
 from .channel import CHUNK
 from .context import Context
 from .endpoint import HOST
+from .proxying import FORBIDDEN, ProxyRequest
 
 Address = tuple[str, int]
 
@@ -90,26 +91,12 @@ class Services:
 
     def proxy(self, connection: socket.socket) -> None:
         with contextlib.suppress(OSError, ValueError):
-            received = b""
-            while b"\r\n\r\n" not in received and (more := connection.recv(CHUNK)):
-                received += more
-            head, _, body = received.partition(b"\r\n\r\n")
-            line, *headers = head.decode("latin-1").split("\r\n")
-            method, target, version = line.split()
-            address = address_of(target)
-            if address not in self.allowed:
-                self.refuse(address)
-                connection.sendall(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
-            elif method == "CONNECT":
-                connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                return self.tunnel(connection, self.allowed[address], body)
-            else:
-                path = urlsplit(target)._replace(scheme="", netloc="").geturl() or "/"
-                kept = [it for it in headers if not it.lower().startswith(("proxy-", "connection"))]
-                # Its next request may be for another host.
-                lines = [f"{method} {path} {version}", *kept, "Connection: close", "", ""]
-                first = "\r\n".join(lines).encode("latin-1") + body
-                return self.tunnel(connection, self.allowed[address], first)
+            request = ProxyRequest(connection)
+            address = address_of(request.target)
+            if address in self.allowed:
+                return self.tunnel(connection, self.allowed[address], request.accept())
+            self.refuse(address)
+            connection.sendall(FORBIDDEN)
         connection.close()
 
     def refuse(self, address: Address) -> None:

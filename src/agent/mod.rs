@@ -12,7 +12,9 @@ mod transcript;
 mod web;
 mod workspace;
 
-pub use self::browser::Browser;
+pub use self::browser::{
+    Browser, BrowserError, BrowserRoute, LocalSite, PageConnection, PageStep, Viewport,
+};
 pub use self::tools::{
     CustomTool, OptionalTools, ShellOptions, Toolbox, UnknownAddresses, WebSource, WebTools,
     WebVisit,

@@ -151,7 +151,7 @@ impl<'a> Assistant<'a> {
         let parts = AssistantParts {
             model: connect(spec, &meter, context, &updates).await?,
             jail: jail_for(&workspace, context).await,
-            browser: Browser::new(guard, own_guard, &context.env),
+            browser: Browser::new(Arc::new(guard), Arc::new(own_guard), &context.env),
             context,
             settings,
             workspace,

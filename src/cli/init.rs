@@ -1,15 +1,15 @@
 //! `init`: a domain from a file of examples, another tool's problem, or a repository.
 
 use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::exit::Exit;
-use super::output::{Output, say};
+use super::init_git::{self, GitArgs};
+use super::output::{Output, listed, say};
 use crate::error::{Error, Result};
 use crate::ops::{
-    self, AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion, CommitOptions,
-    ExampleChoices, ExampleFiles, ProblemChoices, RepositoryChoices, WrittenDomain,
+    self, AgentFlags, AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion,
+    ExampleChoices, ExampleFiles, ProblemChoices, WrittenDomain,
 };
 use crate::runtime::AppContext;
 use crate::text;
@@ -43,21 +43,8 @@ pub struct InitArgs {
     fixed_model: Option<String>,
     #[command(flatten)]
     app: AppArgs,
-    /// Make coding tasks from the commits of the repository at FILE [default: this one]
-    #[arg(long, conflicts_with_all = ["input", "expected", "group", "kind", "sheet", "encoding", "harness"])]
-    from_git: bool,
-    /// The most commits to try, from the newest
-    #[arg(long, value_name = "N", default_value = "30", requires = "from_git")]
-    commits: NonZeroUsize,
-    /// The command that runs the tests, given the changed test files as "$@" [default: pytest]
-    #[arg(long, value_name = "COMMAND", requires = "from_git")]
-    test: Option<String>,
-    /// An image that holds all that the tests need [default: the sandbox's]
-    #[arg(long, requires = "from_git")]
-    image: Option<String>,
-    /// The Python packages that the tests need [default: those that the repository names]
-    #[arg(long, value_name = "FILE", requires = "from_git")]
-    requirements: Option<PathBuf>,
+    #[command(flatten)]
+    git: GitArgs,
 }
 
 #[derive(clap::Args)]
@@ -72,7 +59,10 @@ struct AppArgs {
     /// Improve only this prompt, whose {placeholders} are a row's columns
     #[arg(long, value_name = "FILE", group = "harness")]
     prompt: Option<String>,
-    /// The app's files that may change [default: the entry's own]
+    /// With --from-git, tune this coding agent: mini-swe-agent, claude-code, codex, or a command
+    #[arg(long, value_name = "NAME", group = "harness", requires = "from_git", value_parser = words)]
+    agent: Option<CommandWords>,
+    /// The files that may change [default: the entry's own; an agent's instructions and skills]
     #[arg(long, value_name = "GLOB", num_args = 1.., requires = "harness", conflicts_with = "prompt")]
     editable: Vec<String>,
     /// The field of the app's result that is the answer, or a path such as choices.0.text
@@ -90,7 +80,7 @@ fn words(line: &str) -> Result<CommandWords, &'static str> {
 
 impl AppArgs {
     fn flags(self) -> Option<AppFlags> {
-        let Self { entry, command, prompt, editable, output } = self;
+        let Self { entry, command, prompt, editable, output, .. } = self;
         let is_given = entry.is_some() || command.is_some() || prompt.is_some();
         let command = command.map(|words| words.0).unwrap_or_default();
         is_given.then_some(AppFlags { entry, command, prompt, editable, output })
@@ -99,33 +89,19 @@ impl AppArgs {
 
 impl InitArgs {
     pub fn starts_containers(&self) -> bool {
-        self.from_git
+        self.git.from_git
     }
 }
 
 pub async fn run(args: InitArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let InitArgs {
-        paths,
-        input,
-        expected,
-        group,
-        kind,
-        sheet,
-        encoding,
-        fixed_model,
-        app,
-        from_git,
-        commits,
-        test,
-        image,
-        requirements,
-    } = args;
+    let InitArgs { paths, input, expected, group, kind, sheet, encoding, fixed_model, app, git } =
+        args;
     let path = paths.first().cloned().unwrap_or(".".into());
     let (project, model) = (&context.project, fixed_model.as_deref());
-    if from_git {
-        let options = CommitOptions { commits: commits.get(), test, image, requirements };
-        return output
-            .print(&ops::init_from_git(context, &path, &options, model).await?, render_repository);
+    if git.from_git {
+        let agent = app.agent.map(|words| AgentFlags { words: words.0, editable: app.editable });
+        let made = ops::init_from_git(context, &path, git.options(agent, fixed_model)).await?;
+        return output.print(&made, init_git::render);
     }
     let app = app.flags();
     if let Some(tool) = ops::tool_of(&project.path(&path)).filter(|_| app.is_none()) {
@@ -248,31 +224,4 @@ fn render_problem(WrittenDomain { choices, wrote }: &WrittenDomain<ProblemChoice
         ("Packages", Vec::from_iter(choices.packages.iter().copied()).join(", ")),
         ("Wrote", wrote.join(", ")),
     ]) + "\nNext: `metaharness check`, and `metaharness optimize --model MODEL`."
-}
-
-fn render_repository(
-    WrittenDomain { choices, wrote }: &WrittenDomain<RepositoryChoices>,
-) -> String {
-    let splits: Vec<_> =
-        choices.splits.iter().map(|(split, size)| format!("{size} {split}")).collect();
-    let flag = if choices.model.is_some() { "" } else { " --fixed-model MODEL" };
-    listed([
-        ("Commits", format!("{} that change code and tests", choices.commits)),
-        (
-            "Dropped",
-            format!(
-                "{} whose tests pass before, {} whose tests fail after",
-                choices.pass_before, choices.fail_after
-            ),
-        ),
-        ("Tasks", format!("{}: {}", choices.kept, splits.join(", "))),
-        ("Model", choices.model.clone().unwrap_or_default()),
-        ("Wrote", wrote.join(", ")),
-    ]) + "\nA commit's message may say too little to pass its tests: read each tasks/*/instruction.md."
-        + &format!("\nThen: `metaharness compare solo trio{flag}`.")
-}
-
-fn listed(facts: impl IntoIterator<Item = (&'static str, String)>) -> String {
-    let facts = facts.into_iter().filter(|(_, fact)| !fact.is_empty());
-    facts.map(|(name, fact)| format!("{:10}{fact}\n", format!("{name}:"))).collect()
 }

@@ -19,6 +19,7 @@ mod flags;
 mod frontier;
 mod history;
 mod init;
+mod init_git;
 mod logging;
 mod models;
 mod optimize;
@@ -70,7 +71,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum CliCommand {
     /// Make a domain from examples or logs, for your app or prompt; or from a problem or a repository
-    Init(init::InitArgs),
+    Init(Box<init::InitArgs>),
     /// Try a domain out on a few tasks, and estimate what a search would take
     Check(check::CheckArgs),
     /// Search for a better harness, then test it on held-out tasks
@@ -148,7 +149,7 @@ fn start(Cli { command, json, verbose }: Cli) -> Result<Exit> {
             CliCommand::Optimize(args) => optimize::run(*args, &context, output).await,
             CliCommand::Test(args) => test::run(args, &context, output).await,
             CliCommand::Eval(args) => eval::run(args, &context, output).await,
-            CliCommand::Init(args) => init::run(args, &context, output).await,
+            CliCommand::Init(args) => init::run(*args, &context, output).await,
             CliCommand::Check(args) => check::run(args, &context, output).await,
             CliCommand::Compare(args) => compare::run(args, &context, output).await,
             CliCommand::Apply(args) => apply::run(args, &context, output),

@@ -110,6 +110,12 @@ pub fn table(header: &[&str], words: usize, rows: impl IntoIterator<Item = Vec<S
     table.trim_fmt()
 }
 
+/// A line for each fact that is not empty, after its name.
+pub fn listed(facts: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    let facts = facts.into_iter().filter(|(_, fact)| !fact.is_empty());
+    facts.map(|(name, fact)| format!("{:10}{fact}\n", format!("{name}:"))).collect()
+}
+
 pub fn spending(spent: &Spending) -> String {
     let total = &spent.total;
     let mut line = total.dollars.map_or("an unknown sum".to_owned(), dollars);

@@ -5,7 +5,7 @@ use super::flags::RunFlag;
 use super::output::Output;
 use super::table::{Table, TableCell};
 use crate::error::Result;
-use crate::history::trace::{self, TraceSection};
+use crate::evaluate::trajectory::{self, TraceSection};
 use crate::ops::{self, CandidateName, CandidateView, TaskTrace};
 use crate::runtime::AppContext;
 use crate::text;
@@ -124,7 +124,7 @@ fn render_trace(TaskTrace { result, trace }: &TaskTrace) -> String {
         block("input", &text::of_value(&result.input)),
     ];
     parts.extend(
-        trace::of_trace(trace).iter().map(|TraceSection { label, text }| block(label, text)),
+        trajectory::of_trace(trace).iter().map(|TraceSection { label, text }| block(label, text)),
     );
     parts.push(match &result.failure {
         Some(failure) => block("failure", &failure.message),

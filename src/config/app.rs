@@ -1,12 +1,16 @@
 //! `[app]`, key for key.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::coding_agent::CodingAgent;
 use super::globs::PathGlobs;
+
+/// A name that only a glob for everything matches.
+const ANY_FILE: &str = "\u{1}";
 
 /// The program in the domain file's folder, as the harness.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -18,6 +22,10 @@ pub struct AppConfig {
     pub command: Vec<String>,
     /// A text with `{placeholders}`, which is sent to the model.
     pub prompt: Option<String>,
+    /// A coding agent, which works in each task's container. For any other, give its `command`.
+    pub agent: Option<CodingAgent>,
+    /// Where a coding agent's files are, if not beside this file.
+    pub folder: Option<PathBuf>,
     /// The field of the app's result that is the answer, such as `choices.0.label`.
     pub output: Option<String>,
     /// The files that a candidate may change, add or remove.
@@ -59,15 +67,35 @@ impl AppConfig {
         parts.filter(|(module, name)| !module.is_empty() && !name.is_empty())
     }
 
-    pub(super) fn problem(&self) -> Option<&'static str> {
-        let ways = [self.entry.is_some(), !self.command.is_empty(), self.prompt.is_some()];
+    /// It `is_agent` where the tasks have containers to work in.
+    pub(super) fn problem(&self, is_agent: bool) -> Option<&'static str> {
+        let ways = [
+            self.entry.is_some(),
+            !self.command.is_empty(),
+            self.prompt.is_some(),
+            self.agent.is_some(),
+        ];
         let is_plain = |path: &String| {
             Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
         };
         let rules = [
             (
                 ways.iter().filter(|is_given| **is_given).count() != 1,
-                "[app] needs exactly one of `entry`, `command` and `prompt`",
+                "[app] needs exactly one of `entry`, `command`, `prompt` and `agent`",
+            ),
+            (
+                is_agent
+                    && (self.entry.is_some() || self.prompt.is_some() || self.output.is_some()),
+                "with hidden tests, [app] takes an `agent` or a `command`, and no `output`",
+            ),
+            (
+                !is_agent && (self.agent.is_some() || self.folder.is_some()),
+                "app.agent and app.folder need tasks with a container; set scorer = \"hidden_tests\"",
+            ),
+            (
+                is_agent && self.editable.matches(ANY_FILE),
+                "a coding agent's `editable` files are taken away before the tests, so they cannot be \
+                 all; name its instructions, such as [\"AGENTS.md\"]",
             ),
             (
                 self.entry.is_some() && self.entry_parts().is_none(),

@@ -102,6 +102,11 @@ impl DomainFile {
         }
     }
 
+    /// `[app]`, where it is a coding agent that works in each task's container.
+    pub fn coding_agent(&self) -> Option<&AppConfig> {
+        self.app.as_ref().filter(|_| self.evaluator.scorer == Some(ScorerKind::HiddenTests))
+    }
+
     /// What is wrong between keys, or with a value that its type allows.
     fn problem(&self) -> Option<&'static str> {
         let Self { evaluator, proposer, sandbox, .. } = self;
@@ -116,11 +121,7 @@ impl DomainFile {
                 "an [app] is its own seed; remove `seeds`",
             ),
             (
-                self.app.is_some()
-                    && matches!(
-                        evaluator.scorer,
-                        Some(ScorerKind::Imported(_) | ScorerKind::HiddenTests)
-                    ),
+                self.app.is_some() && matches!(evaluator.scorer, Some(ScorerKind::Imported(_))),
                 "this scorer needs `seeds`, and cannot score an [app]",
             ),
             (
@@ -196,7 +197,7 @@ impl DomainFile {
         ];
         let problem = rules.into_iter().find_map(|(broken, problem)| broken.then_some(problem));
         problem
-            .or_else(|| self.app.as_ref()?.problem())
+            .or_else(|| self.app.as_ref()?.problem(self.coding_agent().is_some()))
             .or_else(|| evaluator.judge.as_ref()?.problem())
     }
 }

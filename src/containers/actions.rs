@@ -1,4 +1,4 @@
-//! `ctx.exec`, `ctx.read` and `ctx.write`.
+//! What a harness can do in its container: `ctx.exec`, `ctx.read`, `ctx.write` and `ctx.browse`.
 
 use std::time::Duration;
 
@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::container::TaskContainer;
+use crate::agent::PageStep;
 use crate::error::Result;
 use crate::sandbox::{CommandOutput, ContainerCommand, ContainerLost, NOBODY};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
-const MAX_OUTPUT_LEN: usize = 100_000;
 const MAX_READ_SIZE: usize = 1_000_000;
 
 /// Linux takes no argument over 128 KiB.
@@ -22,7 +22,7 @@ if ((size > $2)); then echo "it has $size bytes, over the limit of $2"; exit 1; 
 cat -- "$1""#;
 const WRITE: &str = r#"mkdir -p -- "$(dirname -- "$1")" && head -c "$2" > "$1""#;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum ContainerAction {
     Exec {
@@ -40,18 +40,36 @@ pub enum ContainerAction {
         path: String,
         text: String,
     },
+    Browse {
+        steps: Vec<PageStep>,
+    },
+    /// Has the domain's outside agent do the whole task.
+    Agent {
+        instruction: String,
+    },
 }
 
+/// The error is for the harness.
+pub type ActionResult = Result<Value, String>;
+
 impl TaskContainer<'_> {
-    /// The inner error is for the harness.
+    /// A lost container is no fault of ours, and may be none of the harness's.
     pub async fn act(
         &self,
         action: &ContainerAction,
-    ) -> Result<Result<Value, String>, ContainerLost> {
-        let (ContainerAction::Exec { command: word, .. }
+    ) -> Result<Result<ActionResult, ContainerLost>> {
+        match (self.perform(action).await, self.order.log) {
+            (Ok(result), Some(log)) => log.recall_or_record(action, result).map(Ok),
+            (performed, _) => Ok(performed),
+        }
+    }
+
+    async fn perform(&self, action: &ContainerAction) -> Result<ActionResult, ContainerLost> {
+        if let ContainerAction::Exec { command: word, .. }
         | ContainerAction::Read { path: word }
-        | ContainerAction::Write { path: word, .. }) = action;
-        if word.len() > MAX_ARGUMENT_LEN || word.contains('\0') {
+        | ContainerAction::Write { path: word, .. } = action
+            && (word.len() > MAX_ARGUMENT_LEN || word.contains('\0'))
+        {
             return Ok(Err(format!(
                 "a command or path may have {MAX_ARGUMENT_LEN} bytes and no NUL; use ctx.write"
             )));
@@ -81,18 +99,16 @@ impl TaskContainer<'_> {
                     ContainerCommand { arguments, input: text.as_bytes(), ..self.command(WRITE) };
                 Ok(printed(self.environment.run(command).await?, "write", path).map(|_| json!({})))
             }
+            ContainerAction::Browse { steps } => self.browse(steps).await,
+            ContainerAction::Agent { instruction } => self.run_agent(instruction).await,
         }
     }
 
     pub(super) fn command<'a>(&'a self, script: &'a str) -> ContainerCommand<'a> {
         ContainerCommand {
-            script,
-            arguments: &[],
-            input: &[],
             user: self.task.work.user.as_deref(),
             variables: &self.variables,
-            timeout: self.containers.time_for(self.task),
-            max_output: MAX_OUTPUT_LEN,
+            ..ContainerCommand::new(script, self.containers.time_for(self.task))
         }
     }
 }

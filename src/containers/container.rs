@@ -1,20 +1,21 @@
-//! The container that a harness works in, and what is taken out of it.
+//! The container that a harness works in, from its start until its work is taken out.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::{TaskContainers, with_unix_lines};
-use crate::config::NetworkAccess;
-use crate::dataset::TaskFolder;
+use super::TaskContainers;
+use super::replay::ActionLog;
+use super::services::{PhaseAccess, RunningServices};
+use super::submission::{SharedContainer, Submission, diff};
+use crate::agent::Browser;
+use crate::dataset::{TaskFolder, VerifierMode};
 use crate::error::{ErrorContext, Result};
-use crate::sandbox::{
-    CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, WorkContainer, python_command,
-};
+use crate::sandbox::{ContainerFiles, ContainerLost, WorkContainer, python_command};
 use crate::store::FileTree;
 use crate::types::{Failure, FailureKind};
-use crate::{hash, text};
 
 /// As `docker/runner/container.py` serves it. Only one task is on a container's loopback, so these
 /// never vary, and a command that prints them can still come from the cache.
@@ -25,54 +26,81 @@ const ENDPOINT: [(&str, &str); 4] = [
     ("ANTHROPIC_API_KEY", "metaharness"),
 ];
 
-const MAX_DIFF_LEN: usize = 100_000;
+/// Where an outside agent's packages are, as `docker/agent.py` expects them.
+const AGENT_PACKAGES: &str = "/opt/agent";
 
-/// Comparing lines takes time that grows as their square.
-const MAX_COMPARED_SIZE: usize = 200_000;
-
-/// Python's test runners obey these files, wherever in a project they are.
-const RUNNER_SETTINGS: [&str; 2] = ["conftest.py", "pytest.ini"];
-
-/// `python3 -m pytest` looks in the working folder first.
-const RUNNER_MODULES: [&str; 6] =
-    ["pytest", "_pytest", "pluggy", "unittest", "sitecustomize", "usercustomize"];
-
-/// A virtual environment links to its interpreter.
-const PROGRAMS: [&str; 3] = ["/usr", "/bin", "/lib"];
+/// What a container is started for.
+#[derive(Clone, Copy, Default)]
+pub struct ContainerOrder<'a> {
+    /// The harness's files. An outside agent finds them in its working folder.
+    pub code: Option<&'a FileTree>,
+    /// Of a job of the user's own, which has no tests, and goes on where it was cut short.
+    pub log: Option<&'a ActionLog>,
+}
 
 pub struct TaskContainer<'a> {
     pub(super) containers: &'a TaskContainers,
     pub(super) task: &'a TaskFolder,
+    pub(super) order: ContainerOrder<'a>,
     pub(super) environment: WorkContainer,
     /// Of each command.
     pub(super) variables: BTreeMap<String, String>,
+    pub(super) browser: OnceCell<Browser>,
+    mode: VerifierMode,
+    services: RunningServices,
+    access: PhaseAccess,
     kept: Vec<PathBuf>,
     before: ContainerFiles,
 }
 
-/// All that is left when a harness's container is gone.
-pub struct Submission {
-    pub diff: String,
-    pub(super) kept: Vec<PathBuf>,
-    pub(super) files: ContainerFiles,
-}
-
 impl TaskContainers {
-    pub async fn begin<'a>(&'a self, task: &'a TaskFolder) -> Result<TaskContainer<'a>> {
+    pub async fn begin<'a>(
+        &'a self,
+        task: &'a TaskFolder,
+        order: ContainerOrder<'a>,
+    ) -> Result<TaskContainer<'a>> {
+        let mode = self.verifier_mode(task).await?;
+        self.begin_in(mode, task, order).await
+    }
+
+    pub(super) async fn begin_in<'a>(
+        &'a self,
+        mode: VerifierMode,
+        task: &'a TaskFolder,
+        order: ContainerOrder<'a>,
+    ) -> Result<TaskContainer<'a>> {
         let failed = format!("cannot set up {}", task.path.display());
-        let has_network = self.tests.network == NetworkAccess::All && !task.work.forbids_network;
-        let environment = self.start(task, has_network).await?;
-        if task.container_spec.context.is_none() {
+        let agent = self.agent.as_ref().zip(order.code);
+        let lent = if agent.is_some() { self.agent_packages(task).await? } else { None };
+        let lent = lent.map(|folder| (folder, AGENT_PACKAGES.into()));
+        let services = self.start_services(task).await?;
+        let access = self.access_of_work(task, &services).await?;
+        let environment = self.start_with_packages(task, lent, services.networks(&access)).await?;
+        if task.container_spec.build.is_none() && task.services.is_empty() {
             let files = task.files("environment", &environment.workdir)?;
             environment.put(&files).await.or_fault(&failed)?;
         }
         let kept = self.tests.kept(task, &environment.workdir)?;
         let before = self.take(&environment, &kept).await.or_fault(&failed)?.or_input(&failed)?;
+        if let Some((agent, code)) = agent {
+            agent.install(code, &environment, &before).await.or_fault(&failed)?;
+        }
         let is_free = |(name, _): &(&str, &str)| !task.container_spec.variables.contains_key(*name);
         let ours =
             ENDPOINT.into_iter().filter(is_free).map(|(name, value)| (name.into(), value.into()));
-        let variables = ours.chain(task.work.variables.clone()).collect();
-        Ok(TaskContainer { containers: self, task, environment, variables, kept, before })
+        Ok(TaskContainer {
+            containers: self,
+            task,
+            order,
+            environment,
+            variables: ours.chain(access.variables.clone()).collect(),
+            browser: OnceCell::new(),
+            mode,
+            services,
+            access,
+            kept,
+            before,
+        })
     }
 
     async fn take(
@@ -103,54 +131,38 @@ impl TaskContainer<'_> {
     {
         let enter = ["bash", "-c", r#"cd "$(mktemp -d)" && PYTHONPATH= exec "$@""#, "bash"]
             .map(String::from);
-        self.environment.spawn([enter.into(), python_command("container")].concat()).await.ok()
+        let words = [enter.into(), python_command("container")].concat();
+        self.environment.programs().spawn(words).await.ok()
     }
 
-    /// Runs the task's reference solution.
-    pub(super) async fn solve(
-        &self,
-        mut solution: ContainerFiles,
-    ) -> Result<CommandOutput, ContainerLost> {
-        with_unix_lines(&mut solution, "/solution/solve.sh");
-        self.environment.put(&solution).await?;
-        let variables = &self.task.solution_variables;
-        self.environment
-            .run(ContainerCommand { variables, ..self.command("/solution/solve.sh") })
-            .await
-    }
-
-    /// Kills what still runs, takes out the work, and removes the container.
+    /// Takes out the work. Unless the tests are to run here, what still runs is killed first, and
+    /// the container is removed.
     pub async fn close(self) -> Result<Result<Submission, Failure>, ContainerLost> {
-        let Self { containers, environment, kept, before, .. } = self;
-        environment.halt().await?;
+        let Self { containers, order, environment, mode, services, access, kept, before, .. } =
+            self;
+        let (workdir, has_internet) = (environment.workdir.clone(), access.has_internet);
+        access.close().await;
+        if mode == VerifierMode::Separate {
+            environment.halt().await?;
+        }
         let after = containers.take(&environment, &kept).await?;
-        let workdir = environment.workdir.clone();
-        environment.remove().await;
+        let shared = match mode {
+            VerifierMode::Separate => {
+                environment.remove().await;
+                None
+            }
+            VerifierMode::Shared => Some(SharedContainer::new(environment, has_internet)),
+        };
         Ok(after.map(|mut files| {
-            let diff = as_code(&files, &workdir).diff_from(&as_code(&before, &workdir));
-            let places = kept.iter().map(PathBuf::as_path).chain(PROGRAMS.map(Path::new));
-            files.confine_links(&places.collect::<Vec<_>>());
-            files.revert(&before, |path| steers_the_runner(path, &workdir));
-            Submission { diff: text::shorten(&diff, MAX_DIFF_LEN).into_owned(), kept, files }
+            if let Some(agent) = containers.agent.as_ref().filter(|_| order.code.is_some()) {
+                files.revert(&before, |path: &Path| agent.owns(path, &workdir));
+            }
+            let diff = diff(&before, &files, &workdir);
+            let mut work = Submission { diff, workdir, kept, files, shared, services };
+            if order.log.is_none() {
+                work.disarm(&before);
+            }
+            work
         }))
     }
-}
-
-fn steers_the_runner(path: &Path, workdir: &Path) -> bool {
-    let top = path.strip_prefix(workdir).ok().and_then(|inner| inner.iter().next());
-    let module = top.and_then(|name| Path::new(name).file_prefix());
-    RUNNER_MODULES.iter().any(|name| module.is_some_and(|module| module == *name))
-        || path.iter().any(|part| RUNNER_SETTINGS.iter().any(|name| part == *name))
-}
-
-fn as_code(files: &ContainerFiles, workdir: &Path) -> FileTree {
-    let mut code = FileTree::default();
-    for (path, bytes) in files.files().filter(|(path, _)| !FileTree::is_ignored(path)) {
-        let name = path.strip_prefix(workdir).unwrap_or(path).to_string_lossy();
-        match bytes.len() {
-            size if size <= MAX_COMPARED_SIZE => code.insert(name, bytes),
-            size => code.insert(name, format!("[{size} bytes, {}]\n", hash::of_bytes(bytes))),
-        }
-    }
-    code
 }

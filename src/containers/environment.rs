@@ -14,6 +14,7 @@ use crate::text;
 pub const TESTS: &str = "/tests";
 pub const TEST_SCRIPT: &str = "/tests/test.sh";
 pub const REWARDS: &str = "/logs/verifier";
+const ARTIFACTS: &str = "/logs/artifacts";
 
 #[derive(Clone)]
 pub struct TestEnvironment {
@@ -48,7 +49,8 @@ impl TestEnvironment {
 
     pub fn refuse_untestable(&self, task: &Task) -> Result<()> {
         let has_script = |folder: &TaskFolder| {
-            folder.path.join("tests/test.sh").is_file()
+            folder.verifier_spec.is_some()
+                || folder.path.join("tests/test.sh").is_file()
                 || self.shared.get(Path::new(TEST_SCRIPT)).is_some()
         };
         match task.environment.as_deref().is_some_and(has_script) {
@@ -59,17 +61,31 @@ impl TestEnvironment {
         }
     }
 
-    /// All that goes into `/tests`.
+    /// All that goes into `/tests`, unless their own image holds them, and the folder for the reward.
     pub fn files(&self, task: &TaskFolder) -> Result<ContainerFiles> {
-        let mut files = self.shared.clone();
-        files.extend(task.files("tests", Path::new(TESTS))?);
+        let mut files = ContainerFiles::default();
+        if task.verifier_spec.is_none() {
+            files.extend(self.shared.clone());
+            files.extend(task.files("tests", Path::new(TESTS))?);
+            with_unix_lines(&mut files, TEST_SCRIPT);
+        }
+        files.add_folder(REWARDS);
         Ok(files)
     }
 
-    /// The paths that go from the work to the tests, none inside another.
+    /// What the task and the domain name for the tests. Those with their own image get no more.
+    pub fn named<'a>(
+        &'a self,
+        task: &'a TaskFolder,
+        workdir: &'a Path,
+    ) -> impl Iterator<Item = PathBuf> {
+        let usual = task.verifier_spec.iter().map(|_| PathBuf::from(ARTIFACTS));
+        self.keep.iter().chain(&task.artifacts).map(|path| workdir.join(path)).chain(usual)
+    }
+
+    /// The paths that are taken out of the work, none inside another.
     pub fn kept(&self, task: &TaskFolder, workdir: &Path) -> Result<Vec<PathBuf>> {
-        let named = self.keep.iter().chain(&task.artifacts).map(|path| workdir.join(path));
-        let mut kept: Vec<_> = named.chain([workdir.to_owned()]).collect();
+        let mut kept: Vec<_> = self.named(task, workdir).chain([workdir.to_owned()]).collect();
         kept.sort();
         kept.dedup_by(|inner, outer| inner.starts_with(outer));
         let is_unsafe = |path: &&PathBuf| {
@@ -98,4 +114,11 @@ impl TaskFolder {
             false => Ok(ContainerFiles::default()),
         }
     }
+}
+
+/// Bash fails obscurely on a script that was checked out on Windows.
+pub fn with_unix_lines(files: &mut ContainerFiles, script: &str) {
+    let text = String::from_utf8_lossy(files.get(Path::new(script)).unwrap_or_default());
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    files.add_file(script, text);
 }

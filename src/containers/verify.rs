@@ -1,42 +1,44 @@
-//! Runs a task's tests on a harness's work, in a container that the harness never touched.
+//! Runs a task's tests on a harness's work.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use super::container::Submission;
-use super::environment::{REWARDS, TEST_SCRIPT};
-use super::{TaskContainers, with_unix_lines};
-use crate::config::NetworkAccess;
+use super::TaskContainers;
+use super::environment::{REWARDS, TEST_SCRIPT, TESTS};
+use super::services::PhaseAccess;
+use super::submission::{SharedContainer, Submission};
 use crate::dataset::TaskFolder;
 use crate::error::Result;
 use crate::sandbox::{
     CommandOutput, ContainerCommand, ContainerFiles, ContainerLost, WorkContainer,
 };
 use crate::stats::mean;
-use crate::types::{Failure, FailureKind, Grade};
+use crate::types::{Failure, FailureKind, Grade, Graded, Incident};
 
 /// The end of the feedback of tests that were stopped.
 pub const OUT_OF_TIME: &str = "The tests ran out of time.";
 
 const MAX_OUTPUT_LEN: usize = 16_000;
-const MAX_REWARD_SIZE: ByteSize = ByteSize::mb(1);
+const MAX_REWARD_SIZE: ByteSize = ByteSize::mb(16);
 const CLEARING_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The folder itself stays, since commands start in it.
 const CLEAR: &str = r#"shopt -s dotglob
 for path; do if [[ $path == "$PWD" ]]; then rm -rf -- "$path"/*; else rm -rf -- "$path"; fi; done"#;
 
+/// One run of a task's tests.
+struct TestRun<'a> {
+    task: &'a TaskFolder,
+    tests: ContainerFiles,
+    access: PhaseAccess,
+}
+
 impl TaskContainers {
-    /// The inner error is the candidate's. A container that is lost once may
-    /// have been taken away; one that is lost twice was brought down.
-    pub async fn test(
-        &self,
-        task: &TaskFolder,
-        work: &Submission,
-    ) -> Result<Result<Grade, Failure>> {
+    /// A container that is lost once may have been taken away; one that is lost twice was brought down.
+    pub async fn test(&self, task: &TaskFolder, work: &Submission) -> Result<Graded> {
         let tested = match self.test_once(task, work).await? {
             Err(_) => self.test_once(task, work).await?,
             tested => tested,
@@ -48,49 +50,92 @@ impl TaskContainers {
         &self,
         task: &TaskFolder,
         work: &Submission,
-    ) -> Result<Result<Result<Grade, Failure>, ContainerLost>> {
-        let mut tests = self.tests.files(task)?;
-        with_unix_lines(&mut tests, TEST_SCRIPT);
-        tests.add_folder(REWARDS);
-        let has_network = self.tests.network >= NetworkAccess::Tests && !task.tests.forbids_network;
-        let environment = self.start(task, has_network).await?;
-        let tested = run(&environment, task, work, &tests).await;
-        environment.remove().await;
+    ) -> Result<Result<Graded, ContainerLost>> {
+        let access = self.access_of_tests(task, &work.services).await?;
+        let run = TestRun { task, tests: self.tests.files(task)?, access };
+        let networks = work.services.networks(&run.access);
+        let tested = match (&work.shared, &task.verifier_spec) {
+            (Some(shared), _) => run.beside_the_work(shared).await,
+            (None, Some(spec)) => {
+                let what = format!("the verifier of {}", task.path.display());
+                let named = Vec::from_iter(self.tests.named(task, &work.workdir));
+                let mut files = work.files.clone();
+                files.retain(|path| named.iter().any(|named| path.starts_with(named)));
+                run.afresh(self.start(spec, networks, &what).await?, &named, &files).await
+            }
+            (None, None) => {
+                let container = self.start_with_packages(task, None, networks).await?;
+                run.afresh(container, &work.kept, &work.files).await
+            }
+        };
+        run.access.close().await;
         Ok(tested)
     }
 }
 
-async fn run(
-    environment: &WorkContainer,
-    task: &TaskFolder,
-    work: &Submission,
-    tests: &ContainerFiles,
-) -> Result<Result<Grade, Failure>, ContainerLost> {
-    let kept: Vec<_> = work.kept.iter().filter_map(|path| path.to_str()).collect();
-    let script = ContainerCommand {
-        script: TEST_SCRIPT,
-        arguments: &[],
-        input: &[],
-        user: task.tests.user.as_deref(),
-        variables: &task.tests.variables,
-        timeout: task.tests.timeout.unwrap_or_default(),
-        max_output: MAX_OUTPUT_LEN,
-    };
-    let (arguments, timeout) = (&kept[..], CLEARING_TIMEOUT);
-    environment
-        .run(ContainerCommand { script: CLEAR, arguments, user: Some("0"), timeout, ..script })
-        .await?;
-    environment.put(&work.files).await?;
-    environment.put(tests).await?;
-    let CommandOutput { output, status } = environment.run(script).await?;
-    environment.halt().await?;
+impl TestRun<'_> {
+    /// In a container that the harness never touched, where `files` take the place of what is `kept`.
+    async fn afresh(
+        &self,
+        container: WorkContainer,
+        kept: &[PathBuf],
+        files: &ContainerFiles,
+    ) -> Result<Graded, ContainerLost> {
+        let test = async {
+            clear(&container, &Vec::from_iter(kept.iter().filter_map(|path| path.to_str())))
+                .await?;
+            container.put(files).await?;
+            let ran = self.run(&container).await?;
+            container.halt().await?;
+            grade(&container, ran).await
+        };
+        let tested = test.await;
+        container.remove().await;
+        tested
+    }
+
+    async fn beside_the_work(
+        &self,
+        SharedContainer { container, has_internet }: &SharedContainer,
+    ) -> Result<Graded, ContainerLost> {
+        if self.access.has_internet && !has_internet.replace(true) {
+            container.give_internet().await?;
+        }
+        clear(container, &[TESTS, REWARDS]).await?;
+        let graded = grade(container, self.run(container).await?).await?;
+        Ok(graded.map(|grade| Grade { incident: Some(Incident::SharedContainer), ..grade }))
+    }
+
+    async fn run(&self, container: &WorkContainer) -> Result<CommandOutput, ContainerLost> {
+        container.put(&self.tests).await?;
+        // An image may hold the script without the right to run it.
+        let script = format!("chmod +x {TEST_SCRIPT} 2> /dev/null; {TEST_SCRIPT}");
+        let script = ContainerCommand {
+            user: self.task.tests.user.as_deref(),
+            variables: &self.access.variables,
+            max_output: MAX_OUTPUT_LEN,
+            ..ContainerCommand::new(&script, self.task.tests.timeout.unwrap_or_default())
+        };
+        container.run(script).await
+    }
+}
+
+async fn clear(container: &WorkContainer, paths: &[&str]) -> Result<(), ContainerLost> {
+    let clear = ContainerCommand::new(CLEAR, CLEARING_TIMEOUT);
+    container.run(ContainerCommand { arguments: paths, user: Some("0"), ..clear }).await.map(drop)
+}
+
+async fn grade(
+    container: &WorkContainer,
+    CommandOutput { output, status }: CommandOutput,
+) -> Result<Graded, ContainerLost> {
     if status.is_none() {
         let feedback = Some(format!("{output}\n{OUT_OF_TIME}"));
         return Ok(Ok(Grade { feedback, ..Grade::default() }));
     }
     for name in ["reward.json", "reward.txt"] {
         let path = Path::new(REWARDS).join(name);
-        let files = environment.take(&path, MAX_REWARD_SIZE).await?.unwrap_or_default();
+        let files = container.take(&path, MAX_REWARD_SIZE).await?.unwrap_or_default();
         if let Some(grade) = files.get(&path).and_then(reward) {
             return Ok(Ok(Grade { feedback: Some(output), ..grade }));
         }

@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 
 use super::Domain;
 use super::app::{entry_file, prompt};
+use super::coding_agent::agent_files;
 use crate::config::AppConfig;
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::{Project, redact, secrets};
@@ -25,7 +26,7 @@ impl Domain {
     /// `None` where the domain has seeds instead.
     pub fn app_files(&self) -> Result<Option<&AppFiles>> {
         if let Some(app) = self.config.app.as_ref().filter(|_| self.app.get().is_none()) {
-            let files = self.read_app(app, &self.folder)?;
+            let files = self.read_app(app, &self.app_folder()?)?;
             self.app.get_or_init(|| files);
         }
         Ok(self.app.get())
@@ -49,7 +50,10 @@ impl Domain {
         }
         let is_included = |path: &Path| app.include.matches(&path.to_string_lossy());
         let has_includes = !app.include.written().is_empty();
-        let listed = Git::at(root).files(if has_includes { Some(&is_included) } else { None })?;
+        let listed = match self.config.coding_agent() {
+            Some(_) => agent_files(app, root)?,
+            None => Git::at(root).files(if has_includes { Some(&is_included) } else { None })?,
+        };
         let paths: HashSet<_> = listed.iter().flat_map(|path| path.ancestors()).collect();
         self.screened(app, self.import_app(app, root, |path| paths.contains(path))?)
     }
@@ -57,7 +61,7 @@ impl Domain {
     /// `copy` holds a commit's files. Those that `include` adds come from the working tree.
     pub(super) fn read_app_revision(&self, app: &AppConfig, copy: &Path) -> Result<FileTree> {
         let copy = copy.canonicalize().or_cannot("find", copy)?;
-        if app.prompt.is_some() {
+        if app.prompt.is_some() || self.config.coding_agent().is_some() {
             return Ok(self.read_app(app, &copy)?.files);
         }
         let mut files = match app.include.written() {

@@ -11,6 +11,9 @@ use crate::store::FileTree;
 
 pub const DEFAULT: &str = "handbook";
 
+pub const CODING: &str = "coding";
+pub const CODING_SEEDS: [&str; 2] = ["solo", "trio"];
+
 static EVALUATORS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/evaluators");
 static SEEDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/seeds");
 

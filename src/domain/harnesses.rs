@@ -45,7 +45,7 @@ impl Domain {
     /// The app or the first seed, as a commit of the domain's repository has it.
     pub fn read_revision(&self, commit: &str, what: &str) -> Result<FileTree> {
         if let Some(app) = &self.config.app {
-            let copy = Git::at(&self.folder).folder_at(commit)?;
+            let copy = Git::at(&self.app_folder()?).folder_at(commit)?;
             return self.read_app_revision(app, copy.path());
         }
         let seed = self.folder.join(self.config.seeds.first().map_or(Path::new(""), |seed| seed));
@@ -81,6 +81,8 @@ impl Domain {
     /// The Python packages that a harness needs.
     pub fn requirements(&self, code: &FileTree) -> Result<Option<Requirements>> {
         match &self.config.app {
+            // Its packages are in the task's container.
+            Some(_) if self.config.coding_agent().is_some() => Ok(None),
             Some(app) => app::requirements(app, code),
             None => Ok(Requirements::listed_in(code)),
         }

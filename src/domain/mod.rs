@@ -8,6 +8,7 @@ mod answer_search;
 pub mod app;
 mod app_files;
 pub mod bundled;
+mod coding_agent;
 mod harnesses;
 mod leaks;
 
@@ -151,6 +152,12 @@ impl Domain {
         let mut config = DomainFile::read(&file)?;
         adjust(&mut config);
         Ok(Self { _unpacked: unpacked, ..Self::of(project, source, config, &file)? })
+    }
+
+    /// After a change to `config` that bears on it.
+    pub fn reload_scorer(&mut self) -> Result<()> {
+        self.scorer = scorer_for(&self.config, &self.folder)?;
+        Ok(())
     }
 
     /// The first paragraph of the brief that is no heading.

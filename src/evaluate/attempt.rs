@@ -21,7 +21,7 @@ use crate::model::CallOrigin;
 use crate::runtime::clock::{self, TICK};
 use crate::sandbox::ContainerLost;
 use crate::text;
-use crate::types::{Failure, FailureKind, Incident, Knob, Usage};
+use crate::types::{Event, Failure, FailureKind, Incident, Knob, Stage, Usage};
 
 /// For the runner to confirm a kill. One that does not is given up.
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -82,10 +82,12 @@ enum AttemptEnd {
     Stopped(Error),
 }
 
-type FinishedAction = (u64, ContainerAction, Result<Result<Value, String>, ContainerLost>);
+type FinishedAction = (u64, ContainerAction, Result<Result<Result<Value, String>, ContainerLost>>);
 
 pub struct TaskAttempt<'a> {
     evaluator: &'a Evaluator,
+    subject: &'a str,
+    is_awaited: bool,
     calls: TaskCalls<'a>,
     services: TaskServices<'a>,
     container: Option<&'a TaskContainer<'a>>,
@@ -109,6 +111,8 @@ impl<'a> TaskAttempt<'a> {
     ) -> Self {
         Self {
             evaluator,
+            subject: origin.harness,
+            is_awaited: origin.stage == Stage::Answer,
             calls: TaskCalls::new(evaluator, origin, limits),
             services: TaskServices::new(&evaluator.domain.config.sandbox.allow_hosts),
             container: None,
@@ -184,7 +188,7 @@ impl<'a> TaskAttempt<'a> {
                 Err(AttemptEnd::Overran(Failure::new(FailureKind::Timeout, format!("it ran for over {limit} of its own time"))))
             }
             Some((call, action, result)) = self.acting.next() => {
-                let result = result.map_err(|_| AttemptEnd::ContainerLost)?.map_or_else(CallResult::Error, CallResult::Reply);
+                let result = result.map_err(AttemptEnd::Stopped)?.map_err(|_| AttemptEnd::ContainerLost)?.map_or_else(CallResult::Error, CallResult::Reply);
                 self.trace.log(TraceStep::Act { action, result: result.clone() });
                 channel.reply(call, result);
                 Ok(())
@@ -235,7 +239,10 @@ impl<'a> TaskAttempt<'a> {
                     channel.reply(call, result);
                 }
             }
-            RunnerMessage::Log { value } => self.trace.log(TraceStep::Log { value }),
+            RunnerMessage::Log { value } => {
+                value["progress"].as_str().inspect(|text| self.show_progress(text));
+                self.trace.log(TraceStep::Log { value });
+            }
             RunnerMessage::Output { text } => self.trace.log(TraceStep::Output { text }),
             RunnerMessage::Knob(knob) if self.knobs.len() < MAX_KNOBS => self.knobs.push(knob),
             RunnerMessage::Load(load) => self.load = load,
@@ -251,6 +258,17 @@ impl<'a> TaskAttempt<'a> {
         Ok(())
     }
 
+    /// With the cost so far. Only `answer` has someone waiting for one task.
+    fn show_progress(&self, text: &str) {
+        let Usage { calls, dollars, .. } = self.calls.usage;
+        let cost = dollars.map(|sum| format!("{}, ", text::dollars(sum))).unwrap_or_default();
+        let (calls, text) =
+            (text::count(calls as usize, "call"), text::shorten(text, MAX_ERROR_LEN));
+        if self.is_awaited {
+            self.evaluator.meter.events.notice(format!("[{cost}{calls}] {text}"));
+        }
+    }
+
     /// The error is for the harness.
     fn act(&mut self, call: u64, asked: &Value) -> Result<(), String> {
         let container = self
@@ -259,6 +277,10 @@ impl<'a> TaskAttempt<'a> {
         let action = ContainerAction::deserialize(asked).map_err(|cause| cause.to_string())?;
         if self.acting.len() >= MAX_ACTIONS_AT_ONCE {
             return Err(format!("at most {MAX_ACTIONS_AT_ONCE} actions may run at once"));
+        }
+        if let (ContainerAction::Exec { command, .. }, true) = (&action, self.is_awaited) {
+            let (subject, call) = (self.subject.to_owned(), text::headline(command, 100));
+            self.evaluator.meter.events.emit(Event::Tool { subject, call });
         }
         self.acting.push(
             async move { (call, action.clone(), container.act(&action).await) }.boxed_local(),

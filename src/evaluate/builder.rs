@@ -156,9 +156,10 @@ async fn open_containers(
     context: &AppContext,
 ) -> Result<Option<TaskContainers>> {
     let Some(tests) = domain.scorer.environment() else { return Ok(None) };
-    let config = &domain.config.sandbox;
+    let (config, agent) =
+        (&domain.config.sandbox, domain.outside_agent(settings.models.fixed.as_ref())?);
     let containers =
-        TaskContainers::open(tests, &domain.tasks, config, &settings.sandbox, owner, context)
-            .await?;
-    containers.environments.sweep(owner).await.map(|_| Some(containers))
+        TaskContainers::open(tests, agent, config, &settings.sandbox, owner, context).await?;
+    containers.environments.sweep(owner).await?;
+    containers.install_packages(&domain.tasks).await.map(|()| Some(containers))
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::protocol::{CallResult, HttpRequest};
 use super::trace::{Trace, TraceStep};
 use super::{Evaluator, call};
+use crate::config::TaskLimits;
 use crate::error::{Error, Result};
 use crate::model::{
     CallError, CallOrigin, FinishReason, IssuedNames, Model, ModelRequest, ProxiedRequest, Reply,
@@ -32,6 +33,17 @@ pub struct CallLimits<'a> {
     pub dollars: Option<f64>,
     /// It answers whichever language model a request names.
     pub only_model: Option<&'a Model>,
+}
+
+impl<'a> CallLimits<'a> {
+    pub fn in_learn(limits: &TaskLimits, only_model: Option<&'a Model>) -> Self {
+        Self {
+            calls: limits.calls_in_learn,
+            tokens: limits.tokens_in_learn,
+            dollars: None,
+            only_model,
+        }
+    }
 }
 
 /// Whom a call's result is for, with the number that they gave the call.

@@ -16,6 +16,7 @@ use super::calls::{CallLimits, LEARN};
 use super::session::SandboxSession;
 use super::trace::TraceStep;
 use super::{EvalJob, Evaluator, TaskQuota};
+use crate::containers::ContainerOrder;
 use crate::dataset::Task;
 use crate::error::{Error, Result, gather};
 use crate::model::{CallOrigin, Model};
@@ -196,8 +197,7 @@ impl<'a> Evaluation<'a> {
             return Ok(SetupOutcome::NeverStarted);
         };
         let config = &self.evaluator.domain.config;
-        let (calls, tokens) = (config.limits.calls_in_learn, config.limits.tokens_in_learn);
-        let allowance = CallLimits { calls, tokens, dollars: None, only_model: self.only_model };
+        let allowance = CallLimits::in_learn(&config.limits, self.only_model);
         let (serve, contention) = (
             TaskAttempt::new(
                 self.evaluator,
@@ -304,7 +304,8 @@ impl<'a> Evaluation<'a> {
         let attempt = async || {
             self.evaluator.meter.control.checkpoint().await?;
             let origin = self.origin(&name, task.round);
-            self.evaluator.attempt(session, task, origin, self.only_model).await
+            let order = ContainerOrder { code: Some(self.job.code), log: None };
+            self.evaluator.attempt(session, task, origin, self.only_model, order).await
         };
         let is_suspect = |outcome: &AttemptOutcome| {
             was_crowded.set(outcome.may_be_crowded_out() || self.was_pressed(outcome, width));
@@ -392,6 +393,9 @@ impl<'a> Evaluation<'a> {
         });
         let opening =
             TraceStep::Task { id: id.clone(), input: input.clone(), expected: expected.clone() };
+        if task.environment.is_some() {
+            trace.save_trajectory(&self.job.folder.trajectory_path(&id), &input)?;
+        }
         trace.save(&self.job.folder.trace_path(&id), Some(opening))?;
         self.journal.append(&TaskResult {
             id,

@@ -3,7 +3,8 @@
 //! An [`Evaluator`] holds what all evaluations share, and an [`EvalJob`] is one harness on one set of
 //! tasks. An `evaluation` keeps sandboxes going until each task of a job has a result. A `session` is
 //! one sandbox, whose messages go over a `link`, and an `attempt` is one task within it. Its `calls` go
-//! to the models on the `menu`, and its other connections to `services`. A *trace* is all that happened in an attempt.
+//! to the models on the `menu`, and its other connections to `services`. A *trace* is all that happened in an attempt,
+//! and its `trajectory` is that for a reader.
 
 mod attachments;
 mod attempt;
@@ -18,6 +19,8 @@ mod services;
 mod session;
 mod solve;
 mod trace;
+pub mod trajectory;
+mod workspace;
 
 use std::collections::HashSet;
 
@@ -27,6 +30,7 @@ pub use self::builder::EvaluatorBuilder;
 pub use self::call::REPLY_TOKENS;
 use self::evaluation::Evaluation;
 use self::menu::ModelMenu;
+pub use self::workspace::FinishedWork;
 use crate::containers::TaskContainers;
 use crate::dataset::Task;
 use crate::domain::Domain;

@@ -56,7 +56,11 @@ impl SandboxSession {
             is_isolated: evaluator.is_isolated(),
         };
         let (examples, command, app) = match &domain.config.app {
-            Some(app) => (Vec::new(), None, Some(app::launch(app))),
+            Some(app) => {
+                let mut launch = app::launch(app);
+                launch["is_agent"] = domain.config.coding_agent().is_some().into();
+                (Vec::new(), None, Some(launch))
+            }
             None => (job.examples(domain), code.command().ok().flatten(), None),
         };
         self.link.send(&HostMessage::Learn { examples, command, app, services });

@@ -1,5 +1,7 @@
 //! Gives one task to a harness: its seed, its allowance and, if it has one, its environment.
 
+use serde_json::Value;
+
 use super::Evaluator;
 use super::attempt::{AttemptOutcome, TaskAttempt};
 use super::calls::CallLimits;
@@ -7,13 +9,13 @@ use super::link::RunnerLink;
 use super::protocol::{HostMessage, VERSION};
 use super::session::{START_TIMEOUT, SandboxSession};
 use super::trace::TraceStep;
-use crate::containers::TaskContainer;
+use crate::containers::{ContainerOrder, TaskContainer};
 use crate::dataset::Task;
 use crate::error::Result;
-use crate::hash;
 use crate::model::{CallOrigin, Model};
 use crate::runtime::clock;
-use crate::types::Attachment;
+use crate::types::{Attachment, Failure, FailureKind};
+use crate::{hash, text};
 
 impl Evaluator {
     pub(super) async fn attempt(
@@ -22,11 +24,12 @@ impl Evaluator {
         task: &Task,
         origin: CallOrigin<'_>,
         only_model: Option<&Model>,
+        order: ContainerOrder<'_>,
     ) -> Result<AttemptOutcome> {
         let (limits, sandbox) = (&self.domain.config.limits, &self.domain.config.sandbox);
         let (container, time) = match self.containers.as_ref().zip(task.environment.as_ref()) {
             Some((containers, folder)) => {
-                (Some(containers.begin(folder).await?), containers.time_for(folder))
+                (Some(containers.begin(folder, order).await?), containers.time_for(folder))
             }
             None => (None, sandbox.task_timeout),
         };
@@ -64,11 +67,21 @@ impl Evaluator {
         let attempt =
             TaskAttempt::new(self, origin, time, allowance).at(container.as_ref(), endpoint);
         let mut outcome = attempt.serve(channel).await?;
+        if self.domain.config.coding_agent().is_some() && outcome.usage.calls == 0 {
+            outcome.ending = outcome.ending.map(|ending| ending.and_then(unless_it_never_started));
+        }
         if let Some(container) = container {
             collect(container, &mut outcome).await;
         }
         Ok(outcome)
     }
+}
+
+/// For an outside agent that no model has answered.
+fn unless_it_never_started(answer: Value) -> Result<Value, Failure> {
+    let said = text::of_value(&answer["summary"]).into_owned();
+    let problem = format!("the agent ended before any model had answered it:\n{}", said.trim());
+    if answer["done"] == true { Ok(answer) } else { Err(Failure::new(FailureKind::Crash, problem)) }
 }
 
 async fn collect(container: TaskContainer<'_>, outcome: &mut AttemptOutcome) {

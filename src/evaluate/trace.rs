@@ -6,9 +6,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::protocol::CallResult;
+use super::trajectory;
 use crate::containers::ContainerAction;
 use crate::error::Result;
 use crate::model::{ModelRequest, Reply};
+use crate::runtime::redact;
 use crate::store::files::Durability;
 use crate::text;
 use crate::types::{Failure, ProviderApi};
@@ -134,6 +136,13 @@ impl Trace {
 
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()
+    }
+
+    /// For a reader who would lose the thread where each request repeats all before it.
+    pub fn save_trajectory(&self, path: &Path, instruction: &Value) -> Result<()> {
+        let steps = Vec::from_iter(self.steps.iter().map(|step| json!(step)));
+        Durability::Kill
+            .write(path, redact::keys(&trajectory::as_markdown(instruction, &steps)).as_bytes())
     }
 
     pub fn save(self, path: &Path, first: Option<TraceStep>) -> Result<()> {

@@ -6,7 +6,7 @@
 
 mod lessons;
 mod queries;
-pub mod trace;
+pub mod transcript;
 
 use std::path::Path;
 

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::names::{find_candidate, is_of_run};
+use super::names::{find_candidate, find_harnesses, is_of_run, locate_domain};
 use super::session::{EvalOptions, EvalSession, NamedHarness};
 use crate::dataset::Task;
-use crate::domain::Domain;
+use crate::domain::{Domain, bundled, locate};
 use crate::error::{Error, Result};
 use crate::evaluate::Evaluator;
 use crate::runtime::AppContext;
-use crate::types::{Spending, Split, TaskResult};
+use crate::types::{DomainSource, Spending, Split, TaskResult};
 
 pub struct HarnessAnswers {
     /// Each line of a batch as an object, with its result unless the budget ended first.
@@ -30,19 +30,32 @@ pub enum HarnessInputs<'a> {
     JsonLines(&'a str),
 }
 
+/// A harness that has been found, and is ready to be given work.
+pub struct AnsweringHarness {
+    pub(super) domain: Domain,
+    pub(super) harness: NamedHarness,
+    pub(super) options: EvalOptions,
+}
+
+impl AnsweringHarness {
+    pub fn find(context: &AppContext, name: &str, mut options: EvalOptions) -> Result<Self> {
+        let (domain, harness) = find_with_domain(context, name, &mut options)?;
+        Ok(Self { domain, harness, options })
+    }
+
+    /// Whether it works on files, and gives no answer.
+    pub fn needs_workspace(&self) -> bool {
+        self.domain.has_environments()
+    }
+}
+
 pub async fn answer_with(
     context: &AppContext,
-    harness: &str,
+    AnsweringHarness { domain, harness, options }: AnsweringHarness,
     inputs: HarnessInputs<'_>,
-    options: EvalOptions,
 ) -> Result<HarnessAnswers> {
-    let session = open(context, harness, options).await?;
+    let session = EvalSession::open(domain, vec![harness], &options, context).await?;
     let Evaluator { domain, menu, meter, .. } = &session.evaluator;
-    if domain.has_environments() {
-        return Err(Error::Input(
-            "this harness works in a task's container; try it with `eval`, or take it out with `export`".into(),
-        ));
-    }
     let (rows, inputs) = match inputs {
         HarnessInputs::One(question) => (vec![Value::Null], vec![one(question.to_owned(), domain)]),
         HarnessInputs::JsonLines(lines) => batch(lines, domain)?,
@@ -64,25 +77,36 @@ pub async fn answer_with(
     })
 }
 
-/// A run's candidate gets that run's domain and fixed model.
-async fn open(context: &AppContext, name: &str, mut options: EvalOptions) -> Result<EvalSession> {
-    if !is_of_run(&context.project, name) || options.domain.is_some() {
-        return EvalSession::of_names(&[name.to_owned()], None, &options, context).await;
+/// The harness that `name` stands for, with its domain. A run's candidate gets that run's domain and
+/// fixed model, and the bundled coding seeds can be had in any folder.
+fn find_with_domain(
+    context: &AppContext,
+    name: &str,
+    options: &mut EvalOptions,
+) -> Result<(Domain, NamedHarness)> {
+    let project = &context.project;
+    if is_of_run(project, name) && options.domain.is_none() {
+        let (run, candidate) = find_candidate(project, Some(name), None)?;
+        let manifest = run.manifest()?;
+        options.models.fixed =
+            options.models.fixed.take().or(manifest.model.map(|model| model.name));
+        let given = std::mem::take(&mut options.models.prices);
+        options.models.prices = manifest.options.models.prices.into_iter().chain(given).collect();
+        options.no_docker |= manifest.options.no_docker;
+        let harness = NamedHarness::new(candidate.candidate_id.to_string(), run.code(&candidate)?);
+        return Ok((Domain::load(project, &manifest.domain)?, harness));
     }
-    let (run, candidate) = find_candidate(&context.project, Some(name), None)?;
-    let manifest = run.manifest()?;
-    options.models.fixed = options.models.fixed.or(manifest.model.map(|model| model.name));
-    options.models.prices =
-        manifest.options.models.prices.into_iter().chain(options.models.prices).collect();
-    options.no_docker |= manifest.options.no_docker;
-    let harness = NamedHarness::new(candidate.candidate_id.to_string(), run.code(&candidate)?);
-    EvalSession::open(
-        Domain::load(&context.project, &manifest.domain)?,
-        vec![harness],
-        &options,
-        context,
-    )
-    .await
+    let find = |source| {
+        let domain = Domain::load(project, &source)?;
+        Ok((find_harnesses(project, &[name.to_owned()], &domain)?.remove(0), domain))
+    };
+    let is_bundled_seed = options.domain.is_none() && bundled::CODING_SEEDS.contains(&name);
+    let (harness, domain) = match is_bundled_seed {
+        false => find(locate_domain(context, options.domain.as_deref())?)?,
+        true => find(locate(project, None)?)
+            .or_else(|_: Error| find(DomainSource::Bundled(bundled::CODING.to_owned())))?,
+    };
+    Ok((domain, harness))
 }
 
 /// Text, unless the domain's inputs are not.

@@ -6,7 +6,7 @@ use super::session::EvalSession;
 use crate::domain::AppFiles;
 use crate::domain::app::named_models;
 use crate::error::Result;
-use crate::history::trace;
+use crate::evaluate::trajectory;
 use crate::text::{self, regex};
 use crate::types::{TaskResult, TaskResults};
 
@@ -20,7 +20,10 @@ pub(super) fn problems(session: &EvalSession) -> Result<Vec<String>> {
     let traces = results.tasks().iter().map(|task| folder.trace_path(&task.id));
     let mut refusals = BTreeSet::new();
     for path in traces.chain([folder.learn_trace_path()]) {
-        refusals.extend(trace::refusals(&trace::entries(&path)?).map(of_refusal));
+        refusals.extend(trajectory::refusals(&trajectory::entries(&path)?).map(of_refusal));
+    }
+    if session.evaluator.domain.has_environments() {
+        return Ok(refusals.into_iter().take(MAX_REFUSALS).collect());
     }
     let failures = results.tasks().iter().filter_map(|task| task.failure.as_ref());
     let failure = setup.failure.iter().chain(failures).next();
@@ -119,7 +122,7 @@ fn of_answers(session: &EvalSession, results: &TaskResults) -> Option<String> {
         ));
     }
     let [input, answer, expected] = [&first.input, &first.answer, &first.expected]
-        .map(|value| text::headline(&trace::without_files(value), 100));
+        .map(|value| text::headline(&trajectory::without_files(value), 100));
     tasks.iter().all(|task| task.score == 0.0).then(|| {
         format!(
             "The app scored nothing on {}. For `{input}` it answered `{answer}`, where `{expected}` is \

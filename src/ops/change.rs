@@ -50,7 +50,9 @@ impl ChosenCandidate {
         };
         let new = run.code(&self.candidate)?;
         if let Some(old) = run.app(&manifest)? {
-            return Ok(CandidateChange { old, new, folder: near });
+            let folder =
+                near.map(|near| manifest.app_folder.iter().fold(near, |near, it| near.join(it)));
+            return Ok(CandidateChange { old, new, folder });
         }
         let history = History::load(run)?;
         let seed = history.lineage(&self.candidate)?[0];

@@ -19,6 +19,7 @@ mod eval;
 mod export;
 mod init;
 mod inspect;
+mod job;
 mod models;
 mod names;
 mod optimize;
@@ -29,7 +30,7 @@ mod steer;
 mod test;
 mod try_draft;
 
-pub use self::answer::{HarnessAnswers, HarnessInputs, answer_with};
+pub use self::answer::{AnsweringHarness, HarnessAnswers, HarnessInputs, answer_with};
 pub use self::apply::AppliedChange;
 pub use self::calibrate::calibrate;
 pub use self::change::ChosenCandidate;
@@ -42,14 +43,15 @@ pub use self::doctor::{DoctorCheck, DoctorReport, doctor};
 pub use self::eval::{EvalReport, evaluate};
 pub use self::export::ExportedFolder;
 pub use self::init::{
-    AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion, CommitOptions, ExampleChoices,
-    ExampleFiles, ProblemChoices, RepositoryChoices, WrittenDomain, init_from_examples,
-    init_from_git, init_from_problem, tool_of,
+    AgentFlags, AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion, ExampleChoices,
+    ExampleFiles, GitOptions, ProblemChoices, RepositoryChoices, TestFlags, WrittenDomain,
+    init_from_examples, init_from_git, init_from_problem, tool_of,
 };
 pub use self::inspect::{
     CandidateComparison, CandidateView, Frontier, FrontierMember, RunListing, TaskTrace, diff,
     failures, frontier, list_runs, query_history, show_candidate, show_task, status,
 };
+pub use self::job::{FinishedJob, JobRequest, do_job};
 pub use self::models::{NamedModel, list_models};
 pub use self::names::CandidateName;
 pub use self::optimize::{RunTarget, SearchRequest, optimize};

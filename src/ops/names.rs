@@ -143,7 +143,7 @@ fn find_harness(project: &Project, name: &str, domain: &Domain) -> Result<FileTr
         return Ok(app.files.clone());
     }
     let (is_path, marked) = (project.path(name).exists(), name.strip_prefix("git:"));
-    let commit = || Git::at(&domain.folder).commit_named(marked.unwrap_or(name));
+    let commit = || Git::at(&domain.app_folder().ok()?).commit_named(marked.unwrap_or(name));
     match domain.config.seeds.iter().find(|seed| seed.ends_with(name)).filter(|_| !is_path) {
         Some(seed) => domain.read_harness(&domain.folder.join(seed), &format!("the seed {name}")),
         None if is_of_run(project, name) => find_candidate(project, Some(name), None)

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 
+use crate::config::NetworkAccess;
 use crate::containers::OracleRuns;
-use crate::dataset::TaskFolder;
+use crate::dataset::{TaskFolder, VerifierMode};
 use crate::error::Result;
 use crate::evaluate::Evaluator;
-use crate::text;
+use crate::text::{self, regex};
 use crate::types::{Event, Failure, Grade, Split, Stage};
 
 /// Each takes a CPU or more.
@@ -36,15 +37,13 @@ impl OracleCheck {
 pub async fn prove(evaluator: &Evaluator) -> Result<Vec<OracleCheck>> {
     let Some(containers) = &evaluator.containers else { return Ok(Vec::new()) };
     let tasks = Split::ALL.into_iter().flat_map(|split| evaluator.domain.tasks.of(split));
-    let tasks: BTreeMap<_, _> = tasks
-        .filter_map(|task| {
-            task.environment.as_deref().map(|folder| (&folder.path, (&task.group, folder)))
-        })
-        .collect();
+    let folders = tasks.filter_map(|task| task.environment.as_deref());
+    let tasks: BTreeMap<_, _> = folders.map(|folder| (&folder.path, folder)).collect();
     let (events, total, mut done) = (&evaluator.meter.events, tasks.len(), 0);
     events.stage("the tasks", Stage::Check);
-    let prove = async |(id, folder): (&String, &TaskFolder)| {
-        Ok(interpret(id, containers.prove(folder).await?))
+    let prove = async |task: &TaskFolder| {
+        let is_closed = evaluator.domain.config.environment.network == NetworkAccess::None;
+        Ok(interpret(&task.name(), containers.prove(task).await?, is_closed))
     };
     let all = stream::iter(tasks.into_values()).map(prove).buffered(AT_ONCE).inspect(|_| {
         done += 1;
@@ -56,20 +55,36 @@ pub async fn prove(evaluator: &Evaluator) -> Result<Vec<OracleCheck>> {
     proven
 }
 
-fn interpret(id: &str, OracleRuns { untouched, reference }: OracleRuns) -> OracleCheck {
+/// It `is_closed` if the domain gives tasks no network.
+fn interpret(
+    id: &str,
+    OracleRuns { untouched, reference, mode }: OracleRuns,
+    is_closed: bool,
+) -> OracleCheck {
     let passes =
         |tested: &Result<Grade, Failure>| tested.as_ref().is_ok_and(|grade| grade.score >= 1.0);
     let problem = match &reference {
         _ if passes(&untouched) => Some(format!("The task {id} passes with no work done.")),
         None => Some(format!("The task {id} has no solution/solve.sh to show that it can pass.")),
-        Some(tested) if passes(tested) => None,
+        Some(tested) if passes(tested) => (mode == VerifierMode::Shared).then(|| {
+            format!(
+                "The task {id} passes only if its tests run in the harness's own container, so they \
+                 do, and a harness could forge its reward. If it needs only files outside its working \
+                 folder, name them in environment.keep."
+            )
+        }),
         Some(tested) => {
             let output = match tested {
                 Ok(grade) => grade.feedback.as_deref().unwrap_or_default(),
                 Err(failure) => &failure.message,
             };
+            let is_offline = regex!(r"(?i)resolv(?:e|ing)|name resolution|network is unreachable|dns error");
+            let advice = match is_closed && is_offline.is_match(output) {
+                true => "\n    It seems to need the network: under [environment], set network = \"tests\" or \"all\".",
+                false => "",
+            };
             let output = text::shorten(output.trim(), MAX_QUOTE_LEN).replace('\n', "\n    ");
-            Some(format!("The reference solution of {id} does not pass:\n    {output}"))
+            Some(format!("The reference solution of {id} does not pass:\n    {output}{advice}"))
         }
     };
     OracleCheck {

@@ -71,6 +71,17 @@ impl EvalSession {
     }
 
     pub async fn open(
+        domain: Domain,
+        harnesses: Vec<NamedHarness>,
+        options: &EvalOptions,
+        context: &AppContext,
+    ) -> Result<Self> {
+        Self::open_in(None, domain, harnesses, options, context).await
+    }
+
+    /// Work that can be resumed has a `home`, which keeps its replies and its spending.
+    pub async fn open_in(
+        home: Option<&Path>,
         mut domain: Domain,
         harnesses: Vec<NamedHarness>,
         options: &EvalOptions,
@@ -89,13 +100,18 @@ impl EvalSession {
         let activity = ActivityLock::acquire(project, &id)?;
         let code = harnesses.iter().map(|harness| &harness.code);
         let builder = EvaluatorBuilder::open(domain, &settings, code, &id, context).await?;
-        let folder = files::state_folder(project)?.join("evals").join(&id);
-        let cache = if no_cache {
+        let usual = files::state_folder(project)?.join("evals").join(&id);
+        let folder = home.map_or(usual, Path::to_owned);
+        let cache = if no_cache || home.is_some() {
             ReplyCache::private(folder.join("cache"))
         } else {
             ReplyCache::shared(project)?
         };
-        let ledger = Ledger::in_memory(SpendingCaps { dollars: settings.budget, task_runs: None });
+        let caps = SpendingCaps { dollars: settings.budget, task_runs: None };
+        let ledger = match home {
+            Some(home) => Ledger::open(&home.join("ledger.jsonl"), caps)?,
+            None => Ledger::in_memory(caps),
+        };
         let caveats = setup_caveats(
             &builder.domain,
             &settings.models,

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::history::{HeadToHead, History, trace};
+use crate::evaluate::trajectory;
+use crate::history::{HeadToHead, History};
 use crate::stats::interval::ROUNDING;
 use crate::stats::mean;
 use crate::store::Run;
@@ -125,7 +126,7 @@ fn effects(run: &Run, winner: &Candidate, baseline: &Candidate) -> Result<Change
     let (ours, theirs) = (run.search_results(winner)?, on(baseline, Split::Search)?);
     let (our_test, their_test) = (on(winner, Split::Test)?, on(baseline, Split::Test)?);
     // A class that only held-out tasks have would tell of them.
-    let train = trace::entries(&run.history_path().join("train.jsonl"))?;
+    let train = trajectory::entries(&run.history_path().join("train.jsonl"))?;
     let known = train
         .iter()
         .map(|example| &example["expected"])
@@ -191,7 +192,7 @@ impl ClassChanges {
 impl ExampleList {
     /// Of the winner's results and the baseline's.
     fn of(pairs: &[(&TaskResult, &TaskResult)]) -> Self {
-        let short = |value, limit| text::headline(&trace::without_files(value), limit);
+        let short = |value, limit| text::headline(&trajectory::without_files(value), limit);
         let answer = |task: &'_ TaskResult| match &task.failure {
             Some(_) => "(it failed)".to_owned(),
             None => text::headline(&text::of_value(&task.answer), MAX_ANSWER_LEN),

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::strings::{StringTable, TextId};
 use crate::error::Result;
-use crate::history::trace;
+use crate::evaluate::trajectory;
+use crate::history::transcript::of_transcript;
 use crate::runtime::redact;
 use crate::store::{FileTree, Run, files};
 use crate::text;
@@ -116,8 +117,8 @@ impl TranscriptView {
         let mut transcript = Self { name, passages: None };
         strings.charge(&transcript);
         if !strings.is_full() {
-            let entries = trace::entries(path)?;
-            transcript.passages = strings.admit_passages(trace::of_transcript(&entries));
+            let entries = trajectory::entries(path)?;
+            transcript.passages = strings.admit_passages(of_transcript(&entries));
         }
         Ok(transcript)
     }

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::strings::{MEGABYTE, StringTable, TextId};
 use crate::error::Result;
-use crate::history::{full_marks, trace};
+use crate::evaluate::trajectory;
+use crate::history::full_marks;
 use crate::store::{AttachmentStore, Run, attachments};
 use crate::text;
 use crate::types::{Attachment, Candidate, CandidateId, Manifest, Split, TaskResult};
@@ -118,7 +119,7 @@ impl ScoreGrid {
             return place;
         }
         let [input, expected] = [&result.input, &result.expected]
-            .map(|value| strings.clip(&trace::without_files(value), limit));
+            .map(|value| strings.clip(&trajectory::without_files(value), limit));
         let attachments = Attachment::all_in(&result.input);
         let task =
             GridTask { id: result.id.clone(), input, expected, attachments, files: Vec::new() };
@@ -156,10 +157,10 @@ pub fn add_traces(
             let Some(row) = rows.get_mut(&candidate.candidate_id) else { continue };
             let folder = run.results_folder(candidate, split);
             for place in row.worst_first() {
-                let steps = trace::entries(&folder.trace_path(&tasks[place].id))?;
+                let steps = trajectory::entries(&folder.trace_path(&tasks[place].id))?;
                 strings.charge(&(place, [0; 0]));
                 read += 1;
-                match strings.admit_passages(trace::of_trace(&steps)) {
+                match strings.admit_passages(trajectory::of_trace(&steps)) {
                     Some(trace) if read <= MAX_TRACES => row.traces.insert(place, trace),
                     _ => return Ok(()),
                 };

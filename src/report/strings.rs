@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::history::trace::TraceSection;
+use crate::evaluate::trajectory::TraceSection;
 use crate::runtime::redact;
 use crate::text;
 

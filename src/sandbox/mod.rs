@@ -1,7 +1,7 @@
 //! Where code that a model wrote is run.
 //!
 //! A [`Sandbox`] runs a harness, which gets its standard streams and nothing else. A [`Jail`] runs an
-//! agent's commands, which also need live folders. An [`WorkContainer`] is a task's own container. They
+//! agent's commands, which also need live folders. A [`WorkContainer`] is a task's own container. They
 //! stand on *back ends*: Docker, native Linux, a plain process and, for a sandbox, Kubernetes. The
 //! *runner* is our Python inside a sandbox.
 
@@ -29,8 +29,9 @@ mod workload;
 use std::process::ExitCode;
 
 pub use self::docker::{
-    CommandOutput, ContainerCommand, ContainerLost, ContainerSpec, NOBODY, WorkContainer,
-    WorkContainerFactory,
+    CommandOutput, ContainerCommand, ContainerLost, ContainerNetworks, ContainerSpec, HealthCheck,
+    ImageBuild, ImageSources, NOBODY, PrivateNetwork, ProgramStarter, ServiceProcess,
+    WorkContainer, WorkContainerFactory,
 };
 pub use self::harness::Sandbox;
 pub use self::jail::{Jail, JailOutput};

@@ -3,7 +3,7 @@
 //! Only wheels are taken, so nothing of a package runs outside the sandbox.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -49,8 +49,8 @@ pub struct PythonPackages {
     limit: ByteSize,
     project: Project,
     events: EventSink,
-    /// By the hash of the requirements and pip's flags.
-    loaded: Mutex<HashMap<String, Arc<FileTree>>>,
+    /// By their folder.
+    loaded: Mutex<HashMap<PathBuf, Arc<FileTree>>>,
     sandbox_target: OnceCell<String>,
 }
 
@@ -75,21 +75,34 @@ impl PythonPackages {
         self.fitting(&wanted, self.sandbox_target.get_or_try_init(|| target(sandbox)).await?).await
     }
 
-    /// For the Python that printed `target`. They are installed if no earlier call or run did so.
+    /// For the Python that printed `target`.
     pub async fn fitting(&self, wanted: &Requirements, target: &str) -> Result<Arc<FileTree>> {
-        let name = hash::of_bytes([&wanted.wanted, &wanted.constraints, target].concat());
         let mut loaded = self.loaded.lock().await;
-        if let Some(packages) = loaded.get(&name) {
+        let folder = self.installed(wanted, target).await?;
+        if let Some(packages) = loaded.get(&folder) {
             return Ok(Arc::clone(packages));
         }
-        let folder = files::state_folder(&self.project)?.join("packages").join(VERSION).join(&name);
+        let packages = FileTree::read(&folder, self.limit)
+            .or_input("raise sandbox.temp, of which the Python packages may take half")?;
+        Ok(Arc::clone(loaded.entry(folder).or_insert(Arc::new(packages))))
+    }
+
+    /// The same as an absolute folder, to be lent read-only. No one could compile them there.
+    pub async fn to_lend(&self, wanted: &Requirements, target: &str) -> Result<PathBuf> {
+        let _turn = self.loaded.lock().await;
+        let folder = self.installed(wanted, &format!("{target} --compile")).await?;
+        folder.canonicalize().or_cannot("find", &folder)
+    }
+
+    /// They are installed if no earlier call or run did so.
+    async fn installed(&self, wanted: &Requirements, target: &str) -> Result<PathBuf> {
+        let name = hash::of_bytes([&wanted.wanted, &wanted.constraints, target].concat());
+        let folder = files::state_folder(&self.project)?.join("packages").join(VERSION).join(name);
         if !folder.exists() {
             self.events.notice("Installing the Python packages, once.");
             install(wanted, target, &folder).await?;
         }
-        let packages = FileTree::read(&folder, self.limit)
-            .or_input("raise sandbox.temp, of which the Python packages may take half")?;
-        Ok(Arc::clone(loaded.entry(name).or_insert(Arc::new(packages))))
+        Ok(folder)
     }
 }
 
@@ -120,7 +133,7 @@ async fn install(requirements: &Requirements, target: &str, folder: &Path) -> Re
     let pip = pip.await.or_input("cannot run pip, which installs a harness's packages")?;
     if !pip.status.success() {
         return Err(Error::Input(format!(
-            "pip cannot install the harness's requirements from wheels; mend them, or put the \
+            "pip cannot install the requirements from wheels; mend them, or put the \
              packages in sandbox.image (and for an app, set app.requirements = false):\n{}",
             text::shorten(String::from_utf8_lossy(&pip.stderr).trim(), 2_000)
         )));

@@ -92,7 +92,7 @@ impl StderrTail {
         Self { tail, reader }
     }
 
-    async fn text(mut self) -> String {
+    pub async fn text(mut self) -> String {
         let _ = timeout(DRAIN_GRACE, self.reader.join_next()).await;
         self.tail.text()
     }

@@ -14,6 +14,7 @@ use tar::{EntryType, Header};
 use walkdir::WalkDir;
 
 use crate::hash;
+use crate::store::{FileEntry, FileTree};
 
 /// By absolute path. Devices, sockets and pipes are left out.
 #[derive(Debug, Clone, Default)]
@@ -130,6 +131,18 @@ impl ContainerFiles {
         self.add(path.into(), NodeContent::File(bytes.into()), 0o755);
     }
 
+    /// These files, as root's, within `place`.
+    pub fn add_tree(&mut self, place: &Path, tree: &FileTree) {
+        for (name, file) in tree.files() {
+            let mode = if file.executable { 0o755 } else { 0o644 };
+            self.add(place.join(name), NodeContent::File(file.bytes.clone()), mode);
+        }
+    }
+
+    pub fn add_link(&mut self, path: PathBuf, target: PathBuf) {
+        self.add(path, NodeContent::Link(target), 0o777);
+    }
+
     /// One that any user may write to.
     pub fn add_folder(&mut self, path: impl Into<PathBuf>) {
         self.add(path.into(), NodeContent::Folder, 0o777);
@@ -144,6 +157,10 @@ impl ContainerFiles {
         self.0.extend(other.0);
     }
 
+    pub fn retain(&mut self, keeps: impl Fn(&Path) -> bool) {
+        self.0.retain(|path, _| keeps(path));
+    }
+
     pub fn get(&self, path: &Path) -> Option<&[u8]> {
         match &self.0.get(path)?.content {
             NodeContent::File(bytes) => Some(bytes),
@@ -153,6 +170,26 @@ impl ContainerFiles {
 
     pub fn files(&self) -> impl Iterator<Item = (&Path, &[u8])> {
         self.0.keys().filter_map(|path| Some((path.as_path(), self.get(path)?)))
+    }
+
+    /// Of its files and links.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let nodes = self.0.iter().filter(|(_, node)| !matches!(node.content, NodeContent::Folder));
+        nodes.map(|(path, _)| path.as_path())
+    }
+
+    /// The plain files within `place`, by their paths from there.
+    pub fn tree_at(&self, place: &Path) -> FileTree {
+        let entry = |(path, node): (&PathBuf, &FileNode)| {
+            let name = path.strip_prefix(place).ok()?;
+            let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
+            let bytes = self.get(path).filter(|_| is_plain)?.to_vec();
+            Some((
+                name.to_str()?.to_owned(),
+                FileEntry { bytes, executable: node.mode & 0o100 != 0 },
+            ))
+        };
+        self.0.iter().filter_map(entry).collect()
     }
 
     /// Makes the chosen paths what they are in `original`, or absent.

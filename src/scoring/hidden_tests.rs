@@ -28,7 +28,7 @@ impl Scorer for HiddenTestScorer {
         let test = async || containers.test(task, submission).await;
         let tested = services.contention.settle(test, may_be_crowded_out).await?;
         if let Err(failure) = &tested
-            && let OracleRuns { untouched: Err(_), reference: None | Some(Err(_)) } =
+            && let OracleRuns { untouched: Err(_), reference: None | Some(Err(_)), .. } =
                 containers.prove(task).await?
         {
             return Err(Error::Fault(format!(

@@ -83,6 +83,8 @@ impl AgentPrompts {
             "max_time": record.manifest.options.max_time.map(|time| humantime::format_duration(time).to_string()),
             "search_tasks": record.manifest.size(Split::Search),
             "has_examples": record.manifest.size(Split::Train) > 1,
+            "has_environments": evaluator.domain.has_environments(),
+            "is_agent": config.coding_agent().is_some(),
             "sight": record.manifest.options.history,
             "has_tools": record.manifest.agents.kind.properties().is_our_agent,
             "editable": config.app.as_ref().map(AppConfig::editable_names),
@@ -123,6 +125,7 @@ fn describe_job(domain: &Domain, settings: &Settings) -> Result<String> {
         "timeout": humantime::format_duration(domain.config.sandbox.task_timeout).to_string(),
     });
     let harness = match domain.config.app {
+        Some(_) if domain.has_environments() => include_str!("prompts/coding-agent.md"),
         Some(_) => include_str!("prompts/app.md"),
         None => include_str!("prompts/harness.md"),
     };

@@ -168,6 +168,7 @@ fn manifest(
         hashes: score_hashes(domain, &settings.models),
         seeds: start.seeds.iter().map(|(_, code)| code.hash()).collect(),
         app: None,
+        app_folder: domain.config.app.as_ref().and_then(|app| app.folder.clone()),
         tasks: domain.tasks.sizes(),
         objectives: domain.config.objectives.clone(),
         constraints: domain.config.constraints.clone(),

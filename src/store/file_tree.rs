@@ -66,6 +66,12 @@ pub enum FileTreeError {
     Unreadable(#[from] io::Error),
 }
 
+impl FromIterator<(String, FileEntry)> for FileTree {
+    fn from_iter<I: IntoIterator<Item = (String, FileEntry)>>(files: I) -> Self {
+        Self(files.into_iter().collect())
+    }
+}
+
 impl FileTree {
     /// The file that holds `class Harness`.
     pub const ENTRY: &str = "harness.py";

@@ -14,12 +14,31 @@ pub struct MergedFiles {
     pub after: FileTree,
     /// Those that hold edits of the user's too.
     pub merged: Vec<String>,
+    /// Those whose edits are in the same place as the change. They are in neither tree.
+    pub conflicts: Vec<String>,
 }
 
 impl FileTree {
     /// Makes the change from `base` to these files, in those that `current` gives by name. If any
     /// conflicts, the error names them.
     pub fn merge_into(
+        &self,
+        base: &Self,
+        current: impl Fn(&str) -> Result<Option<FileEntry>>,
+    ) -> Result<MergedFiles> {
+        let files = self.merge_where_possible(base, current)?;
+        match files.conflicts.as_slice() {
+            [] => Ok(files),
+            names => Err(Error::Input(format!(
+                "the change conflicts with your own {}, which differs in the same place from what the \
+                 run began with",
+                text::name_some(names, "file")
+            ))),
+        }
+    }
+
+    /// The same, but a conflict only leaves its file out.
+    pub fn merge_where_possible(
         &self,
         base: &Self,
         current: impl Fn(&str) -> Result<Option<FileEntry>>,
@@ -38,14 +57,7 @@ impl FileTree {
             before.0.extend(theirs.map(|file| (name.clone(), file)));
             after.0.extend(result.map(|file| (name, file)));
         }
-        match conflicts.as_slice() {
-            [] => Ok(MergedFiles { before, after, merged }),
-            names => Err(Error::Input(format!(
-                "the change conflicts with your own {}, which differs in the same place from what the \
-                 run began with",
-                text::name_some(names, "file")
-            ))),
-        }
+        Ok(MergedFiles { before, after, merged, conflicts })
     }
 
     /// A model writes bare line feeds. In a file that had none, they would change every line.

@@ -19,6 +19,7 @@ mod recover;
 mod results;
 mod run;
 mod sealed;
+pub mod working_tree;
 
 pub use self::activity::ActivityLock;
 pub use self::attachments::AttachmentStore;

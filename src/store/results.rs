@@ -47,6 +47,9 @@ impl ResultsFolder {
         for task in theirs.tasks() {
             let trace = files::read(&other.trace_path(&task.id))?;
             Durability::Kill.write(&self.trace_path(&task.id), trace.unwrap_or_default())?;
+            if let Some(trajectory) = files::read(&other.trajectory_path(&task.id))? {
+                Durability::Kill.write(&self.trajectory_path(&task.id), trajectory)?;
+            }
         }
         if let Some(learning) = files::read(&other.learn_trace_path())? {
             Durability::Kill.write(&self.learn_trace_path(), learning)?;
@@ -57,6 +60,11 @@ impl ResultsFolder {
 
     pub fn learn_trace_path(&self) -> PathBuf {
         self.0.join("learn.jsonl")
+    }
+
+    /// A coding task's trace as plain text, in which each turn stands once.
+    pub fn trajectory_path(&self, id: &str) -> PathBuf {
+        self.trace_path(id).with_extension("md")
     }
 
     /// An id is the user's text. One that is not safe as a file name, on file

@@ -291,6 +291,11 @@ impl Incident {
             Self::Unmarked => {
                 "a judge gave no usable marks, though it marks other answers. They count as 0."
             }
+            Self::SharedContainer => {
+                "the tests ran in the harness's own container, as the task cannot be solved \
+                 otherwise. What a harness leaves there can forge a reward, so read the winner's \
+                 traces. If such a task needs only more files, name them in environment.keep."
+            }
         }
     }
 }

@@ -47,6 +47,9 @@ pub struct Manifest {
     /// The hash of the app, in a run of one. It is copied in too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub app: Option<String>,
+    /// `app.folder`: where the app's files are, from the domain file's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app_folder: Option<PathBuf>,
     /// The number of tasks in each split.
     pub tasks: BTreeMap<Split, usize>,
     pub objectives: Objectives,

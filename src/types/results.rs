@@ -82,6 +82,8 @@ pub enum Incident {
     StandInEmbeddings,
     /// A judge that marks other answers gave this one no marks.
     Unmarked,
+    /// The tests ran in the container that the harness had worked in.
+    SharedContainer,
 }
 
 /// A setting that a harness declared with `ctx.knob`.

@@ -37,6 +37,8 @@ class Harness:
             if "tool_calls" not in reply["message"]:
                 done = "NOT DONE" not in reply["text"]
                 return {"done": done, "rounds": 1, "summary": reply["text"]}
+            if reply["text"].strip():
+                self.ctx.progress(reply["text"].strip())
             for call in reply["message"]["tool_calls"]:
                 result = self.shell(call["function"]["arguments"])
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})

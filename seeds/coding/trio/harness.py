@@ -24,15 +24,21 @@ class Harness:
     def solve(self, instruction: str) -> Json:
         self.note("task", instruction)
         self.built, failures, gates = 0, [], []
-        for packet in self.plan() or [instruction]:
+        packets = self.plan() or [instruction]
+        self.ctx.progress("Plan:" + bullets(packets))
+        for number, packet in enumerate(packets, 1):
             contract = self.agree(packet)
+            terms = [*contract["criteria"], *(f"gate: {it}" for it in listed(contract, "gates"))]
+            self.ctx.progress(f"Contract {number} of {len(packets)}:" + bullets(terms))
             gates += listed(contract, "gates")
             failures += self.build(contract, [])
         if self.has["last_pass"]:
             self.note("packet", instruction)
             whole = {"criteria": [prompts.WHOLE], "gates": gates}
             self.note("contract", whole)
-            if failures := self.check(whole):
+            failures = self.check(whole)
+            self.ctx.progress(verdict("Last pass", failures))
+            if failures:
                 failures = self.build(whole, failures)
         return {"done": not failures, "rounds": self.built, "failures": failures}
 
@@ -70,7 +76,9 @@ class Harness:
             self.note("failures", failures)
             builder = Role(self.ctx, "builder", self.turns, may_edit=True)
             builder.ask(self.brief(prompts.BUILD, "packet", "contract", "failures"))
-            if not (failures := self.check(contract)):
+            failures = self.check(contract)
+            self.ctx.progress(verdict(f"Round {self.built}", failures))
+            if not failures:
                 break
         return failures
 
@@ -83,14 +91,22 @@ class Harness:
         return failures or (self.judge(contract["criteria"]) if self.has["evaluate"] else [])
 
     def judge(self, criteria: list[Any]) -> list[str]:
-        evaluator = Role(self.ctx, "evaluator", self.turns)
-        results = listed(evaluator.ask(self.brief(prompts.JUDGE, "packet", "contract")), "results")
-        results = [it if isinstance(it, dict) else {} for it in results] + [{}] * len(criteria)
-        failures = [
-            f"{criterion}: {result.get('problem') or 'no output showed this'}"
-            for criterion, result in zip(criteria, results)
-            if not (result.get("passed") is True and evaluator.saw(result.get("evidence")))
-        ]
+        """A pass on bad evidence is the evaluator's fault, so it gets one more try."""
+        evaluator, failures = Role(self.ctx, "evaluator", self.turns), []
+        request = self.brief(prompts.JUDGE, "packet", "contract")
+        for _ in range(2):
+            results = listed(evaluator.ask(request), "results")
+            results = [it if isinstance(it, dict) else {} for it in results] + [{}] * len(criteria)
+            failures, doubts = [], []
+            for criterion, result in zip(criteria, results):
+                if result.get("passed") is not True:
+                    failures.append(f"{criterion}: {result.get('problem') or 'it was not shown'}")
+                elif doubt := evaluator.evidence.doubt(result.get("evidence")):
+                    doubts.append(f"{criterion}: {doubt}")
+            failures += doubts
+            if not doubts:
+                break
+            request = prompts.JUDGE_AGAIN.format(doubts=bullets(doubts))
         return failures if 1 - len(failures) / len(criteria) < self.threshold else []
 
     def ask(self, role: str, request: str, *notes: str) -> Json:
@@ -103,3 +119,11 @@ class Harness:
     def brief(self, request: str, *notes: str) -> str:
         paths = [f"{NOTES}/{name}" for name in ("task", *notes)]
         return "".join(f"## {path}\n\n{self.ctx.read(path)}\n\n" for path in paths) + request
+
+
+def bullets(items: list[Any]) -> str:
+    return "".join(f"\n  - {item}" for item in items)
+
+
+def verdict(what: str, failures: list[str]) -> str:
+    return f"{what} failed:{bullets(failures)}" if failures else f"{what} passed."

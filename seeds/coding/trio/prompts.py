@@ -15,7 +15,7 @@ CHALLENGE = """Challenge the spec. What does the task ask that it misses or gets
 {"objections": ["...", ...]}, an empty list if it is sound."""
 
 OFFER = """Propose a contract for the packet; do not build it yet. Each criterion is a behaviour
-that a command can show. Gates are commands that must exit with 0, such as the build and the
+that a command or a browser can show. Gates are commands that must exit with 0, such as the build and the
 project's tests. Apart from a build, they must leave the project unchanged. End with:
 {"criteria": ["...", ...], "gates": ["command", ...]}"""
 
@@ -26,8 +26,15 @@ implies, and ask for nothing that the task does not. End with the contract that 
 BUILD = """Build the packet so that it meets the contract, and mend any failures listed above.
 End with: {"summary": "..."}"""
 
-JUDGE = """Try to break the work, criterion by criterion. As evidence, paste a line that one of your
-commands printed, exactly; a criterion without one counts as failed. End with an entry for each, in
-order: {"results": [{"passed": true, "evidence": "...", "problem": "if it failed"}, ...]}"""
+JUDGE = """Try to break the work, criterion by criterion. Judge a web page by using it in the
+browser. As evidence, paste a line of a page or of a command's output, exactly. It must hold
+something that the project gave and your command does not: print real values, never PASS or OK. A
+criterion without such a line counts as failed. End with an entry for each, in order:
+{"results": [{"passed": true, "evidence": "...", "problem": "if it failed"}, ...]}"""
+
+JUDGE_AGAIN = """This evidence was not accepted:{doubts}
+
+Run the project, and print what it really gives. Keep the value that you expect out of the command.
+End with the results again, for every criterion."""
 
 WHOLE = "The whole of the task is done, and what worked before still works."

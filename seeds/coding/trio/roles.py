@@ -1,43 +1,44 @@
-"""A role is a fresh conversation with a shell. It knows only its prompt, and ends with JSON."""
+"""A role is a fresh conversation with tools. It knows only its prompt, and ends with JSON."""
 
 from __future__ import annotations
 
 import json
 from typing import Any
 
+from evidence import Evidence
 from prompts import ROLES
+from tools import BROWSER, SECONDS, SHELL
 
 Json = dict[str, Any]
-
-SECONDS = 60  # for one command
-COMMAND = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
-ABOUT = "Run bash in the project's folder, in a new shell, with no network."
-TOOL = {"name": "shell", "description": ABOUT, "parameters": COMMAND}
 
 
 class Role:
     def __init__(self, ctx: Any, name: str, turns: int, may_edit: bool = False) -> None:
         self.ctx, self.name, self.turns, self.may_edit = ctx, name, turns, may_edit
-        self.seen: list[str] = []
+        self.talk: list[Json] = [{"role": "system", "content": ROLES[name]}]
+        self.evidence = Evidence()
 
     def ask(self, prompt: str) -> Json:
         """The object that it ends with, or an empty one if it never gives any."""
-        talk = [{"role": "system", "content": ROLES[self.name]}]
-        talk.append({"role": "user", "content": prompt})
+        self.talk.append({"role": "user", "content": prompt})
+        tools = [SHELL, BROWSER] if self.name == "evaluator" else [SHELL]
         for _ in range(self.turns):
-            reply = self.ctx.chat(
-                talk, [{"type": "function", "function": TOOL}], 8000, role=self.name
-            )
+            reply = self.ctx.chat(self.talk, tools, 8000, role=self.name)
+            self.talk.append(reply["message"])
             calls = reply["message"].get("tool_calls", [])
             if not calls and (answer := parse(reply["text"])):
                 return answer
-            talk.append(reply["message"])
             for call in calls:
-                output = self.run(str(parse(call["function"]["arguments"]).get("command", "")))[1]
-                talk.append({"role": "tool", "tool_call_id": call["id"], "content": output})
+                output = self.use(call["function"]["name"], parse(call["function"]["arguments"]))
+                self.talk.append({"role": "tool", "tool_call_id": call["id"], "content": output})
             if not calls:
-                talk.append({"role": "user", "content": "End with the JSON object."})
+                self.talk.append({"role": "user", "content": "End with the JSON object."})
         return {}
+
+    def use(self, tool: str, arguments: Json) -> str:
+        if tool == "browser":
+            return self.browse(listed(arguments, "steps"))
+        return self.run(str(arguments.get("command", "")))[1]
 
     def run(self, command: str) -> tuple[bool, str]:
         """Whether it succeeded, and what it printed."""
@@ -45,14 +46,18 @@ class Role:
             ran = self.ctx.exec(command, timeout=SECONDS, unprivileged=not self.may_edit)
         except OSError as error:
             return False, str(error)
+        output = ran["output"][-8000:]
+        self.evidence.add_command(command, output)
         status = f"timed out at {SECONDS} s" if ran["timed_out"] else f"exit status {ran['status']}"
-        self.seen.append(f"{ran['output'][-8000:]}\n[{status}]")
-        return ran["status"] == 0, self.seen[-1]
+        return ran["status"] == 0, f"{output}\n[{status}]"
 
-    def saw(self, evidence: object) -> bool:
-        """Whether a command of its own really printed this."""
-        quote = " ".join(str(evidence or "").split())
-        return bool(quote) and any(quote in " ".join(output.split()) for output in self.seen)
+    def browse(self, steps: list[Any]) -> str:
+        try:
+            page = self.ctx.browse(*steps)
+        except OSError as error:
+            return str(error)
+        self.evidence.add_page(page["text"])
+        return "\n".join(filter(None, [page["failure"], page["text"]]))
 
 
 def parse(text: str) -> Json:

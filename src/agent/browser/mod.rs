@@ -1,12 +1,15 @@
 //! The user's own Chromium, without a window, started when it is first needed.
 //!
-//! It shows one page at a time: from a [`LocalSite`], or from wherever the guard allows.
+//! It shows one page at a time: from a [`LocalSite`], or from wherever its [`BrowserRoute`] leads.
+//! A page is read as its `outline`, and used in `steps`.
 
 mod launch;
 mod monitor;
+mod outline;
 mod pipe;
 mod proxy;
 mod site;
+mod steps;
 mod tab;
 
 use std::path::{Path, PathBuf};
@@ -18,14 +21,17 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
+use url::Url;
 
 use self::launch::BrowserProcess;
 use self::monitor::PageMonitor;
+pub use self::outline::PageOutline;
 use self::pipe::DevToolsPipe;
+pub use self::proxy::{BrowserRoute, PageConnection};
 pub use self::site::LocalSite;
+pub use self::steps::PageStep;
 pub use self::tab::{PageView, Screenshot, Viewport};
 use self::tab::{SyntaxError, Tab};
-use super::web::AddressGuard;
 use crate::error::Result;
 use crate::runtime::Env;
 
@@ -60,25 +66,31 @@ pub enum BrowserError {
 pub struct Browser {
     program: Option<PathBuf>,
     env: Env,
-    guard: AddressGuard,
+    route: Arc<dyn BrowserRoute>,
     /// For the workspace's pages, and those of the hosts that the user allows.
-    own_guard: AddressGuard,
+    own_route: Arc<dyn BrowserRoute>,
     running: tokio::sync::Mutex<Option<Chromium>>,
 }
 
 impl Browser {
-    pub fn new(guard: AddressGuard, own_guard: AddressGuard, env: &Env) -> Self {
+    pub fn new(route: Arc<dyn BrowserRoute>, own_route: Arc<dyn BrowserRoute>, env: &Env) -> Self {
         Self {
             program: launch::find(env),
             env: env.clone(),
-            guard,
-            own_guard,
+            route,
+            own_route,
             running: None.into(),
         }
     }
 
-    pub fn guard(&self) -> &AddressGuard {
-        &self.guard
+    pub fn is_own(&self, url: &Url) -> bool {
+        self.route.is_own(url)
+    }
+
+    /// Whether the open page is a stranger's, who would get what is typed into it.
+    pub async fn shows_a_stranger(&self) -> bool {
+        let running = self.running.lock().await;
+        running.as_ref().and_then(|chromium| chromium.tab.as_ref()).is_some_and(|tab| !tab.is_own)
     }
 
     /// Loads a page in place of the open one. With a `site`, it may be one of that site's.
@@ -88,10 +100,9 @@ impl Browser {
         site: Option<LocalSite>,
         viewport: Viewport,
     ) -> Result<PageView, BrowserError> {
-        let is_own = site.is_some() || address.parse().is_ok_and(|url| self.guard.allows(&url));
+        let is_own = site.is_some() || address.parse().is_ok_and(|url| self.is_own(&url));
         self.with(async |chromium| {
-            let context = if is_own { &chromium.own_context } else { &chromium.context };
-            chromium.replace_tab(context.clone(), site, viewport).await?;
+            chromium.replace_tab(is_own, site, viewport).await?;
             let loaded = chromium.load(address).await;
             if loaded.is_err() {
                 chromium.close_tab();
@@ -106,6 +117,27 @@ impl Browser {
         self.with(async |chromium| chromium.view(selector).await).await
     }
 
+    /// On the open page. It returns once the page has done what the step set off.
+    pub async fn take(&self, step: &PageStep) -> Result<(), BrowserError> {
+        self.with(async |chromium| {
+            chromium.tab()?.take(step).await?;
+            chromium.settled().await.map(drop)
+        })
+        .await
+    }
+
+    /// The open page's accessibility tree, and what its console has said since the last outline.
+    pub async fn outline(&self) -> Result<PageOutline, BrowserError> {
+        self.with(async |chromium| {
+            let (PageView { url, .. }, tree) =
+                (chromium.view(":root").await?, chromium.tab()?.tree().await?);
+            let (url, console) =
+                (url.replace(LocalSite::origin(), "./"), chromium.watch.lock().take_console());
+            Ok(PageOutline { url, tree, console })
+        })
+        .await
+    }
+
     pub async fn screenshot(&self) -> Result<Screenshot, BrowserError> {
         self.with(async |chromium| chromium.tab()?.screenshot().await).await
     }
@@ -116,7 +148,7 @@ impl Browser {
         sources: &[&str],
     ) -> Result<Vec<Option<SyntaxError>>, BrowserError> {
         self.with(async |chromium| {
-            chromium.replace_tab(chromium.own_context.clone(), None, Viewport::default()).await?;
+            chromium.replace_tab(true, None, Viewport::default()).await?;
             let mut errors = Vec::new();
             for source in sources {
                 errors.push(chromium.tab()?.syntax_error(source).await?);
@@ -166,10 +198,10 @@ impl Chromium {
         let watcher = Arc::clone(&watch);
         let hear = move |pipe: &DevToolsPipe, event: &Value| watcher.lock().hear(pipe, event);
         let pipe = DevToolsPipe::open(input, output, &mut tasks, hear);
-        let mut create_context = async |guard: &AddressGuard| {
+        let mut create_context = async |route: &Arc<dyn BrowserRoute>| {
             let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
             let proxy = format!("socks5://{}", listener.local_addr().map_err(failed)?);
-            tasks.spawn(proxy::serve(listener, guard.clone(), Arc::clone(&watch)));
+            tasks.spawn(proxy::serve(listener, Arc::clone(route), Arc::clone(&watch)));
             // Loopback would otherwise go round the proxy.
             let params = json!({"proxyServer": proxy, "proxyBypassList": "<-loopback>"});
             let created = pipe.call("Target.createBrowserContext", params).await;
@@ -180,7 +212,7 @@ impl Chromium {
             pipe.call("Browser.setDownloadBehavior", no_downloads).await.map(|_| context)
         };
         let (context, own_context) =
-            (create_context(&browser.guard).await?, create_context(&browser.own_guard).await?);
+            (create_context(&browser.route).await?, create_context(&browser.own_route).await?);
         let pattern = format!("{}*", LocalSite::origin());
         pipe.call("Fetch.enable", json!({"patterns": [{"urlPattern": pattern}]})).await?;
         Ok(Self { pipe, context, own_context, tab: None, watch, _process: process, _tasks: tasks })
@@ -198,11 +230,12 @@ impl Chromium {
 
     async fn replace_tab(
         &mut self,
-        context: Value,
+        is_own: bool,
         site: Option<LocalSite>,
         viewport: Viewport,
     ) -> Result<(), BrowserError> {
         self.close_tab();
+        let context = if is_own { &self.own_context } else { &self.context };
         let blank = json!({"url": "about:blank", "browserContextId": context});
         let target = self.pipe.call("Target.createTarget", blank).await?["targetId"].take();
         let attach = json!({"targetId": target, "flatten": true});
@@ -218,7 +251,7 @@ impl Chromium {
         let screen =
             json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         pipe.call("Emulation.setDeviceMetricsOverride", screen).await?;
-        self.tab = Some(Tab { pipe, target });
+        self.tab = Some(Tab { pipe, target, is_own, numbered: Mutex::default() });
         Ok(())
     }
 
@@ -228,6 +261,11 @@ impl Chromium {
             let refusal = self.watch.lock().refusal_of_page(address);
             return Err(BrowserError::Refused(refusal.unwrap_or(error.to_owned())));
         }
+        self.settled().await
+    }
+
+    /// The page, once it has loaded and has no request under way.
+    async fn settled(&self) -> Result<PageView, BrowserError> {
         let mut deadline = Instant::now() + LOAD_TIMEOUT;
         let mut was_settled = false;
         loop {

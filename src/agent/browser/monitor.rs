@@ -1,4 +1,4 @@
-//! What the open page has done: its errors, and the requests that it waits for.
+//! What the open page has done: its errors, its console, and the requests that it waits for.
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,6 +20,8 @@ pub struct PageMonitor {
     session: Value,
     site: Option<LocalSite>,
     problems: Vec<String>,
+    /// Since it was last taken: errors, messages and dialogs, in order.
+    console: Vec<String>,
     loading: HashSet<String>,
     refusals: HashMap<(Host, u16), String>,
 }
@@ -35,6 +37,10 @@ impl PageMonitor {
 
     pub fn problems(&self) -> Vec<String> {
         self.problems.clone()
+    }
+
+    pub fn take_console(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.console)
     }
 
     pub fn note_refusal(&mut self, host: &Host, port: u16, why: String) {
@@ -61,7 +67,10 @@ impl PageMonitor {
             }
             // An alert would stop the page until someone answered it.
             "Page.javascriptDialogOpening" => {
-                pipe.tell("Page.handleJavaScriptDialog", json!({"accept": false}));
+                let answer = json!({"accept": true, "promptText": params["defaultPrompt"]});
+                pipe.tell("Page.handleJavaScriptDialog", answer);
+                let [kind, message] = ["type", "message"].map(|key| text::of_value(&params[key]));
+                self.say(&format!("{kind} dialog, accepted: {message}"));
             }
             _ if event["sessionId"] != self.session => {}
             "Network.requestWillBeSent" if self.loading.len() < MAX_TRACKED => {
@@ -78,13 +87,16 @@ impl PageMonitor {
                     details,
                 );
             }
-            "Runtime.consoleAPICalled"
-                if params["type"] == "error" || params["type"] == "assert" =>
-            {
+            "Runtime.consoleAPICalled" => {
                 let said: Vec<_> =
                     params["args"].as_array().into_iter().flatten().map(describe).collect();
                 let place = &params["stackTrace"]["callFrames"][0];
-                self.note(&format!("console.error: {}", said.join(" ")), place);
+                match &*text::of_value(&params["type"]) {
+                    "error" | "assert" => {
+                        self.note(&format!("console.error: {}", said.join(" ")), place)
+                    }
+                    kind => self.say(&format!("console.{kind}: {}", said.join(" "))),
+                }
             }
             "Log.entryAdded" if params["entry"]["level"] == "error" => {
                 self.note_logged(&params["entry"])
@@ -110,9 +122,16 @@ impl PageMonitor {
             (None, _) => what.to_owned(),
         };
         let problem = text::headline(&problem.replace(LocalSite::origin(), ""), MAX_PROBLEM_LEN);
+        self.say(&problem);
         if self.problems.len() < MAX_PROBLEMS && !self.problems.contains(&problem) {
             self.problems.push(problem);
         }
+    }
+
+    /// Of many lines, the latest are kept.
+    fn say(&mut self, line: &str) {
+        self.console.push(text::headline(line, MAX_PROBLEM_LEN));
+        self.console.drain(..self.console.len().saturating_sub(MAX_PROBLEMS));
     }
 }
 

@@ -1,4 +1,4 @@
-//! A SOCKS5 proxy that is a tab's only way out, so that the guard sees every
+//! A SOCKS5 proxy that is a tab's only way out, so that its route sees every
 //! connection: redirects, frames, workers and WebSockets too.
 
 use std::io::{self, ErrorKind};
@@ -6,12 +6,13 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
-use url::Host;
+use url::{Host, Url};
 
 use super::monitor::PageMonitor;
 use crate::agent::web::AddressGuard;
@@ -27,22 +28,56 @@ const NOT_ALLOWED: u8 = 2;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-pub async fn serve(listener: TcpListener, guard: AddressGuard, watch: Arc<Mutex<PageMonitor>>) {
+/// Where a page's connections may lead.
+#[async_trait]
+pub trait BrowserRoute: Send + Sync {
+    /// Whether a page from there is the user's own, and no stranger's.
+    fn is_own(&self, url: &Url) -> bool;
+
+    /// The error says why not.
+    async fn connect(&self, host: &Host, port: u16) -> Result<Box<dyn PageConnection>, String>;
+}
+
+pub trait PageConnection: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> PageConnection for T {}
+
+#[async_trait]
+impl BrowserRoute for AddressGuard {
+    fn is_own(&self, url: &Url) -> bool {
+        self.allows(url)
+    }
+
+    async fn connect(&self, host: &Host, port: u16) -> Result<Box<dyn PageConnection>, String> {
+        let addresses = self.admit(host, port).await?;
+        match timeout(TIMEOUT, TcpStream::connect(addresses.as_slice())).await {
+            Ok(Ok(connected)) => Ok(Box::new(connected)),
+            Ok(Err(cause)) => Err(format!("{host}:{port}: {cause}")),
+            Err(_) => Err(format!("{host}:{port} did not answer")),
+        }
+    }
+}
+
+pub async fn serve(
+    listener: TcpListener,
+    route: Arc<dyn BrowserRoute>,
+    watch: Arc<Mutex<PageMonitor>>,
+) {
     let mut connections = JoinSet::new();
     while let Ok((client, _)) = listener.accept().await {
         while connections.try_join_next().is_some() {}
-        connections.spawn(relay(client, guard.clone(), Arc::clone(&watch)));
+        connections.spawn(relay(client, Arc::clone(&route), Arc::clone(&watch)));
     }
 }
 
 async fn relay(
     mut client: TcpStream,
-    guard: AddressGuard,
+    route: Arc<dyn BrowserRoute>,
     watch: Arc<Mutex<PageMonitor>>,
 ) -> io::Result<()> {
     let (host, port) = timeout(TIMEOUT, destination(&mut client)).await??;
     let reply = |code| [VERSION, code, 0, IPV4, 0, 0, 0, 0, 0, 0];
-    match connect(&guard, &host, port).await {
+    match route.connect(&host, port).await {
         Ok(mut server) => {
             client.write_all(&reply(SUCCEEDED)).await?;
             copy_bidirectional(&mut client, &mut server).await.map(drop)
@@ -51,14 +86,6 @@ async fn relay(
             watch.lock().note_refusal(&host, port, why);
             client.write_all(&reply(NOT_ALLOWED)).await
         }
-    }
-}
-
-async fn connect(guard: &AddressGuard, host: &Host, port: u16) -> Result<TcpStream, String> {
-    let addresses = guard.admit(host, port).await?;
-    match timeout(TIMEOUT, TcpStream::connect(addresses.as_slice())).await {
-        Ok(connected) => connected.map_err(|cause| format!("{host}:{port}: {cause}")),
-        Err(_) => Err(format!("{host}:{port} did not answer")),
     }
 }
 

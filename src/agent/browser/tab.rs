@@ -1,6 +1,7 @@
 //! One open page, and what can be asked of it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -21,6 +22,15 @@ pub struct Viewport {
 impl Default for Viewport {
     fn default() -> Self {
         Self { width: 1280, height: 800 }
+    }
+}
+
+impl Viewport {
+    /// The usual one, but for the sides that are given.
+    pub fn sized(width: Option<u32>, height: Option<u32>) -> Self {
+        let (usual, side) =
+            (Self::default(), |asked: Option<u32>, usual| asked.unwrap_or(usual).clamp(200, 4_000));
+        Self { width: side(width, usual.width), height: side(height, usual.height) }
     }
 }
 
@@ -57,6 +67,9 @@ pub struct SyntaxError {
 pub struct Tab {
     pub pipe: DevToolsPipe,
     pub target: Value,
+    pub is_own: bool,
+    /// The elements that an outline has numbered, by the browser's ids for them.
+    pub numbered: Mutex<Vec<u64>>,
 }
 
 impl Tab {
@@ -100,13 +113,16 @@ impl Tab {
     ) -> Result<T, BrowserError> {
         let expression = format!("({function})({})", json!(argument));
         let params = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
-        let mut ran = self.pipe.call("Runtime.evaluate", params).await?;
-        if let Some(thrown) = ran["exceptionDetails"]["exception"]["description"].as_str() {
-            return Err(BrowserError::Refused(
-                thrown.lines().next().unwrap_or_default().to_owned(),
-            ));
-        }
-        serde_json::from_value(ran["result"]["value"].take())
-            .map_err(|_| BrowserError::Refused("the page could not be read".into()))
+        returned(self.pipe.call("Runtime.evaluate", params).await?)
     }
+}
+
+/// What a script in the page returned, or else the first line of what it threw.
+pub(super) fn returned<T: DeserializeOwned>(mut ran: Value) -> Result<T, BrowserError> {
+    if let Some(thrown) = ran["exceptionDetails"]["exception"]["description"].as_str() {
+        let line = thrown.lines().next().unwrap_or_default();
+        return Err(BrowserError::Refused(line.trim_start_matches("Error: ").to_owned()));
+    }
+    serde_json::from_value(ran["result"]["value"].take())
+        .map_err(|_| BrowserError::Refused("the page could not be read".into()))
 }

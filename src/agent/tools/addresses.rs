@@ -6,12 +6,13 @@
 use std::collections::HashSet;
 
 use percent_encoding::percent_decode_str;
+use serde_json::json;
 use url::{Position, Url};
 
 use super::bash::Confirm;
 use super::tool::ToolError;
+use crate::agent::browser::PageStep;
 use crate::agent::transcript::TranscriptEntry;
-use crate::agent::web::AddressGuard;
 use crate::error::Result;
 use crate::model::Message;
 
@@ -32,27 +33,41 @@ pub(super) struct GivenAddresses<'a> {
 }
 
 impl GivenAddresses<'_> {
-    pub async fn admit(self, url: &Url, guard: &AddressGuard) -> Result<(), ToolError> {
+    /// It `is_own` if the user has allowed its host.
+    pub async fn admit(self, url: &Url, is_own: bool) -> Result<(), ToolError> {
         let is_plain = url[Position::AfterPath..].is_empty()
             && url.username().is_empty()
             && url.password().is_none();
-        if is_plain && guard.allows(url) || self.was_given(url) {
+        if is_plain && is_own || self.was_given(url) {
             return Ok(());
         }
         let question = format!(
             "Open this address? Neither you nor a page gave it, and it could carry data out.\n{url}"
         );
-        let why = match self.rule {
-            UnknownAddresses::Allow => return Ok(()),
-            UnknownAddresses::Ask(ask) if ask(question).await == Ok(true) => return Ok(()),
-            UnknownAddresses::Ask(_) => "the user declined it",
-            UnknownAddresses::Refuse => {
-                "neither the user, a search result nor a page that you read gave it"
-            }
-        };
-        Err(ToolError::new(format!(
-            "that address was not opened: {why}. Search for the page, or go on without it."
-        )))
+        let unasked = "neither the user, a search result nor a page that you read gave it";
+        self.confirm(question, unasked).await.map_err(|why| {
+            ToolError::new(format!(
+                "that address was not opened: {why}. Search for the page, or go on without it."
+            ))
+        })
+    }
+
+    /// What is typed into a stranger's page leaves the machine as an address does.
+    pub async fn admit_typing(self, step: &PageStep) -> Result<(), ToolError> {
+        let question = format!("Type into this page? It could carry data out.\n{}", json!(step));
+        self.confirm(question, "the page is not the user's own")
+            .await
+            .map_err(|why| ToolError::new(format!("nothing was typed: {why}. Go on without it.")))
+    }
+
+    /// The error says why not: `unasked` where there is no one to ask.
+    async fn confirm(self, question: String, unasked: &'static str) -> Result<(), &'static str> {
+        match self.rule {
+            UnknownAddresses::Allow => Ok(()),
+            UnknownAddresses::Ask(ask) if ask(question).await == Ok(true) => Ok(()),
+            UnknownAddresses::Ask(_) => Err("the user declined it"),
+            UnknownAddresses::Refuse => Err(unasked),
+        }
     }
 
     fn was_given(self, url: &Url) -> bool {

@@ -1,10 +1,11 @@
-//! `browser_open`, `browser_assert` and `browser_screenshot`.
+//! The tools that open, use, read, check and picture a page.
 
 use std::path::Path;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
@@ -14,13 +15,17 @@ use super::path::WorkspacePath;
 use super::site::workspace_site;
 use super::tool::{ToolError, parse_arguments, tool_spec};
 use super::web::{WebSource, WebTools, WebVisit, as_data};
-use crate::agent::browser::{Browser, BrowserError, LocalSite, PageView, Screenshot, Viewport};
+use crate::agent::browser::{
+    Browser, BrowserError, LocalSite, PageStep, PageView, Screenshot, Viewport,
+};
 use crate::agent::workspace::Workspace;
 use crate::error::Result;
 use crate::model::{ToolCall, ToolSpec};
 use crate::text;
 
 const OPEN: &str = "browser_open";
+const ACT: &str = "browser_act";
+const READ: &str = "browser_read";
 const ASSERT: &str = "browser_assert";
 const SCREENSHOT: &str = "browser_screenshot";
 
@@ -41,6 +46,28 @@ struct OpenPage {
     height: Option<u32>,
     /// The folder that a file's links from `/` start at. By default, your own.
     root: Option<String>,
+}
+
+/// One flat object, as not every provider takes a choice of schemas.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "")]
+struct ActOnPage {
+    #[schemars(extend("enum" = ["click", "type", "select", "press", "wait", "reload"]))]
+    action: String,
+    /// An element: its number from `browser_read`, such as [3]; its name there; or a CSS selector.
+    target: Option<String>,
+    /// What to type in place of the field's text, the option to select, or the text to wait for.
+    text: Option<String>,
+    /// The key to press, such as Enter, Shift+Tab or a.
+    key: Option<String>,
+    /// How long to wait: 5 by default, 30 at most.
+    seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ReadPage {
+    /// A page to open first.
+    url: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -84,11 +111,19 @@ impl From<BrowserError> for ToolError {
 }
 
 impl BrowserTools<'_> {
-    pub(super) fn specs() -> [ToolSpec; 4] {
+    pub(super) fn specs() -> [ToolSpec; 6] {
         [
             tool_spec::<OpenPage>(
                 OPEN,
                 "Open a page in Chromium. Gives its visible text, its console errors, and whether it overflows the window. Files in your folder need no server.",
+            ),
+            tool_spec::<ReadPage>(
+                READ,
+                "Give the open page's accessibility tree, in which what can be used has a number, and what is new in its console.",
+            ),
+            tool_spec::<ActOnPage>(
+                ACT,
+                "Use the open page as a visitor would, and give it as `browser_read` does. Dialogs are accepted.",
             ),
             tool_spec::<AssertOnPage>(ASSERT, "Check that some text is visible on the open page."),
             tool_spec::<TakeScreenshot>(
@@ -100,12 +135,20 @@ impl BrowserTools<'_> {
     }
 
     pub(super) fn has(name: &str) -> bool {
-        [OPEN, ASSERT, SCREENSHOT, app::NAME].contains(&name)
+        [OPEN, READ, ACT, ASSERT, SCREENSHOT, app::NAME].contains(&name)
     }
 
     pub(super) async fn run(&self, call: &ToolCall, room: usize) -> Result<String, ToolError> {
         match call.name.as_str() {
             OPEN => Ok(describe(&self.open(parse_arguments(call)?).await?, room)),
+            READ => {
+                self.open_if_named(parse_arguments::<ReadPage>(call)?.url).await?;
+                self.read(room).await
+            }
+            ACT => {
+                self.act(parse_arguments(call)?).await?;
+                self.read(room).await
+            }
             ASSERT => self.assert(parse_arguments(call)?).await,
             SCREENSHOT => self.shoot(parse_arguments(call)?).await,
             _ => {
@@ -118,10 +161,7 @@ impl BrowserTools<'_> {
         &self,
         OpenPage { url, width, height, root }: OpenPage,
     ) -> Result<PageView, ToolError> {
-        let usual = Viewport::default();
-        let side = |asked: Option<u32>, usual| asked.unwrap_or(usual).clamp(200, 4_000);
-        let viewport =
-            Viewport { width: side(width, usual.width), height: side(height, usual.height) };
+        let viewport = Viewport::sized(width, height);
         let path = match Url::parse(&url) {
             Ok(remote) if matches!(remote.scheme(), "http" | "https") => {
                 return self.open_remote(&remote, viewport).await;
@@ -149,7 +189,7 @@ impl BrowserTools<'_> {
     }
 
     async fn open_remote(&self, url: &Url, viewport: Viewport) -> Result<PageView, ToolError> {
-        self.policy.admit(url, self.browser.guard()).await?;
+        self.policy.admit(url, self.browser.is_own(url)).await?;
         let tell = |visit| self.web.map_or(Ok(()), |web| web.tell(visit));
         tell(WebVisit::Asking { tool: OPEN, target: url.as_str() })?;
         let view = self.browser.open(url.as_str(), None, viewport).await?;
@@ -160,6 +200,21 @@ impl BrowserTools<'_> {
     async fn open_if_named(&self, url: Option<String>) -> Result<(), ToolError> {
         let Some(url) = url else { return Ok(()) };
         self.open(OpenPage { url, width: None, height: None, root: None }).await.map(drop)
+    }
+
+    async fn read(&self, room: usize) -> Result<String, ToolError> {
+        Ok(as_data("the page", &text::shorten(&self.browser.outline().await?.to_string(), room)))
+    }
+
+    async fn act(&self, asked: ActOnPage) -> Result<(), ToolError> {
+        let mut fields = json!(asked);
+        fields.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| !value.is_null()));
+        let step = PageStep::deserialize(fields)
+            .map_err(|cause| ToolError::new(format!("bad arguments: {cause}.")))?;
+        if step.enters_text() && self.browser.shows_a_stranger().await {
+            self.policy.admit_typing(&step).await?;
+        }
+        Ok(self.browser.take(&step).await?)
     }
 
     async fn assert(&self, asked: AssertOnPage) -> Result<String, ToolError> {

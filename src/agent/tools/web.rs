@@ -145,7 +145,7 @@ impl WebTools<'_> {
         // A fragment is never sent. Echoed in the result, it would pass for the page's own words.
         let url = url.split('#').next().unwrap_or_default().to_owned();
         if let Some(address) = Url::parse(url.trim()).ok().filter(Url::has_host) {
-            policy.admit(&address, self.web.guard()).await?;
+            policy.admit(&address, self.web.guard().allows(&address)).await?;
         }
         self.tell(WebVisit::Asking { tool: FETCH, target: &url })?;
         let page = match offset.filter(|&offset| offset > 0).and_then(|_| self.web.recall(&url)) {

@@ -3,11 +3,11 @@
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 
-use super::{AnswerArgs, stdin};
+use super::{AnswerArgs, job, stdin};
 use crate::cli::exit::Exit;
 use crate::cli::output::{self, Output, say, spending};
 use crate::error::{Error, Result};
-use crate::ops::{self, HarnessAnswers, HarnessInputs};
+use crate::ops::{self, AnsweringHarness, HarnessAnswers, HarnessInputs, JobRequest};
 use crate::runtime::AppContext;
 use crate::text;
 use crate::types::TaskResult;
@@ -21,6 +21,18 @@ pub async fn run(
     context: &AppContext,
     output: Output,
 ) -> Result<Exit> {
+    let mut options = args.eval.options();
+    options.models.fixed = options.models.fixed.or(args.model.clone());
+    let harness = AnsweringHarness::find(context, name, options)?;
+    if harness.needs_workspace() {
+        let waits = args.stdin || typed.is_none();
+        let instruction = stdin::added_to(typed, waits).await?;
+        let instruction =
+            &instruction.ok_or(Error::Input("say in quotes what is to be done".into()))?;
+        let workspace = &super::workspace(args, None, &context.project)?;
+        let request = JobRequest { workspace, instruction, has_network: args.allow_net };
+        return job::run(harness, request, context, output).await;
+    }
     let is_batch = typed.is_none();
     let given = match typed {
         Some(_) => stdin::added_to(typed, args.stdin).await?.unwrap_or_default(),
@@ -35,7 +47,7 @@ pub async fn run(
     let inputs =
         if is_batch { HarnessInputs::JsonLines(&given) } else { HarnessInputs::One(&given) };
     let HarnessAnswers { rows, model, spent, results } =
-        ops::answer_with(context, name, inputs, args.eval.options()).await?;
+        ops::answer_with(context, harness, inputs).await?;
     let exit = match rows.first().and_then(|(_, result)| result.as_ref()) {
         _ if is_batch => print_batch(rows),
         None => Err(Error::Fault("the budget ended before the answer; raise --budget".into())),

@@ -1,6 +1,7 @@
 //! `answer`: one question, a conversation, or a harness at work.
 
 mod harness;
+mod job;
 mod lines;
 mod once;
 mod prose;
@@ -38,7 +39,7 @@ pub struct AnswerArgs {
     /// No search, no fetching, and a browser for the workspace's pages only
     #[arg(long)]
     no_web: bool,
-    /// Give `bash` the network
+    /// Give `bash`, or a coding harness's container, the network
     #[arg(long)]
     allow_net: bool,
     /// A private host that may be fetched or opened, such as localhost:3000; may be repeated
@@ -59,8 +60,9 @@ pub struct AnswerArgs {
     /// Go on with this folder's latest conversation
     #[arg(long = "continue", short, conflicts_with = "session")]
     resume: bool,
-    /// Answer with this harness, or a run's winner; with no question, each JSON line of stdin
-    #[arg(long, value_name = "PATH|RUN[:CANDIDATE]", conflicts_with_all = ["interactive", "tui", "session", "resume", "model"])]
+    /// Answer with this harness, or a run's winner; with no question, each JSON line of stdin. A
+    /// coding harness, such as solo or trio, does the job in --workspace
+    #[arg(long, value_name = "solo|trio|PATH|RUN[:CANDIDATE]", conflicts_with_all = ["interactive", "tui", "session", "resume"])]
     harness: Option<String>,
     #[command(flatten)]
     eval: EvalFlags,

@@ -2,7 +2,7 @@
 //!
 //! An *app* is the domain file's folder. It is run through its `entry`, a Python callable, or its
 //! `command`; or it is a `prompt` alone. Its files are those that git sees, and a candidate may change
-//! only the *editable* ones. `packages` finds what it needs installed.
+//! only the *editable* ones. A coding agent is an app too, of only its own files. `packages` finds what it needs installed.
 
 mod packages;
 pub mod prompt;
@@ -21,6 +21,11 @@ use crate::config::AppConfig;
 pub const SEED_NAME: &str = "app";
 
 /// What the runner is told of how to start it.
-pub fn launch(AppConfig { entry, command, prompt, output, env, .. }: &AppConfig) -> Value {
-    json!({"entry": entry, "command": command, "prompt": prompt, "output": output, "env": env})
+pub fn launch(AppConfig { entry, command, prompt, output, env, agent, .. }: &AppConfig) -> Value {
+    let mut launch =
+        json!({"entry": entry, "command": command, "prompt": prompt, "output": output, "env": env});
+    if let Some(agent) = agent {
+        launch["agent"] = json!(agent);
+    }
+    launch
 }

@@ -4,7 +4,6 @@
 //! file, no file is written.
 
 mod branch;
-mod working_tree;
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::history::History;
 use crate::results::{Significance, summarise};
 use crate::runtime::redact;
-use crate::store::{FileEntry, FileTree, MergedFiles};
+use crate::store::{FileEntry, FileTree, MergedFiles, working_tree};
 use crate::types::{Candidate, CandidateId, Metrics, Outcome, StopReason};
 use crate::{template, text};
 
@@ -68,7 +67,7 @@ impl ChosenCandidate {
             Some(branch) => branch.file_at_head(name),
             None => working_tree::read(&folder, name),
         };
-        let MergedFiles { before, after, merged } =
+        let MergedFiles { before, after, merged, .. } =
             new.merge_into(&old, current).map_err(|cause| {
                 let within = if branch.is_some() {
                     " A branch starts from HEAD, so commit what the run began with first."

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::history::trace;
+use crate::evaluate::trajectory;
 use crate::ops::names::{CandidateName, open_candidate};
 use crate::results::held_out_metrics;
 use crate::runtime::Project;
@@ -65,6 +65,7 @@ pub fn show_task(
             None => format!("{id} has been scored on no task; leave out --task to see why"),
         })
     })?;
-    let trace = trace::entries(&run.results_folder(candidate, Split::Search).trace_path(task))?;
+    let trace =
+        trajectory::entries(&run.results_folder(candidate, Split::Search).trace_path(task))?;
     Ok(TaskTrace { result: result.clone(), trace })
 }

@@ -1,81 +1,60 @@
-//! A task's own container: writable, with a root of few powers, and worked in by commands.
+//! A task's own container, worked in by commands.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bollard::container::LogOutput;
 use bollard::errors::Error as ApiError;
 use bollard::exec::StartExecResults;
-use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig};
+use bollard::models::{
+    ExecConfig, HealthStatusEnum, NetworkConnectRequest, NetworkDisconnectRequest,
+};
 use bollard::query_parameters::{
     DownloadFromContainerOptions, StopContainerOptions, UploadToContainerOptions,
 };
 use bytesize::ByteSize;
 use futures::{StreamExt, TryStreamExt};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream};
-use tokio::sync::Mutex;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::io::StreamReader;
 
-use super::DockerBackend;
 use super::container::{Container, NOT_FOUND, status_of};
-use super::daemon::DockerDaemon;
-use super::ignore::DockerIgnore;
-use super::image::{DockerImage, HOST_IMAGE};
 use crate::error::{Error, ErrorContext, Result, with_causes};
 use crate::sandbox::capture::OutputCapture;
 use crate::sandbox::process::StderrTail;
-use crate::sandbox::settings::{Notice, SandboxSettings};
-use crate::sandbox::system;
 use crate::sandbox::tree::{self, ContainerFiles};
-use crate::sandbox::workload::Workload;
+use crate::text;
 
-/// Enough to install packages and to change user; none reaches outside the container.
-const CAPABILITIES: [&str; 8] =
-    ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID"];
-
-/// As the first process, bash reaps orphans and cannot be killed from inside. It ends when we do.
-const IDLE: [&str; 3] = ["bash", "-c", "while read -r _; do :; done"];
+/// Docker's own networks.
+pub(super) const INTERNET: &str = "bridge";
+pub(super) const NO_NETWORK: &str = "none";
 
 /// After its timeout, a command that has tampered with `timeout` is no longer waited for.
 const TIMEOUT_GRACE: Duration = Duration::from_secs(5);
 
-/// For moving files, on a busy machine.
+/// For moving files, or for a service to come up, on a busy machine.
 const TRANSFER_DEADLINE: Duration = Duration::from_secs(600);
 
-const MAX_CONTEXT_SIZE: ByteSize = ByteSize::gb(1);
+const DEFAULT_MAX_OUTPUT: usize = 100_000;
 
-/// What a task asks of its container.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct ContainerSpec {
-    /// Ready made. With neither this nor a `context`, it is the sandbox's own.
-    pub image: Option<String>,
-    /// A folder with a Dockerfile, for when there is no `image` to be had.
-    pub context: Option<PathBuf>,
-    pub build_timeout: Duration,
-    pub workdir: Option<PathBuf>,
-    pub variables: BTreeMap<String, String>,
-    pub cpus: Option<f64>,
-    pub memory: Option<u64>,
-}
-
-/// Starts tasks' containers. It needs Docker, whatever the harnesses' sandbox is.
-pub struct WorkContainerFactory {
-    docker: DockerBackend,
-    images: Mutex<HashMap<ImageSources, Arc<DockerImage>>>,
-}
-
-/// A `ContainerSpec`'s `image` and `context`.
-type ImageSources = (Option<String>, Option<PathBuf>);
+const HEALTH_POLL: Duration = Duration::from_millis(250);
+const MAX_LAST_WORDS_LEN: usize = 1_500;
 
 pub struct WorkContainer {
     container: Container,
     pub workdir: PathBuf,
-    /// The container lives while these are open.
-    _streams: (DuplexStream, StderrTail),
+    /// The container lives while this is open.
+    _stdin: DuplexStream,
+    stderr: StderrTail,
+}
+
+/// Starts programs in a container, for tasks that do not own it.
+#[derive(Clone)]
+pub struct ProgramStarter {
+    api: bollard::Docker,
+    container: String,
 }
 
 pub struct ContainerCommand<'a> {
@@ -89,6 +68,15 @@ pub struct ContainerCommand<'a> {
     pub timeout: Duration,
     /// Of more output than this, the middle is left out.
     pub max_output: usize,
+}
+
+impl<'a> ContainerCommand<'a> {
+    /// As the image's user, with no arguments, input or variables.
+    pub fn new(script: &'a str, timeout: Duration) -> Self {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        let (arguments, input, max_output) = (&[], &[], DEFAULT_MAX_OUTPUT);
+        Self { script, arguments, input, user: None, variables: &NONE, timeout, max_output }
+    }
 }
 
 pub struct CommandOutput {
@@ -108,109 +96,84 @@ impl<E: Into<ApiError>> From<E> for ContainerLost {
     }
 }
 
-impl WorkContainerFactory {
-    pub async fn open(settings: &SandboxSettings, owner: &str) -> Result<Self> {
-        let daemon = DockerDaemon::connect(&settings.env).await.map_err(|cause| {
-            Error::Input(format!("tasks with an environment need Docker, but {cause}"))
-        })?;
-        let docker = DockerBackend::open(daemon, settings, owner, &drop).await?;
-        Ok(Self { docker, images: Mutex::default() })
-    }
-
-    pub async fn sweep(&self, owner: &str) -> Result<usize> {
-        self.docker.sweep(owner).await
-    }
-
-    pub async fn start(
+impl ProgramStarter {
+    /// Starts a program that may live as long as the container. Returns its input and its output.
+    pub async fn spawn(
         &self,
-        container_spec: &ContainerSpec,
-        has_network: bool,
-        notice: Notice<'_>,
-    ) -> Result<WorkContainer> {
-        let image = self.image(container_spec, notice).await?;
-        let workdir =
-            container_spec.workdir.clone().or(image.workdir.clone()).unwrap_or("/app".into());
-        let config = self.configure(container_spec, &image, &workdir, has_network);
-        let mut container = Container::create(self.docker.daemon.api(), config).await?;
-        let (stdin, _, stderr) = container.launch(true).await?;
-        Ok(WorkContainer { container, workdir, _streams: (stdin, stderr) })
-    }
-
-    /// Each is found, pulled or built once.
-    async fn image(
-        &self,
-        container_spec: &ContainerSpec,
-        notice: Notice<'_>,
-    ) -> Result<Arc<DockerImage>> {
-        let ContainerSpec { image, context, build_timeout, .. } = container_spec;
-        let (daemon, sources) = (&self.docker.daemon, (image.clone(), context.clone()));
-        let mut known = self.images.lock().await;
-        if let Some(image) = known.get(&sources) {
-            return Ok(Arc::clone(image));
-        }
-        let named = match image {
-            Some(name) => Some(DockerImage::resolve(daemon, Some(name), notice).await),
-            None => None,
+        words: Vec<String>,
+    ) -> Result<
+        (impl AsyncWrite + Unpin + Send + use<>, impl AsyncRead + Unpin + Send + use<>),
+        ContainerLost,
+    > {
+        let config = ExecConfig {
+            cmd: Some(words),
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            ..Default::default()
         };
-        let image = match (named, context) {
-            (Some(Ok(image)), _) => image,
-            (_, Some(folder)) => {
-                let ignored = DockerIgnore::of(folder)?;
-                let files =
-                    ContainerFiles::read_chosen(folder, Path::new("/"), MAX_CONTEXT_SIZE, |path| {
-                        ignored.keeps(path)
-                    })
-                    .or_input(format_args!("cannot read {}", folder.display()))?;
-                DockerImage::build(daemon, &files, folder, *build_timeout, notice).await?
-            }
-            (Some(Err(cause)), None) => return Err(cause),
-            (None, None) => self.docker.image.clone(),
+        let id = self.api.create_exec(&self.container, config).await?.id;
+        let StartExecResults::Attached { output, input } = self.api.start_exec(&id, None).await?
+        else {
+            return Err(ContainerLost("Docker did not attach to a command".into()));
         };
-        Ok(Arc::clone(known.entry(sources).or_insert(Arc::new(image))))
-    }
-
-    fn configure(
-        &self,
-        container_spec: &ContainerSpec,
-        image: &DockerImage,
-        workdir: &Path,
-        has_network: bool,
-    ) -> ContainerCreateBody {
-        let work = Workload::Harness(&[]);
-        let hardened = self.docker.hardening(work);
-        let memory =
-            container_spec.memory.and_then(|bytes| bytes.try_into().ok()).or(hardened.memory);
-        let bare = [("PATH", system::PATH), ("HOME", system::TEMP), ("LANG", "C.UTF-8")];
-        let bare = bare.into_iter().filter(|_| image.name == HOST_IMAGE);
-        let own =
-            container_spec.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let variables = BTreeMap::from_iter(bare.chain(own)).into_iter();
-        ContainerCreateBody {
-            // The image's entry point stays, as it may start what the task needs.
-            cmd: Some(IDLE.map(String::from).into()),
-            env: Some(variables.map(|(name, value)| format!("{name}={value}")).collect()),
-            working_dir: Some(workdir.display().to_string()),
-            // Commands' output differs less between runs, so more calls come from the cache.
-            hostname: Some("task".into()),
-            host_config: Some(HostConfig {
-                network_mode: Some(if has_network { "bridge" } else { "none" }.into()),
-                readonly_rootfs: Some(false),
-                tmpfs: None,
-                cap_add: Some(CAPABILITIES.map(String::from).into()),
-                memory,
-                memory_swap: memory,
-                nano_cpus: self
-                    .docker
-                    .quota(container_spec.cpus.unwrap_or(self.docker.limits.cpus)),
-                mounts: Some(super::read_only_mounts(image, work)),
-                ..hardened
-            }),
-            ..self.docker.attached(image)
-        }
+        let printed = output.map_ok(LogOutput::into_bytes).map_err(std::io::Error::other);
+        Ok((input, StreamReader::new(printed)))
     }
 }
 
 impl WorkContainer {
+    /// A container is created on one network. It `needs_internet` if that is to be its second.
+    pub(super) async fn launch(
+        mut container: Container,
+        workdir: PathBuf,
+        needs_internet: bool,
+    ) -> Result<Self> {
+        if needs_internet {
+            join_internet(&container)
+                .await
+                .or_fault("Docker cannot give a container the network")?;
+        }
+        let (stdin, _, stderr) = container.launch(true).await?;
+        Ok(Self { container, workdir, _stdin: stdin, stderr })
+    }
+
+    /// One with no health check need only be running.
+    pub(super) async fn when_healthy(self) -> Result<Self> {
+        let began = Instant::now();
+        let problem = loop {
+            let found = self.container.api().inspect_container(self.container.id(), None).await;
+            let state = found.or_fault("cannot inspect a container")?.state.unwrap_or_default();
+            match state.health.and_then(|health| health.status) {
+                _ if state.running != Some(true) => break "it stopped as soon as it had started",
+                Some(HealthStatusEnum::STARTING) if began.elapsed() < TRANSFER_DEADLINE => {
+                    sleep(HEALTH_POLL).await;
+                }
+                Some(HealthStatusEnum::STARTING | HealthStatusEnum::UNHEALTHY) => {
+                    break "its health check does not pass";
+                }
+                _ => return Ok(self),
+            }
+        };
+        let Self { mut container, stderr, .. } = self;
+        container.remove().await;
+        let said = stderr.text().await;
+        let message = format!("{problem}\n{}", text::shorten(said.trim(), MAX_LAST_WORDS_LEN));
+        Err(Error::Fault(message.trim_end().to_owned()))
+    }
+
+    /// For one that was started without it.
+    pub async fn give_internet(&self) -> Result<(), ContainerLost> {
+        let container = self.container.id().to_owned();
+        let leaving = NetworkDisconnectRequest { container, force: None };
+        // This fails for one on a private network, which can be on two.
+        let _ = self.container.api().disconnect_network(NO_NETWORK, leaving).await;
+        Ok(join_internet(&self.container).await?)
+    }
+
+    pub fn programs(&self) -> ProgramStarter {
+        ProgramStarter { api: self.container.api().clone(), container: self.container.id().into() }
+    }
+
     pub async fn run(&self, command: ContainerCommand<'_>) -> Result<CommandOutput, ContainerLost> {
         let (api, began) = (self.container.api(), Instant::now());
         let seconds = command.timeout.as_secs_f64().ceil().max(1.0).to_string();
@@ -243,29 +206,6 @@ impl WorkContainer {
         let status = api.inspect_exec(&id).await?.exit_code;
         let is_in_time = |status: &i64| *status == 0 || began.elapsed() < command.timeout;
         Ok(CommandOutput { output: printed.text(), status: status.filter(is_in_time) })
-    }
-
-    /// Starts a program that lives as long as the container. Returns its input and its output.
-    pub async fn spawn(
-        &self,
-        words: Vec<String>,
-    ) -> Result<
-        (impl AsyncWrite + Unpin + Send + use<>, impl AsyncRead + Unpin + Send + use<>),
-        ContainerLost,
-    > {
-        let config = ExecConfig {
-            cmd: Some(words),
-            attach_stdin: Some(true),
-            attach_stdout: Some(true),
-            ..Default::default()
-        };
-        let api = self.container.api();
-        let id = api.create_exec(self.container.id(), config).await?.id;
-        let StartExecResults::Attached { output, input } = api.start_exec(&id, None).await? else {
-            return Err(ContainerLost("Docker did not attach to a command".into()));
-        };
-        let printed = output.map_ok(LogOutput::into_bytes).map_err(std::io::Error::other);
-        Ok((input, StreamReader::new(printed)))
     }
 
     pub async fn put(&self, files: &ContainerFiles) -> Result<(), ContainerLost> {
@@ -323,4 +263,9 @@ impl WorkContainer {
     pub async fn remove(mut self) {
         self.container.remove().await;
     }
+}
+
+async fn join_internet(container: &Container) -> Result<(), ApiError> {
+    let joining = NetworkConnectRequest { container: container.id().into(), endpoint_config: None };
+    container.api().connect_network(INTERNET, joining).await
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -13,7 +13,9 @@ use tar::{EntryType, Header};
 use tokio::time::timeout;
 
 use super::daemon::DockerDaemon;
+use super::spec::ImageBuild;
 use crate::error::{Error, ErrorContext, Result};
+use crate::hash;
 use crate::sandbox::capture::OutputCapture;
 use crate::sandbox::settings::Notice;
 use crate::sandbox::system;
@@ -69,18 +71,17 @@ impl DockerImage {
     pub async fn build(
         daemon: &DockerDaemon,
         files: &ContainerFiles,
-        origin: &Path,
-        deadline: Duration,
+        ImageBuild { context: origin, dockerfile, timeout: deadline }: &ImageBuild,
         notice: Notice<'_>,
     ) -> Result<Self> {
-        let name = format!("metaharness-task:{}", &files.hash()[..32]);
+        let name = format!("metaharness-task:{}", &hash::of_bytes(files.hash() + dockerfile)[..32]);
         if let Ok(image) = Self::inspect(daemon, &name, &name).await {
             return Ok(image);
         }
         notice(format!("building the image of {}", origin.display()));
-        let failed = format!("cannot build {}", origin.join("Dockerfile").display());
+        let failed = format!("cannot build {}", origin.join(dockerfile).display());
         let options = BuildImageOptions {
-            dockerfile: "Dockerfile".into(),
+            dockerfile: dockerfile.clone(),
             t: Some(name.clone()),
             rm: true,
             forcerm: true,
@@ -92,7 +93,7 @@ impl DockerImage {
             log.push(step.stream.unwrap_or_default().as_bytes());
             async { Ok(()) }
         });
-        let built = timeout(deadline, steps)
+        let built = timeout(*deadline, steps)
             .await
             .or_input(&failed)
             .and_then(|finished| finished.or_input(&failed));

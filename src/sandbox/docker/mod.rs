@@ -5,8 +5,11 @@
 mod container;
 mod daemon;
 mod environment;
+mod factory;
 mod ignore;
 mod image;
+mod network;
+mod spec;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -22,13 +25,15 @@ use nix::unistd::{getgid, getuid};
 use self::container::Container;
 pub use self::daemon::DockerDaemon;
 pub use self::environment::{
-    CommandOutput, ContainerCommand, ContainerLost, ContainerSpec, WorkContainer,
-    WorkContainerFactory,
+    CommandOutput, ContainerCommand, ContainerLost, ProgramStarter, WorkContainer,
 };
+pub use self::factory::WorkContainerFactory;
 #[cfg(feature = "kubernetes")]
 pub use self::image::DEFAULT_IMAGE;
 use self::image::DockerImage;
 pub use self::image::HOST_IMAGE;
+pub use self::network::{ContainerNetworks, PrivateNetwork};
+pub use self::spec::{ContainerSpec, HealthCheck, ImageBuild, ImageSources, ServiceProcess};
 use super::process::SandboxProcess;
 use super::settings::{Notice, SandboxLimits, SandboxSettings};
 use super::system;
@@ -92,10 +97,9 @@ impl DockerBackend {
     }
 
     pub async fn sweep(&self, owner: &str) -> Result<usize> {
-        let label = format!("{OWNER_LABEL}={owner}");
         let options = ListContainersOptions {
             all: true,
-            filters: Some(HashMap::from([("label".into(), vec![label])])),
+            filters: Some(HashMap::from([("label".into(), vec![owner_filter(owner)])])),
             ..Default::default()
         };
         let api = self.daemon.api();
@@ -145,7 +149,7 @@ impl DockerBackend {
         ContainerCreateBody {
             // By id, so that a tag that moves cannot change a run half way.
             image: Some(image.id.clone()),
-            labels: Some(HashMap::from([(OWNER_LABEL.into(), self.owner.clone())])),
+            labels: Some(self.labels()),
             attach_stdin: Some(true),
             attach_stdout: Some(true),
             attach_stderr: Some(true),
@@ -158,6 +162,10 @@ impl DockerBackend {
             }),
             ..Default::default()
         }
+    }
+
+    fn labels(&self) -> HashMap<String, String> {
+        HashMap::from([(OWNER_LABEL.into(), self.owner.clone())])
     }
 
     /// In billionths of a CPU, as the daemon will accept it.
@@ -206,6 +214,10 @@ impl DockerBackend {
             ..confined
         }
     }
+}
+
+fn owner_filter(owner: &str) -> String {
+    format!("{OWNER_LABEL}={owner}")
 }
 
 fn read_only_mounts(image: &DockerImage, work: Workload<'_>) -> Vec<Mount> {

@@ -5,12 +5,16 @@
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::dataset::Task;
+use super::solutions::NewText;
+use crate::dataset::{Task, code_lines};
 use crate::domain::{Domain, words};
+use crate::error::Result;
+use crate::evaluate::trajectory;
 use crate::store::FileTree;
 use crate::text;
 use crate::types::Split;
@@ -42,6 +46,28 @@ pub fn find(code: &FileTree, domain: &Domain, seeds: &[FileTree]) -> Option<Stri
         "it carries a table of the tasks' {table}; a harness must work out answers to inputs \
          that it has never seen"
     ))
+}
+
+/// The same, for a coding task's solution or tests. `solved` are the traces of search tasks that passed.
+pub fn find_solution(
+    code: &FileTree,
+    domain: &Domain,
+    seeds: &[FileTree],
+    solved: &[PathBuf],
+) -> Result<Option<String>> {
+    let given = code_lines::plain(&seeds.iter().map(contents).collect::<String>());
+    let text = code_lines::plain(&with_decodings(&contents(code)));
+    let new = NewText { text, is_given: &|line| given.contains(line) };
+    let tasks = Split::ALL.into_iter().flat_map(|split| domain.tasks.of(split));
+    let folders = tasks.filter(|task| task.round == 0).filter_map(|task| task.environment.as_ref());
+    let of_tasks = folders.map(|folder| new.carries_part_of(folder));
+    let of_traces = solved.iter().map(|path| Ok(new.carries_diff_in(&trajectory::entries(path)?)));
+    let found = of_tasks.chain(of_traces).find(|found| *found != Ok(false)).transpose()?;
+    Ok(found.map(|_| {
+        "it carries lines of a task's solution or hidden tests; say how to work, and quote no code \
+         that a trajectory shows"
+            .to_owned()
+    }))
 }
 
 /// A text `is_given` if a harness gets it anyway, and so may repeat it.

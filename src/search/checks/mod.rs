@@ -1,7 +1,7 @@
 //! What can be found wrong with a candidate without asking a model's opinion.
 //!
 //! [`check`] looks at a draft before review: for a duplicate, a change to what is `frozen` or not
-//! `editable`, `leakage` of the tasks into its files, and whether it runs at all. `memorization` and `probes` need its
+//! `editable`, `leakage` of the tasks or their `solutions` into its files, and whether it runs at all. `memorization` and `probes` need its
 //! results, so gate 1 runs those.
 
 mod editable;
@@ -10,6 +10,7 @@ mod leakage;
 pub mod memorization;
 pub mod probes;
 mod rejection;
+mod solutions;
 
 pub use self::rejection::Rejection;
 use super::draft::Draft;
@@ -27,11 +28,7 @@ pub async fn check(
     parent: &FileTree,
 ) -> Result<Option<Rejection>> {
     let seeds = runner.record.seed_code()?;
-    let leak = draft
-        .code
-        .as_ref()
-        .ok()
-        .and_then(|code| leakage::find(code, &runner.evaluator.domain, &seeds));
+    let leak = draft.code.as_ref().map_or(Ok(None), |code| leak_in(runner, code, &seeds))?;
     let holds_answers = leak.is_some();
     let rejection = match inspect(&runner.record.history(), candidate, draft) {
         Err(rejection) => Some(rejection),
@@ -42,6 +39,25 @@ pub async fn check(
         Ok(code) => try_out(runner, candidate, code).await?.map(invalid),
     };
     Ok(rejection.map(|rejection| Rejection { holds_answers, ..rejection }))
+}
+
+fn leak_in(
+    CandidateRunner { record, evaluator }: CandidateRunner<'_>,
+    code: &FileTree,
+    seeds: &[FileTree],
+) -> Result<Option<String>> {
+    let table = leakage::find(code, &evaluator.domain, seeds);
+    if table.is_some() || !evaluator.domain.has_environments() {
+        return Ok(table);
+    }
+    let mut solved = Vec::new();
+    for earlier in record.history().all() {
+        let folder = record.run.results_folder(earlier, Split::Search);
+        let results = folder.results()?;
+        let passed = results.tasks().iter().filter(|task| task.score >= 1.0);
+        solved.extend(passed.map(|task| folder.trace_path(&task.id)));
+    }
+    leakage::find_solution(code, &evaluator.domain, seeds, &solved)
 }
 
 /// Why these files may not be run at all, if that is so.

@@ -12,7 +12,8 @@ use crate::config::AppConfig;
 use crate::domain::Domain;
 use crate::domain::app::entry_file;
 use crate::error::{Error, Result};
-use crate::history::{misses, trace};
+use crate::evaluate::trajectory;
+use crate::history::misses;
 use crate::model::{Model, ModelConnection};
 use crate::search::checks::frozen;
 use crate::search::draft::Draft;
@@ -89,7 +90,7 @@ fn request(context: &ProposalContext<'_>) -> Result<String> {
         (record.candidate(context.spec.parent)?, record.manifest.options.history);
     let folder = record.run.results_folder(&parent, Split::Search);
     let (results, shown) = (folder.results()?, |value: &Value| {
-        text::shorten(&trace::without_files(value), MAX_VALUE_LEN).into_owned()
+        text::shorten(&trajectory::without_files(value), MAX_VALUE_LEN).into_owned()
     });
     let mut missed =
         if access == HistoryAccess::Full { misses(&results, None) } else { Vec::new() };
@@ -99,7 +100,7 @@ fn request(context: &ProposalContext<'_>) -> Result<String> {
     });
     let mut traces = Vec::new();
     for task in missed.iter().take(TRACES).map(|miss| miss.task) {
-        let sections = trace::of_trace(&trace::entries(&folder.trace_path(&task.id))?);
+        let sections = trajectory::of_trace(&trajectory::entries(&folder.trace_path(&task.id))?);
         let steps: String =
             sections.iter().map(|step| format!("[{}]\n{}\n", step.label, step.text)).collect();
         traces.push(json!({

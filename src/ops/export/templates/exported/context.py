@@ -57,6 +57,12 @@ class Context(ModelCalls):
         (workdir() / path).parent.mkdir(parents=True, exist_ok=True)
         (workdir() / path).write_text(text)
 
+    def browse(self, *steps: Json, **named: Any) -> Json:
+        raise OSError("an export has no browser; `metaharness answer --harness` has one")
+
+    def progress(self, text: str) -> None:
+        logging.getLogger("harness").info("%s", text)
+
     def act(self, action: str, **fields: Any) -> Json:
         result = getattr(self, action)(**fields)
         return result if isinstance(result, dict) else {"text": result}

@@ -7,15 +7,15 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use super::file_tree::{FileEntry, FileTree};
 use crate::error::{Error, ErrorContext, Result};
-use crate::store::{FileEntry, FileTree};
 
 /// A link is refused: writing through it would change a file that the run never saw.
 pub fn read(folder: &Path, name: &str) -> Result<Option<FileEntry>> {
     let mut steps = Path::new(name).ancestors().filter(|step| !step.as_os_str().is_empty());
     if let Some(link) = steps.find(|step| folder.join(step).is_symlink()) {
         return Err(Error::Input(format!(
-            "{} is a link, and apply writes through none",
+            "{} is a link, and nothing is written through one",
             link.display()
         )));
     }
@@ -23,6 +23,12 @@ pub fn read(folder: &Path, name: &str) -> Result<Option<FileEntry>> {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some).or_input(format_args!("cannot read {name}")),
     }
+}
+
+/// The same, but a link or a folder in the way is a file that no change can be merged with.
+pub fn read_or_obstacle(folder: &Path, name: &str) -> Result<Option<FileEntry>> {
+    let not_text = FileEntry { bytes: vec![0xff], executable: false };
+    Ok(read(folder, name).unwrap_or(Some(not_text)))
 }
 
 /// Every new file is on the disk before any takes an old one's place.

@@ -1,7 +1,4 @@
-//! Traces and transcripts as labelled passages, for a person to read.
-//!
-//! Outside proposers keep records in formats of their own, so this reads loosely:
-//! a line that it does not know is shown as it stands.
+//! A trace as labelled passages, for a person or an agent to read.
 
 use std::path::Path;
 
@@ -14,6 +11,10 @@ use crate::store::files;
 use crate::text;
 use crate::types::Attachment;
 
+/// Of a trajectory's passage.
+const MAX_PASSAGE_LEN: usize = 6_000;
+
+#[derive(Clone, PartialEq)]
 pub struct TraceSection {
     pub label: String,
     pub text: String,
@@ -36,34 +37,15 @@ pub fn entries(path: &Path) -> Result<Vec<Value>> {
 
 /// What happened between a task's input and its answer, which `scores.jsonl` holds.
 pub fn of_trace(steps: &[Value]) -> Vec<TraceSection> {
-    let (mut passages, mut shown) = (Vec::new(), &[][..]);
+    let (mut passages, mut conversations) = (Vec::new(), Vec::new());
     for step in steps {
         match step["type"].as_str().unwrap_or_default() {
             "task" | "result" => {}
+            "call" if step["api"] == "embeddings" => {
+                passages.push(passage("embedded", &content(&step["request"]["input"])));
+            }
             "call" => {
-                let request = &step["request"];
-                // Each turn of a conversation repeats the turns before it, and the last reply.
-                let listed = request["messages"].as_array().or(request["input"].as_array());
-                let messages =
-                    listed.map_or(std::slice::from_ref(&request["input"]), Vec::as_slice);
-                let new = match messages.strip_prefix(shown) {
-                    Some([reply, new @ ..])
-                        if !shown.is_empty() && reply["role"] == "assistant" =>
-                    {
-                        new
-                    }
-                    _ => messages,
-                };
-                if step["api"] == "embeddings" {
-                    passages.push(passage("embedded", &content(&request["input"])));
-                    continue;
-                }
-                let rules =
-                    ["system", "instructions"].into_iter().filter_map(|name| request.get(name));
-                let rules = rules.filter(|_| new.len() == messages.len());
-                passages.extend(rules.map(|rules| passage("prompt (system)", &content(rules))));
-                passages.extend(new.iter().map(prompt));
-                shown = messages;
+                passages.extend(new_in(&step["request"], &mut conversations));
                 passages.extend(thinking(&step["reply"]));
                 let is_cut = step["reply"]["finish"] == "length";
                 let label = if is_cut { "reply (cut off at max_tokens)" } else { "reply" };
@@ -86,6 +68,56 @@ pub fn of_trace(steps: &[Value]) -> Vec<TraceSection> {
     passages
 }
 
+/// Each turn of a conversation repeats the turns before it, and the last reply. A harness may hold
+/// several conversations at once: `earlier` has the latest request of each.
+fn new_in(request: &Value, earlier: &mut Vec<Vec<TraceSection>>) -> Vec<TraceSection> {
+    let listed = request["messages"].as_array().or(request["input"].as_array());
+    let messages = listed.map_or(std::slice::from_ref(&request["input"]), Vec::as_slice);
+    let shown = Vec::from_iter(messages.iter().map(prompt));
+    let is_reply = |message: &Value| {
+        let kind = message["type"].as_str().unwrap_or_default();
+        message["role"] == "assistant" || kind == "reasoning" || kind.ends_with("_call")
+    };
+    let goes_on = |before: &Vec<TraceSection>| {
+        shown.starts_with(before) && messages.get(before.len()).is_some_and(is_reply)
+    };
+    let new = match earlier.iter().rposition(goes_on).map(|place| earlier.remove(place).len()) {
+        Some(seen) => {
+            shown[seen + messages[seen..].iter().take_while(|it| is_reply(it)).count()..].to_vec()
+        }
+        None => {
+            let rules = ["system", "instructions"].into_iter().filter_map(|name| request.get(name));
+            rules
+                .map(|rules| passage("prompt (system)", &content(rules)))
+                .chain(shown.clone())
+                .collect()
+        }
+    };
+    earlier.push(shown);
+    new
+}
+
+/// A whole task, with its result first.
+pub fn as_markdown(instruction: &Value, steps: &[Value]) -> String {
+    let result = steps.last().filter(|step| step["type"] == "result");
+    let outcome = result.into_iter().flat_map(|step| {
+        [
+            ("score", &step["score"]),
+            ("failure", &step["failure"]["message"]),
+            ("tests", &step["feedback"]),
+        ]
+    });
+    let opening =
+        outcome.chain([("instruction", instruction)]).filter(|(_, value)| !value.is_null());
+    let all = opening.map(|(label, value)| passage(label, value)).chain(of_trace(steps));
+    let block = |TraceSection { label, text }| {
+        // Indented, none of it can pass for a heading, and none is lost to a closed fence.
+        let text = text::shorten(text.trim_end(), MAX_PASSAGE_LEN).replace('\n', "\n    ");
+        format!("## {}\n\n    {text}\n\n", text::squeeze(&label))
+    };
+    all.filter(|passage| !passage.text.trim().is_empty()).map(block).collect()
+}
+
 /// Why each request that a task was refused was refused: by the host, or within the sandbox.
 pub fn refusals(steps: &[Value]) -> impl Iterator<Item = &str> {
     steps.iter().filter_map(|step| match step["type"].as_str()? {
@@ -95,44 +127,20 @@ pub fn refusals(steps: &[Value]) -> impl Iterator<Item = &str> {
     })
 }
 
-pub fn of_transcript(entries: &[Value]) -> Vec<TraceSection> {
-    let mut passages = Vec::new();
-    for entry in entries {
-        match entry["type"].as_str().unwrap_or_default() {
-            label @ ("system" | "prompt" | "note" | "nudge") if entry["content"].is_string() => {
-                passages.push(passage(label, &entry["content"]));
-            }
-            "reply" => {
-                passages.extend(thinking(&entry["reply"]));
-                let said = passage("reply", &entry["reply"]["content"]);
-                passages.extend(Some(said).filter(|said| !said.text.trim().is_empty()));
-                passages.extend(list(&entry["reply"]["tool_calls"]).map(tool_call));
-            }
-            "results" => passages.extend(list(&entry["results"]).map(|result| {
-                let label = if result["is_error"] == true { "tool error" } else { "tool result" };
-                passage(label, &result["content"])
-            })),
-            "compacted" => passages.push(passage("summary of earlier turns", &entry["summary"])),
-            // It repeats the last reply, unless the agent gave up.
-            "ended" => {
-                passages.extend(entry["ending"].get("Err").map(|why| passage("gave up", why)))
-            }
-            _ => passages.push(passage("output", entry.get("output").unwrap_or(entry))),
-        }
-    }
-    passages
-}
-
 /// A message or an item, in any API's form.
 fn prompt(message: &Value) -> TraceSection {
     let role = message["role"].as_str().or(message["type"].as_str()).unwrap_or("user");
-    passage(format!("prompt ({role})"), &content(message.get("content").unwrap_or(message)))
+    let said = message.get("content").or(message.get("output")).unwrap_or(message);
+    passage(format!("prompt ({role})"), &content(said))
 }
 
 /// Parts, a line each.
 fn content(value: &Value) -> Value {
     let Some(parts) = value.as_array() else { return value.clone() };
-    let part = |part: &Value| without_files(part.get("text").unwrap_or(part));
+    let part = |part: &Value| match part["type"].as_str() {
+        Some("tool_result") => without_files(&content(&part["content"])),
+        _ => without_files(part.get("text").unwrap_or(part)),
+    };
     Vec::from_iter(parts.iter().map(part)).join("\n").into()
 }
 
@@ -149,27 +157,29 @@ pub fn without_files(value: &Value) -> String {
     }
 }
 
-fn thinking(reply: &Value) -> Option<TraceSection> {
+pub fn thinking(reply: &Value) -> Option<TraceSection> {
     let text = AssistantTurn::deserialize(reply).ok()?.thinking();
     (!text.trim().is_empty()).then(|| TraceSection { label: "thinking".to_owned(), text })
 }
 
 /// What was asked of the task's environment, and what came of it.
 fn action(step: &Value) -> TraceSection {
-    let asked = step.get("command").unwrap_or(&step["path"]);
-    let results = ["output", "text", "error"].into_iter().filter_map(|key| step.get(key));
+    let asked = ["command", "path", "steps"].into_iter().filter_map(|key| step.get(key));
+    let results =
+        ["failure", "output", "text", "error"].into_iter().filter_map(|key| step.get(key));
+    let results = results.filter(|value| !value.is_null());
     let ending = step.get("status").map(|status| match status {
         Value::Null => ", timed out".to_owned(),
         status => format!(", status {status}"),
     });
     TraceSection {
         label: format!("{}{}", text::of_value(&step["action"]), ending.unwrap_or_default()),
-        text: Vec::from_iter([asked].into_iter().chain(results).map(text::of_value)).join("\n\n"),
+        text: Vec::from_iter(asked.chain(results).map(text::of_value)).join("\n\n"),
     }
 }
 
 /// An argument a line, so that the code in one keeps its own lines.
-fn tool_call(call: &Value) -> TraceSection {
+pub fn tool_call(call: &Value) -> TraceSection {
     let written = text::of_value(&call["arguments"]);
     let text = match serde_json::from_str(&written) {
         Ok(Value::Object(arguments)) => {
@@ -181,10 +191,10 @@ fn tool_call(call: &Value) -> TraceSection {
     TraceSection { label: format!("tool call: {}", text::of_value(&call["name"])), text }
 }
 
-fn passage(label: impl Into<String>, value: &Value) -> TraceSection {
+pub fn passage(label: impl Into<String>, value: &Value) -> TraceSection {
     TraceSection { label: label.into(), text: text::of_value(value).into_owned() }
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
+pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }

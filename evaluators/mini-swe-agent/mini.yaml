@@ -1,0 +1,3 @@
+# Merged over mini-swe-agent's own mini.yaml.
+agent:
+  step_limit: 60
