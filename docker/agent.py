@@ -17,14 +17,18 @@ from typing import Any
 Json = dict[str, Any]
 
 PACKAGES = Path("/opt/agent")
-HOME = Path("/tmp/agent")
+HOME = Path("/var/tmp/agent")  # under /tmp, Codex would not set up its helper programs
 # The gateway holds a call while it retries, or while the run is paused.
 PATIENCE_SECONDS = 24 * 60 * 60
+
+# With packages of its own, an agent written in Python loads none of the image's.
+PYTHON = [sys.executable, "-I", "-X", "utf8", *(["-S"] if PACKAGES.exists() else [])]
 
 MINI = f"""import sys
 sys.path.insert(0, {str(PACKAGES)!r})
 from minisweagent.config import builtin_config_dir
 from minisweagent.run.mini import app
+app.pretty_exceptions_enable = False
 app(["-c", str(builtin_config_dir / "mini.yaml"), *sys.argv[1:], "-t", sys.stdin.read()])
 """
 
@@ -47,7 +51,7 @@ def mini_swe_agent(order: Json) -> list[str]:
     own = ["-c", "./mini.yaml"] if Path("mini.yaml").exists() else []
     waits = ["-c", f"model.model_kwargs.timeout={PATIENCE_SECONDS}"]
     unattended = ["--yolo", "--exit-immediately", "--cost-limit=0", "--agent-class=default"]
-    return [sys.executable, "-I", "-X", "utf8", "-c", MINI, *own, *waits, *unattended, "-m", model]
+    return [*PYTHON, "-c", MINI, *own, *waits, *unattended, "-m", model]
 
 
 def claude_code(order: Json) -> list[str]:
@@ -115,7 +119,7 @@ def command(order: Json) -> list[str]:
     # A package's script names the host's Python, and needs the packages on its path.
     run = f"import runpy, sys; sys.path.insert(0, {str(PACKAGES)!r}); del sys.argv[0]\n"
     run += "runpy.run_path(sys.argv[0], run_name='__main__')"
-    return [sys.executable, "-I", "-c", run, str(script), *rest]
+    return [*PYTHON, "-c", run, str(script), *rest]
 
 
 AGENTS = {"mini-swe-agent": mini_swe_agent, "claude-code": claude_code, "codex": codex}

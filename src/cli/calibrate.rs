@@ -40,8 +40,8 @@ fn render(calibration: &Calibration) -> String {
     let stages = [
         (StoppedBy::Checks, "checks", Stage::Check),
         (StoppedBy::Reviewer, "reviewer", Stage::Review),
-        (StoppedBy::Gate1, "gate 1", Stage::Gate1),
-        (StoppedBy::Gate2, "gate 2", Stage::Gate2),
+        (StoppedBy::Gate1, "search", Stage::Gate1),
+        (StoppedBy::Gate2, "validation", Stage::Gate2),
     ];
     let row = |(stopper, name, stage): (StoppedBy, &str, Stage)| {
         let spent = calibration.spent.by_stage.get(&stage).cloned().unwrap_or_default();

@@ -14,7 +14,7 @@ use crate::types::Split;
 pub struct CheckArgs {
     #[command(flatten)]
     session: EvalFlags,
-    /// The agents' model, for the estimate
+    /// The LLM that would rewrite the code, for the estimate
     #[arg(long)]
     model: Option<String>,
     /// A cap on a search's task runs, to see what it would buy; --budget does the same
@@ -78,7 +78,7 @@ fn render(CheckReport { tasks, splits, preflight, spent, .. }: &CheckReport) -> 
         format!("Budget:   it buys up to {}, {how}", text::count(buys.proposals, "proposal"))
     }));
     lines.extend(preflight.smallest_gain.map(|gain| {
-        format!("Test:     it can show a gain of about {gain:.2} in a score from 0 to 1; halving that takes four times the tasks")
+        format!("Test:     it can detect a gain of about {gain:.2} in a score from 0 to 1; halving that takes four times the tasks")
     }));
     lines.push(format!("Spent:    {}", spending(spent)));
     lines.extend(preflight.problems.iter().map(|problem| format!("Problem:  {problem}")));

@@ -9,7 +9,7 @@ use crate::runtime::AppContext;
 
 #[derive(clap::Args)]
 pub struct DoctorArgs {
-    /// The agents' model, in place of the domain's
+    /// The LLM that rewrites the code, in place of the domain's
     #[arg(long)]
     model: Option<String>,
     #[command(flatten)]

@@ -44,11 +44,11 @@ pub fn run(args: FrontierArgs, context: &AppContext, output: Output) -> Result<E
     let sheet = Table::new(&header.concat(), members.iter().map(|member| row(member, &costs)));
     args.format.print(output, &members, &sheet, |table| match (members.len(), points.len()) {
         (0, _) => {
-            format!("Run {} has no frontier: no working harness is verified yet.", run)
+            format!("Run {} has no frontier: no working harness has passed validation yet.", run)
         }
         (_, 0) => table,
         _ => format!(
-            "{table}\n\n{}\n\nW winner   * frontier   s seed   . verified",
+            "{table}\n\n{}\n\nW winner   * frontier   s seed   . passed validation",
             plot::scatter(&points, against, "validation score")
         ),
     })

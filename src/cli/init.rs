@@ -8,7 +8,7 @@ use super::init_git::{self, GitArgs};
 use super::output::{Output, listed, say};
 use crate::error::{Error, Result};
 use crate::ops::{
-    self, AgentFlags, AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion,
+    self, AgentFlags, AnswerKind, AppChoices, AppFlags, ClientDomain, ColumnFlags, ColumnQuestion,
     ExampleChoices, ExampleFiles, ProblemChoices, WrittenDomain,
 };
 use crate::runtime::AppContext;
@@ -45,6 +45,16 @@ pub struct InitArgs {
     app: AppArgs,
     #[command(flatten)]
     git: GitArgs,
+    /// For the Python package: write the domain into this folder
+    #[arg(long, hide = true)]
+    to: Option<PathBuf>,
+    /// For the Python package: keys of the domain file, as JSON
+    #[arg(long, hide = true, requires = "to", value_parser = settings)]
+    settings: Option<toml::Table>,
+}
+
+fn settings(json: &str) -> serde_json::Result<toml::Table> {
+    serde_json::from_str(json)
 }
 
 #[derive(clap::Args)]
@@ -94,8 +104,20 @@ impl InitArgs {
 }
 
 pub async fn run(args: InitArgs, context: &AppContext, output: Output) -> Result<Exit> {
-    let InitArgs { paths, input, expected, group, kind, sheet, encoding, fixed_model, app, git } =
-        args;
+    let InitArgs {
+        paths,
+        input,
+        expected,
+        group,
+        kind,
+        sheet,
+        encoding,
+        fixed_model,
+        app,
+        git,
+        to,
+        settings,
+    } = args;
     let path = paths.first().cloned().unwrap_or(".".into());
     let (project, model) = (&context.project, fixed_model.as_deref());
     if git.from_git {
@@ -111,8 +133,9 @@ pub async fn run(args: InitArgs, context: &AppContext, output: Output) -> Result
         ExampleFiles::new(project, paths, sheet, encoding)?,
         ColumnFlags { input, expected, group, kind },
     );
+    let client = to.map(|folder| ClientDomain { folder, settings: settings.unwrap_or_default() });
     output.print(
-        &ops::init_from_examples(project, &files, &flags, app, model, &ask)?,
+        &ops::init_from_examples(project, &files, &flags, app, model, client.as_ref(), &ask)?,
         render_examples,
     )
 }

@@ -6,6 +6,7 @@ mod apply;
 mod calibrate;
 mod check;
 mod ci;
+mod client;
 mod compare;
 mod completions;
 mod cost;
@@ -51,6 +52,8 @@ use crate::ops;
 use crate::runtime::{AppContext, Env, EventSink, Project, RunControl};
 use crate::search::TryRequest;
 
+const SKILL: &str = include_str!("../../skills/metaharness/SKILL.md");
+
 /// Improves the code around a fixed language model, and says how sure you can be of the gain.
 #[derive(Parser)]
 #[command(
@@ -66,6 +69,9 @@ struct Cli {
     /// Log each task and call on stderr; twice, with prompts and replies. RUST_LOG sets a filter of your own
     #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 101)]
     verbose: u8,
+    /// Started by the Python package, which holds the other end of stdin
+    #[arg(long, hide = true)]
+    client: bool,
 }
 
 #[derive(Subcommand)]
@@ -90,6 +96,8 @@ enum CliCommand {
     Answer(Box<answer::AnswerArgs>),
     /// Show a run's stage, spending and time left
     Status(status::StatusArgs),
+    /// Show a finished run's closing table again
+    Summary(flags::RunName),
     /// List the runs in this folder
     Runs(runs::RunsArgs),
     /// Show the harnesses that no other beats on every objective
@@ -118,6 +126,11 @@ enum CliCommand {
     Schema(schema::SchemaArgs),
     /// Print a shell's completion script
     Completions(completions::CompletionsArgs),
+    /// Print a skill file that teaches a coding assistant to use this tool
+    Skill,
+    /// Make model calls for a harness under test
+    #[command(hide = true)]
+    Calls(flags::EvalFlags),
 }
 
 pub fn main() -> ExitCode {
@@ -126,9 +139,12 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn start(Cli { command, json, verbose }: Cli) -> Result<Exit> {
+fn start(Cli { command, json, verbose, client }: Cli) -> Result<Exit> {
     let runtime = tokio::runtime::Runtime::new().or_fault("cannot start")?;
-    let context = context(verbose)?;
+    let context = context(verbose, client)?;
+    if client && !matches!(command, CliCommand::Calls(_)) {
+        client::end_with_client();
+    }
     let output = Output { json };
     let exit = runtime.block_on(async {
         // Commands with nothing to lose are left to die at once.
@@ -156,6 +172,11 @@ fn start(Cli { command, json, verbose }: Cli) -> Result<Exit> {
             CliCommand::Export(args) => export::run(args, &context, output),
             CliCommand::Answer(args) => answer::run(*args, &context, output).await,
             CliCommand::Status(args) => status::run(args, &context, output).await,
+            CliCommand::Summary(run) => {
+                output.print(&ops::summary(&context.project, run.get())?, summary::render)
+            }
+            CliCommand::Skill => output::write_exactly(SKILL.as_bytes()),
+            CliCommand::Calls(flags) => client::answer_calls(flags, &context).await,
             CliCommand::Runs(args) => runs::run(args, &context, output),
             CliCommand::Frontier(args) => frontier::run(args, &context, output),
             CliCommand::Show(args) => show::run(args, &context, output),
@@ -182,7 +203,7 @@ fn start(Cli { command, json, verbose }: Cli) -> Result<Exit> {
 }
 
 /// The project is the current folder.
-fn context(verbose: u8) -> Result<AppContext> {
+fn context(verbose: u8, is_for_client: bool) -> Result<AppContext> {
     let text =
         |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
     let mut shell: BTreeMap<_, _> = std::env::vars_os().filter_map(text).collect();
@@ -190,8 +211,10 @@ fn context(verbose: u8) -> Result<AppContext> {
     shell.extend(
         logging::filter(verbose).map(|filter| (logging::VARIABLE.to_owned(), filter.to_owned())),
     );
+    shell.extend(is_for_client.then(|| (client::VARIABLE.to_owned(), "1".to_owned())));
     let project = Project::new("");
     let env = Env::load(shell, &project.path(".env"))?;
+    client::start(&env);
     logging::start(&env);
     Ok(AppContext {
         project,

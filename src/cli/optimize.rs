@@ -9,7 +9,7 @@ use clap::builder::RangedU64ValueParser;
 use super::exit::Exit;
 use super::flags::{BudgetFlags, DomainFlags, finite};
 use super::output::{self, Output, say};
-use super::{report, summary};
+use super::{client, report, summary};
 use crate::error::{Error, Result};
 use crate::ops::{self, RunTarget, SearchRequest};
 use crate::results::RunStatus;
@@ -30,7 +30,7 @@ pub struct OptimizeArgs {
     /// Candidates in each iteration [default: 2]
     #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CANDIDATES))]
     candidates: Option<usize>,
-    /// The agents' model; without one, the tuner searches the seeds' knobs
+    /// The LLM that rewrites the code; without it, only the settings that a seed declares are tuned
     #[arg(long)]
     model: Option<String>,
     #[command(flatten)]
@@ -46,13 +46,13 @@ pub struct OptimizeArgs {
     from: Option<String>,
     #[command(flatten)]
     money: BudgetFlags,
-    /// Stop when a verified candidate has this validation score
+    /// Stop when a candidate passes validation with this score
     #[arg(long, value_name = "SCORE", value_parser = finite, allow_negative_numbers = true)]
     target_score: Option<f64>,
     /// The most runs of a harness on a task, the test aside
     #[arg(long, value_name = "N")]
     max_task_runs: Option<u64>,
-    /// Stop searching after this long, such as 30m; gate 2 and the test follow
+    /// Stop searching after this long, such as 30m; validation and the test follow
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     max_time: Option<Duration>,
     /// Wait for a yes before each candidate is scored
@@ -104,7 +104,7 @@ struct Ablations {
     /// Leave review to the checks
     #[arg(long)]
     no_review: bool,
-    /// Send the best search score to gate 2
+    /// Validate the candidate with the best search score, and ask no model to pick
     #[arg(long)]
     no_adjudicator: bool,
     /// What the proposers see of earlier candidates [default: full]
@@ -154,10 +154,10 @@ pub async fn run(args: OptimizeArgs, context: &AppContext, output: Output) -> Re
 
 fn explain_stop(run: &Run, error: &Error, output: Output) -> Result<Exit> {
     let exit = output::report(error);
-    say(format!(
-        "Nothing finished is lost. Continue with: metaharness optimize --resume {}",
-        run.name()
-    ));
+    if !client::is_listening() {
+        let resume = format!("metaharness optimize --resume {}", run.name());
+        say(format!("Nothing finished is lost. Continue with: {resume}"));
+    }
     // The summary on disk may be of an earlier stop.
     let is_current =
         |summary: &Summary| summary.reason.as_deref() == Some(&redact::keys(&error.to_string()));

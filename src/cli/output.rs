@@ -7,7 +7,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
 
 use super::exit::Exit;
-use super::progress;
+use super::{client, progress};
 use crate::error::{Error, ErrorContext, Result};
 use crate::runtime::redact;
 use crate::text::{self, dollars};
@@ -56,17 +56,23 @@ pub fn write_exactly(bytes: &[u8]) -> Result<Exit> {
 
 /// A line on stderr. Work goes on if no one is there to read it.
 pub fn say(line: impl AsRef<str>) {
-    let line = escape_control(line.as_ref()) + "\n";
-    let _ = progress::above(|| io::stderr().write_all(line.as_bytes()));
+    let line = escape_control(line.as_ref());
+    if client::is_listening() {
+        return client::send_text("line", &line);
+    }
+    let _ = progress::above(|| io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
 pub fn report(error: &Error) -> Exit {
     progress::clear();
     let exit = Exit::from(error);
-    say(match exit {
-        Exit::Fault | Exit::BadInput => format!("error: {error}"),
-        Exit::Done | Exit::ConditionFailed | Exit::Interrupted => format!("Stopped: {error}."),
-    });
+    match exit {
+        _ if client::is_listening() => {
+            client::send_text("error", &escape_control(&error.to_string()))
+        }
+        Exit::Fault | Exit::BadInput => say(format!("error: {error}")),
+        Exit::Done | Exit::ConditionFailed | Exit::Interrupted => say(format!("Stopped: {error}.")),
+    }
     exit
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
+use super::client;
 use super::output::{escape_control, say};
 use crate::results::incident_caveats;
 use crate::text;
@@ -35,6 +36,9 @@ pub fn clear() {
 }
 
 pub fn show(event: &Event) {
+    if client::is_listening() {
+        client::send(event);
+    }
     draw(event);
     if let Some(line) = line(event) {
         say(line);
@@ -98,7 +102,7 @@ fn finish(subject: &str) {
 
 pub fn line(event: &Event) -> Option<String> {
     let brief = |reason: &str| text::gist(reason, MAX_REASON_LEN);
-    let is_pipe = TERMINAL.is_hidden();
+    let is_pipe = TERMINAL.is_hidden() && !client::is_listening();
     Some(match event {
         Event::Started { run, resumed: false } => format!("Run {run}"),
         Event::Started { run, resumed: true } => format!("Run {run}, resumed"),
@@ -132,10 +136,10 @@ pub fn line(event: &Event) -> Option<String> {
             format!("  {candidate} is {outcome}: {}", brief(reason))
         }
         Event::Outcome { candidate, outcome: Outcome::Verified, .. } => {
-            format!("  {candidate} is verified")
+            format!("  {candidate} passed validation")
         }
         Event::Adjudicated(adjudication) => {
-            format!("  {} goes to gate 2: {}", adjudication.pick, brief(&adjudication.reason))
+            format!("  {} goes to validation: {}", adjudication.pick, brief(&adjudication.reason))
         }
         Event::Operator(act) => format!("The operator {act}"),
         Event::Retry { model, cause, seconds } if is_time_to_mention_a_retry() => {
@@ -155,7 +159,8 @@ fn is_time_to_mention_a_retry() -> bool {
 }
 
 pub fn measured(metrics: &Metrics) -> String {
-    let error = metrics.score_error.map_or(String::new(), |error| format!(" ± {error:.3}"));
+    let error =
+        metrics.score_error.map_or(String::new(), |error| format!(" (standard error {error:.3})"));
     let failed = match metrics.failures {
         0 => String::new(),
         failures => format!(", {failures} of {} failed", metrics.tasks),

@@ -58,7 +58,7 @@ fn render(shown: &CandidateView) -> String {
     parts.extend(candidate.review.as_ref().map(review));
     let adjudication = shown.adjudication.as_ref().filter(|_| candidate.search.is_some());
     parts.extend(adjudication.map(|ruling| {
-        block(&format!("Its iteration sent {} to gate 2", ruling.pick), &ruling.reason)
+        block(&format!("Its iteration sent {} to validation", ruling.pick), &ruling.reason)
     }));
     parts.push(format!("Files: {}", shown.path.display()));
     parts.join("\n\n")

@@ -33,7 +33,7 @@ struct ActionFlags {
     /// End the search; the winner so far is still chosen and tested
     #[arg(long)]
     stop: bool,
-    /// Send a candidate that the reviewer blocked to gate 1
+    /// Score a candidate although the reviewer blocked it
     #[arg(long = "override", value_name = "CANDIDATE")]
     unblock: Option<CandidateId>,
     /// Say yes to the candidate that `optimize --approve` waits on

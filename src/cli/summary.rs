@@ -124,11 +124,15 @@ fn verdict(summary: &Summary) -> Vec<String> {
 
 fn meaning(significance: Significance) -> &'static str {
     match significance {
-        Significance::Better => "The interval is above zero: the gain is shown.",
+        Significance::Better => {
+            "The interval is above zero: the gain is statistically significant."
+        }
         Significance::Worse => "The interval is below zero: the winner scores worse than the seed.",
-        Significance::NotSignificant => "The interval includes zero: no gain is shown.",
+        Significance::NotSignificant => {
+            "The interval includes zero: the difference is not statistically significant."
+        }
         Significance::NoInterval => {
-            "The test tasks are all of one group, so there is no interval and no gain is shown."
+            "The test tasks are all of one group, so there is no interval, and the difference may be luck."
         }
     }
 }

@@ -13,16 +13,22 @@ use crate::types::{Price, ProposerKind};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProposerConfig {
+    /// Who writes the candidates. By default, `command` if one is given, else `agent` if there is a
+    /// model, else `tuner`.
     pub kind: Option<ProposerKind>,
+    /// A table with the keys of `[model]`. `--model` sets its name.
     pub model: ModelConfig,
+    /// The most replies for each request to the agent. By default, 40.
     pub max_turns: Option<NonZeroUsize>,
+    /// A program of your own that writes a candidate.
     pub command: Vec<String>,
     /// More files and folders that the command may read.
     pub allow: Vec<PathBuf>,
+    /// How long an outside program may take over a candidate.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub timeout: Duration,
-    /// How often a broken candidate goes back.
+    /// How often a broken candidate goes back to be mended.
     pub repairs: usize,
     /// Task runs that each proposer may spend on its drafts.
     pub tries: usize,
@@ -34,7 +40,7 @@ pub struct ProposerConfig {
     pub args: Vec<String>,
     /// The most dollars for one turn of `claude` or `codex`.
     pub budget: f64,
-    /// Of the model behind `codex`, which reports only tokens.
+    /// The price of the model behind `codex`, which reports only tokens.
     pub price: Option<Price>,
 }
 
@@ -61,15 +67,19 @@ impl Default for ProposerConfig {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewerConfig {
+    /// A table with the keys of `[model]`. By default, the proposer's.
     pub model: ModelConfig,
+    /// The most replies for each review. By default, 15.
     pub max_turns: Option<NonZeroUsize>,
-    /// How many review each candidate.
+    /// How many reviewers read each candidate. By default, 1.
     pub count: Option<NonZeroU8>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentConfig {
+    /// A table with the keys of `[model]`. By default, the proposer's.
     pub model: ModelConfig,
+    /// The most replies for each pick. By default, 10.
     pub max_turns: Option<NonZeroUsize>,
 }

@@ -24,7 +24,7 @@ pub struct AppConfig {
     pub prompt: Option<String>,
     /// A coding agent, which works in each task's container. For any other, give its `command`.
     pub agent: Option<CodingAgent>,
-    /// Where a coding agent's files are, if not beside this file.
+    /// Where the app's files are, if not beside this file.
     pub folder: Option<PathBuf>,
     /// The field of the app's result that is the answer, such as `choices.0.label`.
     pub output: Option<String>,
@@ -89,8 +89,8 @@ impl AppConfig {
                 "with hidden tests, [app] takes an `agent` or a `command`, and no `output`",
             ),
             (
-                !is_agent && (self.agent.is_some() || self.folder.is_some()),
-                "app.agent and app.folder need tasks with a container; set scorer = \"hidden_tests\"",
+                !is_agent && self.agent.is_some(),
+                "app.agent needs tasks with a container; set scorer = \"hidden_tests\"",
             ),
             (
                 is_agent && self.editable.matches(ANY_FILE),
@@ -103,7 +103,7 @@ impl AppConfig {
             ),
             (
                 !self.prompt.iter().all(is_plain),
-                "app.prompt must be a path within this file's folder, such as \"prompts/triage.md\"",
+                "app.prompt must be a path within the app's folder, such as \"prompts/triage.md\"",
             ),
             (
                 self.prompt.is_some() && !self.editable.written().is_empty(),

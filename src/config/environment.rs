@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EnvironmentConfig {
+    /// Who may use the network, unless the task forbids it: `tests`, or with `all` the agent's
+    /// commands too.
     pub network: NetworkAccess,
     /// Paths in the container that go to the tests, beside the working folder.
     pub keep: Vec<PathBuf>,

@@ -13,22 +13,29 @@ use crate::error::Result;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EvaluatorConfig {
-    /// exact, contains, f1, label, set, number, regex, json, tests, hidden_tests, judge, openevolve,
-    /// shinka or reported.
+    /// A built-in scorer: `exact`, `contains`, `f1`, `label`, `set`, `number`, `regex`, `json`,
+    /// `tests`, `hidden_tests`, `judge`, `openevolve`, `shinka` or `reported`.
     #[schemars(with = "Option<String>")]
     pub scorer: Option<ScorerKind>,
+    /// A program of your own that scores an answer, in place of `scorer`.
     pub command: Vec<String>,
+    /// The score of a task that crashed or timed out. By default, 0, or the seeds' worst task score
+    /// where that is lower.
     pub failure_score: Option<f64>,
+    /// How long scoring one answer may take. By default, 2 minutes for a `command`, else
+    /// `sandbox.task_timeout`.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "Option<String>")]
     pub timeout: Option<Duration>,
-    /// How often each task is run.
+    /// How often each task is run. By default, once.
     pub repeats: Option<NonZeroU8>,
     /// A regular expression that picks the part of an answer to score.
     pub pattern: Option<String>,
+    /// How far off a number may be.
     pub tolerance: f64,
+    /// How far off a number may be, as a share of the expected one.
     pub relative_tolerance: f64,
-    /// Those that the `json` scorer compares; by default, all that are expected.
+    /// The fields that the `json` scorer compares. By default, all that are expected.
     pub fields: Vec<String>,
     /// Whether letter case counts, for `exact`, `contains` and `json`.
     pub case_sensitive: bool,
@@ -36,6 +43,7 @@ pub struct EvaluatorConfig {
     pub decimal_mark: Option<DecimalMark>,
     /// Which of an imported evaluator's metrics is the score.
     pub metric: Option<String>,
+    /// For the `judge` scorer: which models judge an answer, and on what.
     pub judge: Option<Rubric>,
 }
 

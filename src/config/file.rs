@@ -23,47 +23,67 @@ pub const DOMAIN_FILE: &str = "metaharness.toml";
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DomainFile {
+    /// A text file that tells the agents about the job.
     pub brief: Option<PathBuf>,
+    /// The harnesses that a search starts from: folders that hold `harness.py`, or Python files.
     #[serde(default)]
     pub seeds: Vec<PathBuf>,
-    /// In place of `seeds`.
+    /// Your own program, prompt or coding agent as the harness, in place of `seeds`.
     pub app: Option<AppConfig>,
+    /// Files and folders for `ctx.resources`. The agents see them too. They may take half of
+    /// `sandbox.temp`.
     #[serde(default)]
     pub resources: Vec<PathBuf>,
+    /// A seed's files that no candidate may change, or shadow with a new file.
     #[serde(default)]
     pub frozen: Vec<String>,
-    /// Bounds that the winner must keep, such as `tokens <= 500`.
+    /// Bounds on means per task, such as `["tokens <= 500"]`. A candidate that breaks one cannot
+    /// win while another keeps them.
     #[serde(default)]
     pub constraints: Vec<Constraint>,
-    /// Lets seeds and resources hold held-out tasks beside their answers, as a corpus may.
+    /// Lets seeds and resources hold held-out tasks with their answers, as a corpus may. Without
+    /// it, resources that hold three or more are refused, and so is a seed that holds over a tenth;
+    /// fewer make a caveat. Any text format, gzip, zip and xlsx are searched. Parquet and other
+    /// archives cannot be, and are refused.
     #[serde(default)]
     pub allow_answers_in_files: bool,
-    /// `None` for a single problem.
+    /// Where the examples are, and how they are split. Without it, the domain is a single problem.
     pub tasks: Option<TasksConfig>,
+    /// How an answer is scored.
     #[serde(default)]
     pub evaluator: EvaluatorConfig,
-    /// For tasks that are folders.
+    /// What the containers of coding tasks have in common.
     #[serde(default)]
     pub environment: EnvironmentConfig,
+    /// The fixed model, which harnesses call.
     #[serde(default)]
     pub model: ModelConfig,
-    /// More models that a harness may call, each by its key.
+    /// More models that a harness may call, as `[models.KEY]`, each with the keys of `[model]`.
     #[serde(default)]
     pub models: BTreeMap<String, ModelConfig>,
+    /// The agent that writes candidates.
     #[serde(default)]
     pub proposer: ProposerConfig,
+    /// The agent that reads each candidate before it is scored.
     #[serde(default)]
     pub reviewer: ReviewerConfig,
+    /// The agent that picks which candidate of an iteration is validated.
     #[serde(default)]
     pub adjudicator: AgentConfig,
+    /// What the frontier weighs, each `"max"` or `"min"`: `score`, `tokens`, `dollars`, `seconds`,
+    /// or a metric of the evaluator's. By default, `score` and `tokens`; with several priced
+    /// models, `score` and `dollars`.
     #[serde(default)]
     pub objectives: Objectives,
     #[serde(skip)]
     pub has_default_objectives: bool,
+    /// How the winner is chosen.
     #[serde(default)]
     pub select: SelectConfig,
+    /// Where harnesses run, and what they may use there.
     #[serde(default)]
     pub sandbox: SandboxConfig,
+    /// What stops a runaway harness.
     #[serde(default)]
     pub limits: TaskLimits,
 }
@@ -71,6 +91,8 @@ pub struct DomainFile {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SelectConfig {
+    /// The winner is the cheapest candidate within this much of the best validation score. The test
+    /// then says whether it is no worse than the seed by more than this.
     pub margin: f64,
 }
 

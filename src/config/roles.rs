@@ -134,7 +134,7 @@ impl ModelRoles {
         );
         match (self.kind, &self.reviewer) {
             (ProposerKind::Tuner, None) => {
-                format!("{parts} No agents' model is named; pass --model to have new code written.")
+                format!("{parts} Pass --model to let an LLM rewrite the code.")
             }
             _ => parts,
         }

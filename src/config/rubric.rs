@@ -11,11 +11,13 @@ use crate::model::ModelConfig;
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rubric {
-    /// One for each judge.
+    /// A table with the keys of `[model]` for each judge.
     pub models: Vec<ModelConfig>,
+    /// What each judge marks.
     pub criteria: Vec<Criterion>,
-    /// An objective scorer. An answer that fails it scores `cap` at most.
+    /// A built-in scorer. An answer that fails it scores `cap` at most.
     pub check: Option<RuleKind>,
+    /// The most that an answer scores if it fails `check`.
     #[serde(default)]
     pub cap: f64,
 }
@@ -23,8 +25,11 @@ pub struct Rubric {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Criterion {
+    /// What the traces call it.
     pub name: String,
+    /// What the judge is to look for.
     pub description: String,
+    /// Its weight in the mean of the marks.
     #[serde(default = "one")]
     pub weight: f64,
     /// An answer whose mark, from 0 to 1, is under this scores nothing.

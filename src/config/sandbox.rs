@@ -14,28 +14,37 @@ use crate::types::{SandboxKind, ServiceAddress};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxConfig {
+    /// `auto` is Docker if a daemon answers, and else `native`.
     pub kind: SandboxKind,
+    /// The container's image. By default, `METAHARNESS_IMAGE`, else `python:3.12-slim`.
     pub image: Option<String>,
-    /// Of Kubernetes.
+    /// The Kubernetes namespace.
     pub namespace: String,
-    /// Run even on a cluster that does not enforce the NetworkPolicy.
+    /// Run even on a Kubernetes cluster that does not enforce the NetworkPolicy.
     pub allow_network: bool,
     /// The services that a harness may reach through the host, each as `HOST:PORT`.
     #[schemars(with = "Vec<String>")]
     pub allow_hosts: Vec<ServiceAddress>,
-    /// How many sandboxes one evaluation spreads over: by default 1, or 4 on Kubernetes or with a
-    /// loopback address in `allow_hosts`.
+    /// How many sandboxes one evaluation uses. Each runs `learn`. By default, 1; 4 on Kubernetes,
+    /// or with a loopback address in `allow_hosts`.
     pub spread: Option<NonZeroUsize>,
+    /// The harness's own time for a task. The clock stops during model calls.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub task_timeout: Duration,
+    /// The same for loading a harness and its `learn`. By default, five times `task_timeout`.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "Option<String>")]
     pub learn_timeout: Option<Duration>,
+    /// The memory that a task has when it runs alone.
     #[schemars(with = "String")]
     pub memory: ByteSize,
+    /// The CPUs that it has.
     pub cpus: f64,
+    /// The most processes and threads.
     pub processes: u32,
+    /// The size of the temporary folder, which also holds the harness, its packages and the
+    /// resources.
     #[schemars(with = "String")]
     pub temp: ByteSize,
 }
@@ -86,13 +95,19 @@ impl SandboxConfig {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskLimits {
+    /// A task that makes more model calls fails.
     pub calls_per_task: u64,
+    /// A task that needs more tokens fails. Its last reply may take it past.
     pub tokens_per_task: u64,
+    /// The same in dollars.
     pub dollars_per_task: Option<f64>,
+    /// The most model calls in `learn`.
     pub calls_in_learn: u64,
+    /// The most tokens in `learn`.
     pub tokens_in_learn: u64,
     /// A larger `max_tokens` is lowered to this.
     pub reply_tokens: Option<NonZeroU32>,
+    /// A larger candidate is invalid. Of an app, only the changed files count.
     #[schemars(with = "String")]
     pub harness_size: ByteSize,
 }

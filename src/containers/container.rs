@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -10,10 +11,13 @@ use super::TaskContainers;
 use super::replay::ActionLog;
 use super::services::{PhaseAccess, RunningServices};
 use super::submission::{SharedContainer, Submission, diff};
+use super::verify::clear;
 use crate::agent::Browser;
 use crate::dataset::{TaskFolder, VerifierMode};
 use crate::error::{ErrorContext, Result};
-use crate::sandbox::{ContainerFiles, ContainerLost, WorkContainer, python_command};
+use crate::sandbox::{
+    ContainerCommand, ContainerFiles, ContainerLost, WorkContainer, python_command,
+};
 use crate::store::FileTree;
 use crate::types::{Failure, FailureKind};
 
@@ -29,6 +33,11 @@ const ENDPOINT: [(&str, &str); 4] = [
 /// Where an outside agent's packages are, as `docker/agent.py` expects them.
 const AGENT_PACKAGES: &str = "/opt/agent";
 
+/// Lists the folders of packages, caches and virtual environments.
+const FIND_BUILT: &str = r#"find "$PWD" -mindepth 1 -type d \( -name node_modules \
+    -o -exec test -e {}/CACHEDIR.TAG -o -e {}/pyvenv.cfg \; \) -prune -print"#;
+const FINDING_TIMEOUT: Duration = Duration::from_secs(120);
+
 /// What a container is started for.
 #[derive(Clone, Copy, Default)]
 pub struct ContainerOrder<'a> {
@@ -36,6 +45,12 @@ pub struct ContainerOrder<'a> {
     pub code: Option<&'a FileTree>,
     /// Of a job of the user's own, which has no tests, and goes on where it was cut short.
     pub log: Option<&'a ActionLog>,
+}
+
+impl ContainerOrder<'_> {
+    fn is_job(&self) -> bool {
+        self.log.is_some()
+    }
 }
 
 pub struct TaskContainer<'a> {
@@ -76,6 +91,11 @@ impl TaskContainers {
         let services = self.start_services(task).await?;
         let access = self.access_of_work(task, &services).await?;
         let environment = self.start_with_packages(task, lent, services.networks(&access)).await?;
+        if task.has_own_files_only {
+            clear(&environment, &[&environment.workdir.to_string_lossy()])
+                .await
+                .or_fault(&failed)?;
+        }
         if task.container_spec.build.is_none() && task.services.is_empty() {
             let files = task.files("environment", &environment.workdir)?;
             environment.put(&files).await.or_fault(&failed)?;
@@ -142,6 +162,9 @@ impl TaskContainer<'_> {
             self;
         let (workdir, has_internet) = (environment.workdir.clone(), access.has_internet);
         access.close().await;
+        if order.is_job() {
+            remove_built_folders(&environment, &before).await?;
+        }
         if mode == VerifierMode::Separate {
             environment.halt().await?;
         }
@@ -159,10 +182,24 @@ impl TaskContainer<'_> {
             }
             let diff = diff(&before, &files, &workdir);
             let mut work = Submission { diff, workdir, kept, files, shared, services };
-            if order.log.is_none() {
+            if !order.is_job() {
                 work.disarm(&before);
             }
             work
         }))
     }
+}
+
+/// They can be gigabytes, and are no part of the work. One that the job began with stays.
+async fn remove_built_folders(
+    environment: &WorkContainer,
+    before: &ContainerFiles,
+) -> Result<(), ContainerLost> {
+    let find = ContainerCommand::new(FIND_BUILT, FINDING_TIMEOUT);
+    let found = environment.run(ContainerCommand { max_output: 1 << 20, ..find }).await?.output;
+    let is_new = |folder: &&str| {
+        Path::new(folder).starts_with(&environment.workdir)
+            && !before.paths().any(|path| path.starts_with(folder))
+    };
+    clear(environment, &Vec::from_iter(found.lines().filter(is_new))).await
 }

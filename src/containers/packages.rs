@@ -2,6 +2,7 @@
 //!
 //! Wheels must suit the Python of the task's image, which may not be the sandbox's.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use crate::sandbox::{
     CommandOutput, ContainerCommand, ContainerFiles, ContainerNetworks, ContainerSpec,
     Requirements, TARGET, WorkContainer,
 };
+use crate::text;
 
 /// Where `environment.requirements` are, in each container.
 const PACKAGES: &str = "/opt/packages";
@@ -48,6 +50,16 @@ impl TaskContainers {
         files
             .add_tree(Path::new(PACKAGES), &*self.packages.fitting(&wanted.into(), &python).await?);
         Ok(Some(files))
+    }
+
+    /// The loosened names of the domain's packages, with all that they bring in.
+    pub async fn package_names(&self, task: &TaskFolder) -> Result<BTreeSet<String>> {
+        let files = self.shared_packages(task).await?.unwrap_or_default();
+        let name = |path: &Path| {
+            let folder = path.strip_prefix(PACKAGES).ok()?.iter().next()?.to_str()?;
+            Some(text::loosen(folder.strip_suffix(".dist-info")?.split_once('-')?.0))
+        };
+        Ok(files.paths().filter_map(name).collect())
     }
 
     /// Their folder on the host. They are on no path of the task's, so its own code never meets them.

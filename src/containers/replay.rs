@@ -2,7 +2,8 @@
 //!
 //! Its harness starts over in a fresh container, and each action is done again there. But the harness
 //! is told what it was told the first time, down to a command's timings. So it makes the same calls,
-//! and the cache answers them, until it reaches the end of the log or acts otherwise.
+//! and the cache answers them, until it reaches the end of the log, acts otherwise, or a command
+//! ends with another status.
 
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
@@ -41,7 +42,12 @@ impl ActionLog {
         result: ActionResult,
     ) -> Result<ActionResult> {
         let (mut journal, repeated) = (self.journal.borrow_mut(), self.repeated.get());
-        let next = self.earlier.get(repeated).filter(|next| next.action == *action);
+        let status =
+            |result: &ActionResult| result.as_ref().ok().map(|told| told.get("status").cloned());
+        let is_same = |next: &&LoggedAction| {
+            next.action == *action && status(&next.result) == status(&result)
+        };
+        let next = self.earlier.get(repeated).filter(is_same);
         let journal = match (&mut *journal, next) {
             (Some(journal), _) => journal,
             (None, Some(next)) => {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::TaskContainers;
 use crate::config::NetworkAccess;
-use crate::dataset::{PhaseNetwork, TaskFolder, TaskPhase};
+use crate::dataset::{MAIN_SERVICE, PhaseNetwork, TaskFolder, TaskPhase};
 use crate::error::Result;
 use crate::sandbox::{
     ContainerNetworks, ContainerSpec, HealthCheck, PrivateNetwork, ServiceProcess, WorkContainer,
@@ -18,9 +18,6 @@ use crate::sandbox::{
 /// As `docker/runner/egress.py` serves it.
 const PROXY_NAME: &str = "allowed-hosts";
 const PROXY_PORT: u16 = 3128;
-
-/// What services call the container in which the work is done, or tested.
-const MAIN: &str = "main";
 
 /// They run from before the work until after the tests, which may ask what became of them.
 #[derive(Default)]
@@ -39,7 +36,7 @@ pub struct PhaseAccess {
 
 impl RunningServices {
     pub fn networks(&self, access: &PhaseAccess) -> ContainerNetworks<'_> {
-        self.networks_for(MAIN, access.has_internet)
+        self.networks_for(MAIN_SERVICE, access.has_internet)
     }
 
     fn networks_for<'a>(&'a self, name: &'a str, has_internet: bool) -> ContainerNetworks<'a> {
@@ -121,7 +118,7 @@ impl TaskContainers {
         let proxy =
             self.start(&proxy_for(hosts), networks, "the proxy to a task's allowed hosts").await?;
         let near = task.services.iter().map(|(name, _)| name.as_str());
-        let near = Vec::from_iter(near.chain([MAIN, "localhost", "127.0.0.1"])).join(",");
+        let near = Vec::from_iter(near.chain([MAIN_SERVICE, "localhost", "127.0.0.1"])).join(",");
         let address = format!("http://{PROXY_NAME}:{PROXY_PORT}");
         for (name, value) in
             [("http_proxy", &address), ("https_proxy", &address), ("no_proxy", &near)]

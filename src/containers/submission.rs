@@ -44,10 +44,19 @@ impl SharedContainer {
     }
 }
 
+pub struct WorkingFolder {
+    pub files: FileTree,
+    pub links: Vec<String>,
+}
+
 impl Submission {
-    /// The plain files of the working folder.
-    pub fn working_folder(&self) -> FileTree {
-        self.files.tree_at(&self.workdir)
+    pub fn working_folder(&self) -> WorkingFolder {
+        let links = self.files.paths().filter(|path| self.files.get(path).is_none());
+        let name = |path: &Path| Some(path.strip_prefix(&self.workdir).ok()?.to_str()?.to_owned());
+        WorkingFolder {
+            files: self.files.tree_at(&self.workdir),
+            links: links.filter_map(name).collect(),
+        }
     }
 
     /// Drops the links that could lead to the tests, and undoes what could steer their runner.

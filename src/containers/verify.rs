@@ -18,9 +18,6 @@ use crate::sandbox::{
 use crate::stats::mean;
 use crate::types::{Failure, FailureKind, Grade, Graded, Incident};
 
-/// The end of the feedback of tests that were stopped.
-pub const OUT_OF_TIME: &str = "The tests ran out of time.";
-
 const MAX_OUTPUT_LEN: usize = 16_000;
 const MAX_REWARD_SIZE: ByteSize = ByteSize::mb(16);
 const CLEARING_TIMEOUT: Duration = Duration::from_secs(120);
@@ -120,7 +117,7 @@ impl TestRun<'_> {
     }
 }
 
-async fn clear(container: &WorkContainer, paths: &[&str]) -> Result<(), ContainerLost> {
+pub(super) async fn clear(container: &WorkContainer, paths: &[&str]) -> Result<(), ContainerLost> {
     let clear = ContainerCommand::new(CLEAR, CLEARING_TIMEOUT);
     container.run(ContainerCommand { arguments: paths, user: Some("0"), ..clear }).await.map(drop)
 }
@@ -130,8 +127,8 @@ async fn grade(
     CommandOutput { output, status }: CommandOutput,
 ) -> Result<Graded, ContainerLost> {
     if status.is_none() {
-        let feedback = Some(format!("{output}\n{OUT_OF_TIME}"));
-        return Ok(Ok(Grade { feedback, ..Grade::default() }));
+        let feedback = Some(format!("{output}\nThe tests ran out of time."));
+        return Ok(Ok(Grade { feedback, is_late: true, ..Grade::default() }));
     }
     for name in ["reward.json", "reward.txt"] {
         let path = Path::new(REWARDS).join(name);

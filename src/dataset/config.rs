@@ -11,28 +11,43 @@ use crate::types::Split;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TasksConfig {
+    /// A file of examples (CSV, TSV, JSONL, JSON or xlsx), which is split by a stable hash.
     pub file: Option<PathBuf>,
-    /// Of tasks in Harbor's format, in place of `file`.
+    /// A folder of tasks in Harbor's format, in place of `file`.
     pub folder: Option<PathBuf>,
+    /// The examples that a harness may learn from, if they have a file of their own.
     pub train: Option<PathBuf>,
+    /// The same for the tasks whose traces the agents read.
     pub search: Option<PathBuf>,
+    /// The same for the tasks that choose the winner.
     pub validation: Option<PathBuf>,
+    /// The same for the tasks that measure it.
     pub test: Option<PathBuf>,
-    /// Of files that are logs of model calls.
+    /// Says that the files are logs of model calls, and whose.
     pub format: Option<LogFormat>,
     /// The output file of a batch, where `file` is its input.
     pub replies: Option<PathBuf>,
-    /// Of a workbook.
+    /// The sheet of a workbook. By default, the only one with rows.
     pub sheet: Option<String>,
-    /// Of files that are not UTF-8, such as `windows-1252`.
+    /// Such as `windows-1252`. It is never guessed. By default, UTF-8, or UTF-16 with its
+    /// byte-order mark.
     pub encoding: Option<String>,
+    /// The column that a harness gets. A list of columns makes an object. By default, `input`.
     pub input: Option<ColumnNames>,
+    /// The column that it should answer with, or a list of them. By default, `expected`.
     pub expected: Option<ColumnNames>,
     /// Those columns of the input whose cells name images or PDFs.
     pub files: Option<ColumnNames>,
+    /// The column that names a task and its trace. By default, `id`, else a hash of the input.
     pub id: Option<String>,
+    /// Tasks with one value in this column share a split, and count as one in an interval. By
+    /// default, a column called exactly `group`, else the input; `false` ignores that column. With
+    /// under 20 values, it decides splits only if it is named here.
     pub group: Option<GroupColumn>,
+    /// Change it to get other splits.
     pub salt: String,
+    /// The most tasks in each split. A split that has its own file is cut only by a size that you
+    /// give.
     pub max: SplitSizes,
     /// For a run of revision 0, whose splits must not move: a column called `Group` groups, no
     /// label is brought into train, and `max` leaves a split's own file whole.
@@ -54,13 +69,17 @@ impl TasksConfig {
     }
 }
 
-/// The most tasks in each split. One that shares a file takes 2000, 100, 100 and 300 by default.
+/// The most tasks in each split.
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SplitSizes {
+    /// By default, 2,000.
     pub train: Option<usize>,
+    /// By default, 100.
     pub search: Option<usize>,
+    /// By default, 100.
     pub validation: Option<usize>,
+    /// By default, 300.
     pub test: Option<usize>,
 }
 

@@ -18,7 +18,9 @@ mod tasks;
 pub use self::columns::GROUP;
 pub use self::config::{ColumnNames, TasksConfig};
 pub use self::expectations::{ExpectedValueRules, NoExpectedValueRules};
-pub use self::harbor::{MAX_TASK_SIZE, PhaseNetwork, TaskFolder, TaskPhase, VerifierMode};
+pub use self::harbor::{
+    MAIN_SERVICE, MAX_TASK_SIZE, PhaseNetwork, TaskFolder, TaskPhase, VerifierMode,
+};
 pub use self::load::{MIN_GROUPS, load_folders, load_rows, single_problem};
 pub use self::read::{
     DataFile, LogFormat, LogSource, Row, RowPosition, encoding_named, log_column, split_named,

@@ -23,6 +23,20 @@ pub struct AppFiles {
 }
 
 impl Domain {
+    /// The real path of the folder that holds the app's files.
+    pub fn app_folder(&self) -> Result<PathBuf> {
+        let named = self.config.app.as_ref().and_then(|app| app.folder.as_ref());
+        let folder = named.map_or(self.folder.clone(), |name| self.folder.join(name));
+        folder
+            .canonicalize()
+            .or_input(format_args!("cannot find {}, the app.folder", folder.display()))
+    }
+
+    /// What the names of a harness's own files are relative to.
+    pub(super) fn root(&self) -> PathBuf {
+        self.app_folder().unwrap_or_else(|_| self.folder.clone())
+    }
+
     /// `None` where the domain has seeds instead.
     pub fn app_files(&self) -> Result<Option<&AppFiles>> {
         if let Some(app) = self.config.app.as_ref().filter(|_| self.app.get().is_none()) {
@@ -32,7 +46,7 @@ impl Domain {
         Ok(self.app.get())
     }
 
-    /// `root` is a real path: of the domain's folder, of a copy of it, or of another prompt.
+    /// `root` is a real path: of the app's folder, of a copy of it, or of another prompt.
     pub(super) fn read_app(&self, app: &AppConfig, root: &Path) -> Result<AppFiles> {
         if let Some(name) = &app.prompt {
             let path = if root.is_file() { root.to_owned() } else { root.join(name) };
@@ -75,7 +89,8 @@ impl Domain {
 
     /// Whether a path within the app is one that no candidate may write, even if it is editable.
     pub fn is_reserved(&self, name: &str) -> bool {
-        let path = self.folder.join(name);
+        let root = self.root();
+        let path = root.join(name);
         let is_ours =
             |part: &str| [".git", Project::STATE].iter().any(|it| part.eq_ignore_ascii_case(it));
         let mut of_evaluator =
@@ -83,7 +98,7 @@ impl Domain {
         name.split('/').any(is_ours)
             || Path::new(name).starts_with(Project::RUNS)
             || of_evaluator.any(|file| file == path)
-            || self.not_of_app(&self.folder).iter().any(|private| path.starts_with(private))
+            || self.not_of_app(&root).iter().any(|private| path.starts_with(private))
     }
 
     pub(super) fn why_no_app(&self, app: &AppConfig, code: &FileTree) -> Option<String> {
@@ -104,7 +119,9 @@ impl Domain {
     }
 
     fn not_of_app(&self, root: &Path) -> Vec<PathBuf> {
-        let brief = self.config.brief.iter().map(|name| root.join(name));
+        let brief = self.config.brief.as_ref().and_then(|name| {
+            Some(root.join(self.folder.join(name).strip_prefix(self.root()).ok()?))
+        });
         self.private_within(root).into_iter().chain(brief).collect()
     }
 

@@ -12,15 +12,6 @@ use crate::text;
 use crate::types::ProviderApi;
 
 impl Domain {
-    /// The real path of the folder that holds the app's files.
-    pub fn app_folder(&self) -> Result<PathBuf> {
-        let named = self.config.app.as_ref().and_then(|app| app.folder.as_ref());
-        let folder = named.map_or(self.folder.clone(), |name| self.folder.join(name));
-        folder
-            .canonicalize()
-            .or_input(format_args!("cannot find {}, the app.folder", folder.display()))
-    }
-
     /// `None` unless the harness is one. It calls `model`, and without one is only named.
     pub fn outside_agent(&self, model: Option<&ModelSpec>) -> Result<Option<OutsideAgent>> {
         let Some(app) = self.config.coding_agent() else { return Ok(None) };

@@ -56,10 +56,11 @@ impl Domain {
         self.read_harness(&Git::at(folder).folder_at(commit)?.path().join(name), what)
     }
 
-    /// The private paths, and where a copy of the domain's folder at `root` would have them.
+    /// The private paths, and where a copy of the app's or the domain's folder at `root` would have them.
     pub(super) fn private_within(&self, root: &Path) -> Vec<PathBuf> {
-        let copy = |path: &PathBuf| Some(root.join(path.strip_prefix(&self.folder).ok()?));
-        let is_copy = |path: &PathBuf| !root.starts_with(&self.folder) && path.exists();
+        let original = self.root();
+        let copy = |path: &PathBuf| Some(root.join(path.strip_prefix(&original).ok()?));
+        let is_copy = |path: &PathBuf| !root.starts_with(&original) && path.exists();
         self.private.iter().filter_map(copy).filter(is_copy).chain(self.private.clone()).collect()
     }
 

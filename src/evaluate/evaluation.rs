@@ -371,7 +371,8 @@ impl<'a> Evaluation<'a> {
             score: scoring.map_or(0.0, |scoring| scoring.failure_score),
             ..Grade::default()
         };
-        let Grade { score, metrics, feedback, label, seconds, incident } = graded.unwrap_or(failed);
+        let Grade { score, metrics, feedback, label, seconds, incident, .. } =
+            graded.unwrap_or(failed);
         usage.seconds += seconds;
         incidents.extend(incident);
         let Task { id, group, input, expected, .. } = task.clone();

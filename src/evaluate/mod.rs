@@ -11,6 +11,7 @@ mod attempt;
 mod builder;
 mod call;
 mod calls;
+mod direct;
 mod evaluation;
 mod link;
 mod menu;
@@ -28,6 +29,7 @@ use serde_json::{Value, json};
 
 pub use self::builder::EvaluatorBuilder;
 pub use self::call::REPLY_TOKENS;
+pub use self::direct::DirectCalls;
 use self::evaluation::Evaluation;
 use self::menu::ModelMenu;
 pub use self::workspace::FinishedWork;

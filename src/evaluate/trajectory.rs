@@ -130,7 +130,8 @@ pub fn refusals(steps: &[Value]) -> impl Iterator<Item = &str> {
 /// A message or an item, in any API's form.
 fn prompt(message: &Value) -> TraceSection {
     let role = message["role"].as_str().or(message["type"].as_str()).unwrap_or("user");
-    let said = message.get("content").or(message.get("output")).unwrap_or(message);
+    let said =
+        ["content", "output"].into_iter().find_map(|key| message.get(key)).unwrap_or(message);
     passage(format!("prompt ({role})"), &content(said))
 }
 

@@ -6,18 +6,17 @@ use super::attempt::{AttemptOutcome, TaskAttempt};
 use super::calls::{CallLimits, LEARN};
 use super::session::SandboxSession;
 use super::{EvalJob, Evaluator};
-use crate::containers::{ActionLog, ContainerOrder};
+use crate::containers::{ActionLog, ContainerOrder, WorkingFolder};
 use crate::dataset::Task;
 use crate::error::{Error, Result};
 use crate::model::CallOrigin;
-use crate::store::FileTree;
 use crate::types::Failure;
 
 pub struct FinishedWork {
     /// What the harness said of its work, or how it failed.
     pub ending: Result<Value, Failure>,
     /// The working folder as it was left, if it could be taken out.
-    pub files: Option<FileTree>,
+    pub folder: Option<WorkingFolder>,
 }
 
 impl Evaluator {
@@ -34,7 +33,7 @@ impl Evaluator {
         let AttemptOutcome { ending, trace, work, .. } = outcome?;
         trace.save_trajectory(&job.folder.trajectory_path(&task.id), &task.input)?;
         let ending = ending.ok_or_else(|| lost(job))?;
-        Ok(FinishedWork { ending, files: work.map(|work| work.working_folder()) })
+        Ok(FinishedWork { ending, folder: work.map(|work| work.working_folder()) })
     }
 
     async fn work_in(

@@ -14,26 +14,41 @@ use crate::types::{Price, ProviderApi};
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelConfig {
+    /// `PROVIDER:MODEL`, where the provider is `openrouter`, `openai`, `anthropic`, `ollama` or
+    /// `embedded`.
     pub name: Option<String>,
+    /// The address of another server that speaks the provider's API.
     pub base_url: Option<String>,
     /// The variable that holds its key. Without it, a `base_url` gets none.
     pub api_key_env: Option<String>,
     /// Go on when the provider names another model in its replies than it did before.
     pub allow_changes: Option<bool>,
+    /// Dollars per million tokens. By default, the listed price.
     pub price: Option<Price>,
+    /// How many calls may run at once. It is halved under rate limits, and recovers. By default, 8;
+    /// 4 for Ollama.
     pub concurrency: Option<NonZeroU16>,
+    /// Used where a harness gives none. By default, 0 for `ctx.llm`, and unsent for SDKs and
+    /// agents.
     pub temperature: Option<f64>,
+    /// Used where a harness gives none. By default, 1,024 for `ctx.llm`, 16,384 for agents, and
+    /// unsent for SDKs.
     pub max_tokens: Option<NonZeroU32>,
+    /// When an agent's conversation is compacted. By default, the listed size, else 128,000 tokens.
     pub context_window: Option<NonZeroU32>,
+    /// How hard the model thinks, in the provider's own word. By default, it is not sent.
     pub reasoning_effort: Option<String>,
-    /// The room that thinking gets, beyond `max_tokens`.
+    /// The room that thinking gets, beyond `max_tokens`. By default, 16,384.
     pub thinking_tokens: Option<u32>,
-    /// How often one task may call this model.
+    /// A task that calls this model more often fails.
     pub calls_per_task: Option<u64>,
+    /// The API that it is sent. By default, the provider's usual one.
     pub api: Option<ProviderApi>,
-    /// OpenRouter's `provider` object.
+    /// OpenRouter's `provider` object, such as `{ only = ["x"], allow_fallbacks = false }`.
     pub routing: Option<Map<String, Value>>,
+    /// How often a failed call is tried again. By default, 7 times.
     pub retries: Option<u16>,
+    /// How long one call may take. By default, 10 minutes.
     #[serde(default, with = "humantime_serde")]
     #[schemars(with = "Option<String>")]
     pub timeout: Option<Duration>,

@@ -30,7 +30,7 @@ impl ChosenCandidate {
         if !candidate.is(Outcome::Verified) {
             let id = candidate.candidate_id;
             context.events.warn(format!(
-                "{id} has not passed gate 2; `metaharness show {id}` says how far it came"
+                "{id} has not passed validation; `metaharness show {id}` says how far it came"
             ));
         }
         Ok(Self { run, candidate })

@@ -3,7 +3,7 @@
 //! It works on a copy of the folder, in a container, and what it changed is merged back. A *job* is
 //! kept under `.metaharness/jobs/`, by a hash of what was asked, so asking again goes on with it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::answer::AnsweringHarness;
 use super::session::EvalSession;
 use crate::config::NetworkAccess;
-use crate::containers::ActionLog;
+use crate::containers::{ActionLog, WorkingFolder};
 use crate::dataset::{Task, TaskFolder, VerifierMode};
 use crate::domain::Domain;
 use crate::error::{Error, ErrorContext, Result};
@@ -58,6 +58,9 @@ pub struct FinishedJob {
     pub merged: Vec<String>,
     /// Those that were left as the user has them. The harness's own are in `results`.
     pub conflicts: Vec<String>,
+    /// The harness's links, and the files that it moved to where nothing is written back. These
+    /// names were left as the user has them too.
+    pub held_back: Vec<String>,
     /// Holds the folder as it was, the folder as the harness left it, and the trajectory.
     pub results: PathBuf,
     pub spent: Spending,
@@ -75,7 +78,8 @@ pub async fn do_job(
         request.workspace.to_string_lossy(),
         request.instruction,
         harness.code.hash(),
-        options.models.fixed
+        options.models.fixed,
+        request.has_network
     ]);
     let jobs = files::state_folder(&context.project)?.join("jobs").join(VERSION);
     let home = jobs.join(&hash::of_json(&asked)[..16]);
@@ -158,6 +162,7 @@ fn task_in(home: &Path, instruction: &str, domain: &Domain) -> Task {
             workdir: Some("/app".into()),
             ..ContainerSpec::default()
         },
+        has_own_files_only: true,
         verifier_mode: Some(VerifierMode::Separate),
         ..TaskFolder::default()
     };
@@ -171,16 +176,17 @@ fn write_back(
     workspace: &Path,
     spent: Spending,
 ) -> Result<FinishedJob> {
-    let (base, mut left) = (FileTree::load(&home.join(BASE))?, work.files.unwrap_or_default());
-    left.retain(|name| !is_off_limits(name));
-    left.write(&home.join("result"), Durability::PowerCut)?;
-    // What the project's own rules ignore was built or fetched, and stays behind.
-    let seen = Git::at(&home.join("result")).files(None)?;
-    let seen: HashSet<_> = seen.iter().filter_map(|path| path.to_str()).collect();
-    left.retain(|name| base.get(name).is_some() || seen.contains(name));
+    let Some(folder) = work.folder else {
+        let cause = work.ending.err().map(|failure| format!(": {failure}")).unwrap_or_default();
+        return Err(Error::Fault(format!(
+            "cannot take the work out of its container{cause}. The same command goes on with this job"
+        )));
+    };
+    let base = FileTree::load(&home.join(BASE))?;
+    let (left, held_back) = to_write_back(folder, &base, &home.join("result"), workspace)?;
     let left = if work.ending.is_ok() { left.with_line_ends_of(&base) } else { base.clone() };
     let MergedFiles { before, after, merged, conflicts } =
-        left.merge_where_possible(&base, |name| working_tree::read_or_obstacle(workspace, name))?;
+        left.merge_where_possible(&base, |name| working_tree::read(workspace, name));
     working_tree::write(workspace, &before, &after)?;
 
     let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
@@ -193,9 +199,47 @@ fn write_back(
         files: after.changes_from(&before).map(|change| change.name.to_owned()).collect(),
         merged,
         conflicts,
+        held_back,
         results,
         spent,
     })
+}
+
+/// Stores the work in `result`. Returns the part of it that is for the workspace, and the names that
+/// are held back: no file is removed there unless what took its place is written.
+fn to_write_back(
+    WorkingFolder { files: all, mut links }: WorkingFolder,
+    base: &FileTree,
+    result: &Path,
+    workspace: &Path,
+) -> Result<(FileTree, Vec<String>)> {
+    let mut left = all.clone();
+    left.retain(|name| !is_off_limits(name));
+    left.write(result, Durability::PowerCut)?;
+    // What the project's own rules ignore was built or fetched, and stays behind.
+    let seen = Git::at(result).files(None)?;
+    let seen: HashSet<_> = seen.iter().filter_map(|path| path.to_str()).collect();
+    let ignored =
+        Git::at(workspace).ignored(seen.iter().copied().chain(links.iter().map(|it| &**it)));
+    left.retain(|name| base.get(name).is_some() || seen.contains(name) && !ignored.contains(name));
+    links.retain(|name| !ignored.contains(name) && !is_off_limits(name));
+
+    let behind = all.files().filter(|(name, _)| left.get(name).is_none());
+    let behind: HashSet<_> = behind.map(|(_, file)| &file.bytes[..]).collect();
+    let mut stranded = base.clone();
+    stranded.retain(|name| {
+        let is_moved =
+            base.get(name).is_some_and(|bytes| !bytes.is_empty() && behind.contains(bytes));
+        let is_replaced = || {
+            links.iter().any(|link| Path::new(name).starts_with(link))
+                || all.files().any(|(inner, _)| Path::new(inner).starts_with(name))
+        };
+        all.get(name).is_none() && (is_moved || is_replaced())
+    });
+    let held_back = stranded.files().map(|(name, _)| name.to_owned()).chain(links);
+    let held_back = Vec::from_iter(BTreeSet::from_iter(held_back));
+    left.extend(stranded);
+    Ok((left, held_back))
 }
 
 /// Git's and our own files can name commands that would run outside the container.

@@ -20,6 +20,7 @@ mod export;
 mod init;
 mod inspect;
 mod job;
+mod lend;
 mod models;
 mod names;
 mod optimize;
@@ -43,15 +44,16 @@ pub use self::doctor::{DoctorCheck, DoctorReport, doctor};
 pub use self::eval::{EvalReport, evaluate};
 pub use self::export::ExportedFolder;
 pub use self::init::{
-    AgentFlags, AnswerKind, AppChoices, AppFlags, ColumnFlags, ColumnQuestion, ExampleChoices,
-    ExampleFiles, GitOptions, ProblemChoices, RepositoryChoices, TestFlags, WrittenDomain,
-    init_from_examples, init_from_git, init_from_problem, tool_of,
+    AgentFlags, AnswerKind, AppChoices, AppFlags, ClientDomain, ColumnFlags, ColumnQuestion,
+    ExampleChoices, ExampleFiles, GitOptions, ProblemChoices, RepositoryChoices, TestFlags,
+    WrittenDomain, init_from_examples, init_from_git, init_from_problem, tool_of,
 };
 pub use self::inspect::{
     CandidateComparison, CandidateView, Frontier, FrontierMember, RunListing, TaskTrace, diff,
-    failures, frontier, list_runs, query_history, show_candidate, show_task, status,
+    failures, frontier, list_runs, query_history, show_candidate, show_task, status, summary,
 };
 pub use self::job::{FinishedJob, JobRequest, do_job};
+pub use self::lend::LentModels;
 pub use self::models::{NamedModel, list_models};
 pub use self::names::CandidateName;
 pub use self::optimize::{RunTarget, SearchRequest, optimize};

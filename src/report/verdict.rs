@@ -73,7 +73,7 @@ fn word(
     match (tried.count(), evidence) {
         (0, ClaimBasis::SeedWins) => (
             VerdictTone::Open,
-            "No gain was shown: only seeds have been scored.".to_owned(),
+            "No gain yet: only seeds have been scored.".to_owned(),
             match scores {
                 Some((_, theirs)) => format!("The one to beat is {baseline}, with {theirs:.3} on validation."),
                 None => format!("The one to beat is {baseline}."),
@@ -81,7 +81,7 @@ fn word(
         ),
         (tried, ClaimBasis::SeedWins) => (
             if is_live { VerdictTone::Open } else { VerdictTone::Level },
-            "No gain was shown: no candidate beat the seed on validation.".to_owned(),
+            "No gain: no candidate beat the seed on validation.".to_owned(),
             format!(
                 "After {}, the harness to ship is still the seed, {baseline}.",
                 text::count(tried, "candidate")
@@ -97,7 +97,7 @@ fn word(
         ),
         (_, ClaimBasis::Untested) => (
             VerdictTone::Open,
-            format!("No gain is shown yet: {winner} is ahead, but has not been tested."),
+            format!("{winner} is ahead, but has not been tested yet."),
             format!(
                 "{} {}",
                 scores.map_or("Its lead rests on a few validation tasks so far.".to_owned(), |(ours, theirs)| {
@@ -126,17 +126,20 @@ fn tested(
         low.zip(high).map(|(low, high)| format!(" (95% interval {low:+.3} to {high:+.3})"));
     let measured =
         format!("on {}{}", text::count(gain.tasks, "held-out task"), interval.unwrap_or_default());
-    let level =
-        format!("No gain was shown: {winner} differs from the seed by {delta:+.3} {measured}.");
+    let level = format!(
+        "Not statistically significant: {winner} differs from the seed by {delta:+.3} {measured}."
+    );
     match significance {
         Significance::Better => (
             VerdictTone::Gain,
             format!("{winner} beats the seed by {delta:.3} {measured}."),
-            format!("The interval is above zero, so the gain over {baseline} is shown."),
+            format!(
+                "The interval is above zero, so the gain over {baseline} is statistically significant."
+            ),
         ),
         Significance::Worse => (
             VerdictTone::Loss,
-            format!("No gain was shown: {winner} trails the seed by {:.3} {measured}.", -delta),
+            format!("No gain: {winner} trails the seed by {:.3} {measured}.", -delta),
             format!("The interval is below zero: on score, {baseline} is the better harness."),
         ),
         Significance::NotSignificant => (

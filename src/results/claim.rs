@@ -86,7 +86,7 @@ impl MarginClaim {
         let Self { margin, low, cost, .. } = self;
         let score = match self.no_worse {
             true => format!("The winner is no worse than the seed by more than {margin}"),
-            false => format!("The winner is not shown to be within {margin} of the seed"),
+            false => format!("The winner may be worse than the seed by more than {margin}"),
         };
         let price = match self.saving {
             Some(saving) if self.cheaper => {
@@ -96,7 +96,7 @@ impl MarginClaim {
                     "It is {share:.0}% cheaper in {cost} (95% interval {low:.0}% to {high:.0}%)"
                 )
             }
-            _ => format!("It is not shown to be cheaper in {cost}"),
+            _ => format!("It is not significantly cheaper in {cost}"),
         };
         format!("{score}: at 95%, its lead is {low:+.3} or more. {price}.")
     }

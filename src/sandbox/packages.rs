@@ -48,6 +48,8 @@ pub struct PythonPackages {
     /// They go into the sandbox's temporary space.
     limit: ByteSize,
     project: Project,
+    /// Whose pip is used. Our wheel's environment has one, where the system's Python may not.
+    python: PathBuf,
     events: EventSink,
     /// By their folder.
     loaded: Mutex<HashMap<PathBuf, Arc<FileTree>>>,
@@ -56,7 +58,9 @@ pub struct PythonPackages {
 
 impl PythonPackages {
     pub fn new(temp: ByteSize, context: &AppContext) -> Self {
+        let beside = context.binary.with_file_name("python3");
         Self {
+            python: if beside.exists() { beside } else { "python3".into() },
             limit: ByteSize(temp.as_u64() / 2),
             project: context.project.clone(),
             events: context.events.clone(),
@@ -100,7 +104,7 @@ impl PythonPackages {
         let folder = files::state_folder(&self.project)?.join("packages").join(VERSION).join(name);
         if !folder.exists() {
             self.events.notice("Installing the Python packages, once.");
-            install(wanted, target, &folder).await?;
+            install(&self.python, wanted, target, &folder).await?;
         }
         Ok(folder)
     }
@@ -114,14 +118,19 @@ async fn target(sandbox: &Sandbox) -> Result<String> {
     read.map(|_| flags).or_fault("cannot ask the sandbox which Python it has")
 }
 
-async fn install(requirements: &Requirements, target: &str, folder: &Path) -> Result<()> {
+async fn install(
+    python: &Path,
+    requirements: &Requirements,
+    target: &str,
+    folder: &Path,
+) -> Result<()> {
     let parent = folder.parent().unwrap_or(folder);
     std::fs::create_dir_all(parent).or_cannot("create", parent)?;
     let draft = tempfile::tempdir_in(parent).or_cannot("write to", parent)?;
     files::write(&draft.path().join(FileTree::REQUIREMENTS), &requirements.wanted)?;
     files::write(&draft.path().join("constraints.txt"), &requirements.constraints)?;
     std::fs::create_dir(draft.path().join("site")).or_cannot("write to", parent)?;
-    let pip = tokio::process::Command::new("python3")
+    let pip = tokio::process::Command::new(python)
         .args(["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"])
         .args(["--disable-pip-version-check", "--target=site", "-r", FileTree::REQUIREMENTS])
         .args(["-c", "constraints.txt"])

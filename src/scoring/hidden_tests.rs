@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::scorer::{Scorer, ScorerIdentity, ScoringCase, ScoringServices};
-use crate::containers::{OUT_OF_TIME, OracleRuns, TestEnvironment};
+use crate::containers::{OracleRuns, TestEnvironment};
 use crate::error::{Error, Result};
 use crate::types::{FALSE_DONE, Failure, FailureKind, Grade, Graded, ROUNDS};
 
@@ -22,9 +22,8 @@ impl Scorer for HiddenTestScorer {
                 "this task has no environment to test",
             )));
         };
-        let is_late =
-            |grade: &Grade| grade.feedback.as_ref().is_some_and(|said| said.ends_with(OUT_OF_TIME));
-        let may_be_crowded_out = |tested: &Graded| tested.as_ref().map_or(true, is_late);
+        let may_be_crowded_out =
+            |tested: &Graded| tested.as_ref().map_or(true, |grade| grade.is_late);
         let test = async || containers.test(task, submission).await;
         let tested = services.contention.settle(test, may_be_crowded_out).await?;
         if let Err(failure) = &tested

@@ -49,7 +49,7 @@ impl BudgetKeeper<'_> {
         let needed = cost * to_run + hold.test_dollars;
         if ledger.left().is_some_and(|left| left < needed) {
             self.record.meter.events.warn(format!(
-                "the budget cannot cover gate 2 and a test for {}; resume with a higher --budget to give it both",
+                "the budget cannot cover validation and a test for {}; resume with a higher --budget to give it both",
                 candidate.candidate_id
             ));
             return Ok(false);

@@ -1,5 +1,6 @@
 //! Runs the user's own `git`.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -102,6 +103,15 @@ impl Git {
             files.extend(within.into_iter().map(|file| folder.join(file)));
         }
         Ok(files)
+    }
+
+    /// Those of these paths that the folder's repository would ignore, whether or not they exist.
+    pub fn ignored<'a>(&self, names: impl Iterator<Item = &'a str>) -> HashSet<String> {
+        let names = String::from_iter(names.flat_map(|name| [name, "\0"]));
+        // It fails where none is ignored, and outside a repository.
+        let listed = self.run(&["check-ignore", "-z", "--stdin"], names.as_bytes());
+        let listed = String::from_utf8_lossy(&listed.unwrap_or_default()).into_owned();
+        listed.split_terminator('\0').map(str::to_owned).collect()
     }
 
     fn list(&self, which: &[&str]) -> Result<Vec<PathBuf>> {

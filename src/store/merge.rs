@@ -26,7 +26,8 @@ impl FileTree {
         base: &Self,
         current: impl Fn(&str) -> Result<Option<FileEntry>>,
     ) -> Result<MergedFiles> {
-        let files = self.merge_where_possible(base, current)?;
+        self.changes_from(base).try_for_each(|change| current(change.name).map(drop))?;
+        let files = self.merge_where_possible(base, current);
         match files.conflicts.as_slice() {
             [] => Ok(files),
             names => Err(Error::Input(format!(
@@ -37,17 +38,19 @@ impl FileTree {
         }
     }
 
-    /// The same, but a conflict only leaves its file out.
+    /// The same, but a conflict only leaves its file out. So does a file that cannot be read.
     pub fn merge_where_possible(
         &self,
         base: &Self,
         current: impl Fn(&str) -> Result<Option<FileEntry>>,
-    ) -> Result<MergedFiles> {
+    ) -> MergedFiles {
         let [mut before, mut after] = [Self::default(), Self::default()];
         let (mut merged, mut conflicts) = (Vec::new(), Vec::new());
         for change in self.changes_from(base) {
-            let (name, theirs) = (change.name.to_owned(), current(change.name)?);
-            let Ok(result) = merge(&change, theirs.as_ref()) else {
+            let (name, theirs) = (change.name.to_owned(), current(change.name).ok());
+            let both =
+                theirs.and_then(|theirs| Some((merge(&change, theirs.as_ref()).ok()?, theirs)));
+            let Some((result, theirs)) = both else {
                 conflicts.push(name);
                 continue;
             };
@@ -57,7 +60,7 @@ impl FileTree {
             before.0.extend(theirs.map(|file| (name.clone(), file)));
             after.0.extend(result.map(|file| (name, file)));
         }
-        Ok(MergedFiles { before, after, merged, conflicts })
+        MergedFiles { before, after, merged, conflicts }
     }
 
     /// A model writes bare line feeds. In a file that had none, they would change every line.

@@ -25,12 +25,6 @@ pub fn read(folder: &Path, name: &str) -> Result<Option<FileEntry>> {
     }
 }
 
-/// The same, but a link or a folder in the way is a file that no change can be merged with.
-pub fn read_or_obstacle(folder: &Path, name: &str) -> Result<Option<FileEntry>> {
-    let not_text = FileEntry { bytes: vec![0xff], executable: false };
-    Ok(read(folder, name).unwrap_or(Some(not_text)))
-}
-
 /// Every new file is on the disk before any takes an old one's place.
 pub fn write(folder: &Path, before: &FileTree, after: &FileTree) -> Result<()> {
     let mut drafts = Vec::new();

@@ -174,7 +174,7 @@ impl fmt::Display for Caveat {
             ),
             Self::ConstraintsBroken { constraints } => write!(
                 f,
-                "No verified candidate keeps the constraints ({}), so the winner breaks them.",
+                "No candidate that passed validation keeps the constraints ({}), so the winner breaks them.",
                 Vec::from_iter(constraints.iter().map(ToString::to_string)).join(", ")
             ),
             Self::Incidents { incident, task_runs } => {
@@ -205,7 +205,7 @@ impl fmt::Display for Caveat {
             ),
             Self::ControlNotBeaten { votes } => write!(
                 f,
-                "The winner is not shown to beat the seed with {votes} votes, which needs no search."
+                "The winner is not significantly better than the seed with {votes} votes, which needs no search."
             ),
             Self::TunerOnly => f.write_str(
                 "No agents took part: a tuner tried the seeds' settings, and wrote no new code.",

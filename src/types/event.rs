@@ -50,8 +50,8 @@ impl Stage {
 impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Gate1 => f.write_str("gate 1"),
-            Self::Gate2 => f.write_str("gate 2"),
+            Self::Gate1 => f.write_str("search"),
+            Self::Gate2 => f.write_str("validation"),
             other => other.serialize(f),
         }
     }

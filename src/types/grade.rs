@@ -18,6 +18,8 @@ pub struct Grade {
     pub label: Option<String>,
     /// Where the answer is a program: how long it ran for its evaluator.
     pub seconds: f64,
+    /// Its tests were stopped at their time limit.
+    pub is_late: bool,
     pub incident: Option<Incident>,
 }
 

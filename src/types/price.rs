@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    /// For the prompt.
     pub input: f64,
+    /// For the reply, thinking included.
     pub output: f64,
     /// For input that the provider reads from its prompt cache.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -15,7 +17,8 @@ pub struct Price {
     /// For input that it writes there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_write: Option<f64>,
-    /// Other prices for long prompts. The last that applies holds for the whole call.
+    /// Other prices for long prompts, as `[{ above = 200000, price = { ... } }]`. The last that
+    /// applies holds for the whole call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tiers: Vec<PriceTier>,
 }

@@ -193,6 +193,37 @@ fn the_browser_checks_a_site_and_reaches_nothing_else() {
 }
 
 #[test]
+fn the_browser_uses_a_page_and_hears_its_console() {
+    if !has_program("chromium") {
+        return;
+    }
+    let act = |arguments, text| ("browser_act", arguments, text);
+    let cases = [
+        ("browser_read", json!({"url": "index.html"}), "Add it"),
+        act(json!({"action": "type", "target": "Item", "text": "tea"}), "tea"),
+        act(json!({"action": "select", "target": "Size", "text": "large"}), "large"),
+        act(json!({"action": "click", "target": "Add it"}), "Add it"),
+        act(json!({"action": "wait", "text": "one large tea"}), "one large tea"),
+        act(json!({"action": "press", "target": "Item", "key": "Escape"}), "pressed Escape"),
+        act(json!({"action": "click", "target": "#broken"}), "total is not defined"),
+        act(json!({"action": "click", "target": "No such button"}), "Error"),
+        act(json!({"action": "reload"}), "Add it"),
+        ("browser_assert", json!({"text": "one large tea", "absent": true}), "Passed"),
+    ];
+    expect(&cases, &Mock::start(|_| page(404, "")), "--no-web", |project| {
+        project.write(
+            "index.html",
+            r#"<!doctype html><title>T</title>
+<label>Item <input id=item onkeydown="said.append('pressed ' + event.key)"></label>
+<label>Size <select id=size><option>small<option>large</select></label>
+<button onclick="setTimeout(() => said.append(` one ${size.value} ${item.value} `), 300)">Add it</button>
+<button id=broken onclick="total()">Sum</button><p id=said></p>"#,
+        );
+        project
+    });
+}
+
+#[test]
 fn a_proposer_s_use_of_the_web_is_on_record() {
     let web = Mock::start(|_| page(200, "<div id='links'></div>"));
     let mock = Mock::start(|call| match call.is_from("proposer") && call.count("assistant") == 0 {

@@ -115,7 +115,9 @@ fn the_default_is_ten_dollars_where_a_model_is_paid_and_a_small_budget_is_warned
         .exits(0)
         .says("Budget: $10.");
     let ran = project.run("optimize --no-test --iterations 1 --model openai:agent --price agent=3,15 --budget 0.7").exits(0);
-    assert!(ran.stderr.find("one proposal at most").unwrap() < ran.stderr.find("gate 1").unwrap());
+    assert!(
+        ran.stderr.find("one proposal at most").unwrap() < ran.stderr.find(": search").unwrap()
+    );
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn each_harness_is_paired_with_the_first() {
     project
         .run("compare seed seed --split test")
         .exits(0)
-        .prints("not shown to differ")
+        .prints("does not differ significantly")
         .prints("looked at 1 time");
 }
 

@@ -173,10 +173,15 @@ fn what_is_unsupported_is_refused_by_name() {
         "tasks/add/task.toml",
         "[environment]\ngpus = 0\nmcp_servers = []\nmemory = \"2G\"\ncpus = 1\n",
     );
-    project.write("tasks/compose/environment/docker-compose.yaml", "");
+    project.write(
+        "tasks/compose/environment/docker-compose.yaml",
+        "services:\n  db:\n    volumes: ['/:/host']\n    environment: [TOKEN]\n",
+    );
     project.write("tasks/gpu/task.toml", "[environment]\ngpus = 1\n");
     project.write("tasks/secret/task.toml", "[verifier.env]\nKEY = \"${OPENAI_API_KEY}\"\n");
-    let refused = project.run("check").exits(2).says("compose: unsupported: several containers");
+    let refused =
+        project.run("check").exits(2).says("compose: unsupported: `volumes` of the service db");
+    let refused = refused.says("has no default (TOKEN)");
     let refused = refused.says("gpu: unsupported: GPUs").says("secret: unsupported: a variable");
     assert!(!refused.stderr.contains("tasks/add"), "{}", refused.stderr);
 

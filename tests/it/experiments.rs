@@ -77,7 +77,7 @@ fn a_winner_that_voting_matches_is_said_not_to_beat_it() {
     let project = toy(&mock);
     assert!(project.optimize(ONE)["control"].is_null());
     let ran = project.run("test --control").exits(0);
-    ran.prints("votes scores 0.800").prints("is not shown to beat the seed with");
+    ran.prints("votes scores 0.800").prints("is not significantly better than the seed with");
     let summary = project.json("runs/r/summary.json");
     let (control, winner) = (&summary["control"], &summary["candidates"][1]["test"]);
     assert!(

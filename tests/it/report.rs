@@ -110,7 +110,7 @@ fn runs_that_show_no_gain_say_why() {
     let mock = Script::default().drafts(1, &[&harness(1)]).serve();
     let worse = toy(&mock);
     worse.optimize("--model openai:agent --iterations 1 --candidates 1");
-    reads(&worse, &["No gain was shown: no candidate beat the seed on validation."]);
+    reads(&worse, &["No gain: no candidate beat the seed on validation."]);
 
     let mock = Script::default().serve();
     let lucky = toy(&mock);

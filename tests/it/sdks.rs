@@ -18,14 +18,8 @@ fn sent(calls: &[Call]) -> Vec<(String, String)> {
 
 #[test]
 fn the_server_gets_the_requests_that_it_would_get_with_nothing_between() {
-    if std::env::var_os("CI").is_none() {
-        return skip("it installs packages from the network; set CI=1 to run it");
-    }
     let mock = Mock::start(|call| saying(call, "Hi"));
-    let for_pip = std::env::vars()
-        .filter(|(name, _)| name.starts_with("PIP_") || name == "HOME" || name.contains("CERT"));
-    let project =
-        for_pip.fold(toy(&mock), |project, (name, value)| project.with_env(&name, &value));
+    let Some(project) = toy(&mock).with_package_index() else { return };
     let project = project
         .with_env("ANTHROPIC_BASE_URL", mock.url.trim_end_matches("/v1"))
         .with_env("ANTHROPIC_API_KEY", "sk-ant-not-a-real-key")

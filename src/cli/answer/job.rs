@@ -49,6 +49,12 @@ fn render(job: &FinishedJob, workspace: &Path) -> String {
             named(&job.conflicts)
         ));
     }
+    if !job.held_back.is_empty() {
+        lines.push(format!(
+            "Left as you have them, since links and ignored files are not written back: {}",
+            named(&job.held_back)
+        ));
+    }
     lines.push(format!("Its trajectory is {results}/traces/job.md."));
     lines.join("\n")
 }

@@ -128,7 +128,7 @@ fn against(
     let verdict = match differences.get("score").map(Significance::of) {
         Some(Significance::Better) => "scores higher than",
         Some(Significance::Worse) => "scores lower than",
-        _ => "is not shown to differ in score from",
+        _ => "does not differ significantly in score from",
     };
     let others = differences.iter().filter(|(name, difference)| {
         *name != "score" && (difference.delta != 0.0 || difference.low != difference.high)

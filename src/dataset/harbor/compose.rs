@@ -15,7 +15,7 @@ use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::{ContainerSpec, HealthCheck, ImageBuild, ServiceProcess};
 use crate::text;
 
-const MAIN: &str = "main";
+pub const MAIN_SERVICE: &str = "main";
 const NAMES: [&str; 2] = ["docker-compose.yaml", "docker-compose.yml"];
 
 /// Services reach each other's ports in any case, and none is published on the host.
@@ -110,14 +110,14 @@ impl ComposeFile {
             let keys = service.others.keys().filter(|key| !WITHOUT_EFFECT.contains(&key.as_str()));
             lacking.extend(keys.map(|key| format!("`{key}` of the service {name}")));
             for (other, how) in service.depends_on.entries() {
-                if other == MAIN || how["condition"] == "service_completed_successfully" {
+                if other == MAIN_SERVICE || how["condition"] == "service_completed_successfully" {
                     lacking.push(format!("the service {name} waiting for {other} to start or end"));
                 }
             }
             let variables = service.environment.entries().into_iter();
             unset.extend(variables.filter(|(_, value)| value.is_null()).map(|(name, _)| name));
         }
-        if self.services.get(MAIN).is_some_and(ComposeService::has_own_process) {
+        if self.services.get(MAIN_SERVICE).is_some_and(ComposeService::has_own_process) {
             lacking.push("a command or a user for the service main".to_owned());
         }
         lacking.extend(
@@ -132,7 +132,7 @@ impl ComposeFile {
         main: ContainerSpec,
         build_timeout: Duration,
     ) -> Result<(ContainerSpec, Vec<(String, ContainerSpec)>)> {
-        let amended = self.services.remove(MAIN).unwrap_or_default();
+        let amended = self.services.remove(MAIN_SERVICE).unwrap_or_default();
         let main = amended.amend(main, &self.folder, build_timeout)?;
         let mut ordered: Vec<(String, ContainerSpec)> = Vec::new();
         while !self.services.is_empty() {

@@ -21,6 +21,9 @@ pub struct TaskFolder {
     /// `metadata.split_group`: tasks that share one stay in one split.
     pub group: Option<String>,
     pub container_spec: ContainerSpec,
+    /// The working folder holds `environment/` and nothing of the image's, which may be a later
+    /// copy of the same repository.
+    pub has_own_files_only: bool,
     /// By name, each after those that it depends on.
     pub services: Vec<(String, ContainerSpec)>,
     /// Of tests that have an image of their own, which holds them.

@@ -12,6 +12,7 @@ mod variables;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::compose::MAIN_SERVICE;
 pub use self::folder::{MAX_TASK_SIZE, PhaseNetwork, TaskFolder, TaskPhase, VerifierMode};
 use self::settings::{SETTINGS, TaskToml};
 use super::tasks::Task;

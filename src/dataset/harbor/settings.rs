@@ -100,6 +100,7 @@ impl TaskToml {
             kind: said("category"),
             group: said("split_group"),
             container_spec,
+            has_own_files_only: environment.files_only,
             services,
             verifier_spec: (is_separate && has_image).then_some(verifier_spec),
             verifier_mode: is_separate

@@ -1,6 +1,6 @@
 //! The user's own program as the harness.
 //!
-//! An *app* is the domain file's folder. It is run through its `entry`, a Python callable, or its
+//! An *app* is the domain file's folder, or the one that `folder` names. It is run through its `entry`, a Python callable, or its
 //! `command`; or it is a `prompt` alone. Its files are those that git sees, and a candidate may change
 //! only the *editable* ones. A coding agent is an app too, of only its own files. `packages` finds what it needs installed.
 

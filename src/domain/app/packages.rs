@@ -73,7 +73,13 @@ pub fn requirements(app: &AppConfig, code: &FileTree) -> Result<Option<Requireme
         Some(name) if name.ends_with(".toml") || name.ends_with(".lock") => of_project(code, name)?,
         Some(name) => listed(code, name, MAX_NESTING)?,
     };
-    Ok(Some(found).filter(|found| !found.wanted.trim().is_empty()))
+    let wanted = found.wanted.split_inclusive('\n').filter(|line| !is_this_tool(line)).collect();
+    Ok(Some(Requirements { wanted, ..found }).filter(|found| !found.wanted.trim().is_empty()))
+}
+
+/// A project that is improved from Python lists this tool too, which its app has no use for.
+fn is_this_tool(requirement: &str) -> bool {
+    regex!(r"(?i)^\s*metaharness(?:[^\w.-]|$)").is_match(requirement)
 }
 
 /// In the app's folder, and then in each on the way to its entry.
@@ -124,7 +130,7 @@ fn of_project(code: &FileTree, file: &str) -> Result<Requirements> {
     let name = |line: &str| regex!(r"^[\w.-]*").find(line).map(|it| text::loosen(it.as_str()));
     let is_wanted =
         |source: &&String| project.dependencies.iter().any(|line| name(line) == name(source));
-    if let Some(source) = tool.uv.sources.keys().find(is_wanted) {
+    if let Some(source) = tool.uv.sources.keys().filter(|it| !is_this_tool(it)).find(is_wanted) {
         return Err(not_on_the_index(source));
     }
     let of_poetry =
@@ -138,7 +144,7 @@ fn of_project(code: &FileTree, file: &str) -> Result<Requirements> {
 
 /// One of `[tool.poetry.dependencies]`, as pip writes it.
 fn of_poetry(name: &str, how: &toml::Value) -> Result<Option<String>> {
-    if name == "python" || how.get("optional") == Some(&true.into()) {
+    if name == "python" || is_this_tool(name) || how.get("optional") == Some(&true.into()) {
         return Ok(None);
     }
     if ["path", "git", "url", "source"].iter().any(|key| how.get(key).is_some()) {
@@ -246,6 +252,15 @@ mod tests {
         let table = "[tool.poetry.dependencies]\npython = '^3.11'\na = '^1.2'\nb = { version = '^0.3.1', extras = ['x'] }\nc = '*'";
         assert_eq!(of(&[(PYPROJECT, table)]).wanted, "a[]>=1.2,==1.*\nb[x]>=0.3.1,==0.3.*\nc[]\n");
         assert!(of_poetry("ours", &toml::toml! { path = "../ours" }.into()).is_err());
+    }
+
+    #[test]
+    fn this_tool_is_left_out_wherever_it_comes_from() {
+        let listed = "metaharness[mlflow] @ git+file:///x\nmetaharness-extras\n";
+        assert_eq!(of(&[("requirements.txt", listed)]).wanted, "metaharness-extras\n");
+        let project = "[project]\ndependencies = ['six', 'metaharness']\n\
+            [tool.uv.sources]\nmetaharness = { path = '..' }";
+        assert_eq!(of(&[(PYPROJECT, project)]).wanted, "six\n");
     }
 
     #[test]

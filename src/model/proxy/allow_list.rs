@@ -115,15 +115,21 @@ static RESPONSES: Shape = Fields(&[
     ("max_output_tokens", &Count),
     ("text", &Schema),
     ("input", &TextOr(&List(&RESPONSES_ITEM))),
-    ("tools", &List(&Tagged(&[("function custom local_shell apply_patch", &Schema)]))),
+    ("tools", &RESPONSES_TOOLS),
     ("tool_choice", &TOOL_CHOICE),
     ("previous_response_id", &Id),
     ("include", &List(&OneOf("reasoning.encrypted_content message.output_text.logprobs"))),
     ("background", &OneOf("false")),
     ("service_tier", &SERVICE_TIER),
-    ("metadata", &Labels),
+    ("metadata client_metadata", &Labels),
     ("prompt_cache_options", &Fields(&[("mode ttl", &Any)])),
 ]);
+
+/// The caller runs these itself.
+static RESPONSES_TOOLS: Shape = List(&Tagged(&[
+    ("function custom local_shell apply_patch", &Schema),
+    ("namespace", &Fields(&[("type name description", &Any), ("tools", &RESPONSES_TOOLS)])),
+]));
 
 static RESPONSES_ITEM: Shape = Tagged(&[
     ("message", &Fields(&[("type id role status phase", &Any), ("content", &RESPONSES_CONTENT)])),
@@ -136,7 +142,7 @@ static RESPONSES_ITEM: Shape = Tagged(&[
     ),
     (
         "function_call_output custom_tool_call_output local_shell_call_output apply_patch_call_output",
-        &Fields(&[("type id call_id status", &Any), ("output", &RESPONSES_CONTENT)]),
+        &Fields(&[("type id call_id name namespace status", &Any), ("output", &RESPONSES_CONTENT)]),
     ),
     (
         "reasoning",
@@ -145,6 +151,7 @@ static RESPONSES_ITEM: Shape = Tagged(&[
             ("id", &Id),
         ]),
     ),
+    ("additional_tools", &Fields(&[("type id role", &Any), ("tools", &RESPONSES_TOOLS)])),
     ("item_reference", &Fields(&[("type", &Any), ("id", &Id)])),
 ]);
 

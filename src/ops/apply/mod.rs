@@ -121,7 +121,7 @@ impl ChosenCandidate {
         let tested =
             |id| summary.candidates.iter().find(|it| Some(it.candidate_id) == id)?.test.as_ref();
         let Some((before, after)) = tested(summary.baseline).zip(tested(Some(id))) else {
-            return Ok(vec!["It has not been tested, so no gain is shown.".to_owned()]);
+            return Ok(vec!["It has not been tested, so its gain is unknown.".to_owned()]);
         };
         let change = |name: &str, shown: &dyn Fn(&Metrics) -> Option<String>| {
             Some(format!("{name}: from {} to {}", shown(before)?, shown(after)?))

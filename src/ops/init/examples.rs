@@ -1,13 +1,14 @@
 //! A domain from a file of examples: labelled ones, or a log.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
 
 use super::app::{AppChoices, AppFlags, choose_for};
 use super::choose::{AnswerKind, AskUser, ChosenColumns, ColumnFlags, usual_names};
+use super::client::ClientDomain;
 use super::draft::{DomainDraft, WrittenDomain, refuse_to_overwrite, toml};
 use super::log::LogChoices;
 use super::profile::{self, ColumnProfile};
@@ -57,9 +58,12 @@ pub fn init_from_examples(
     flags: &ColumnFlags,
     app: Option<AppFlags>,
     model: Option<&str>,
+    client: Option<&ClientDomain>,
     ask: AskUser<'_>,
 ) -> Result<WrittenDomain<ExampleChoices>> {
-    refuse_to_overwrite(project, app.is_none().then_some(SEED).as_slice())?;
+    let folder = client.map_or(Path::new(""), |client| &client.folder);
+    let home = &Project::new(project.path(folder));
+    refuse_to_overwrite(home, app.is_none().then_some(SEED).as_slice())?;
     model.map(Provider::split).transpose()?;
     let app = app.map(|app| app.completed(project)).transpose()?;
     let parameters = app.as_ref().map(|app| app.parameters(project)).transpose()?;
@@ -74,14 +78,15 @@ pub fn init_from_examples(
     let seed = app.is_none().then(|| (SEED, seed_for(&chosen, log.as_ref())));
     let mut choices = ExampleChoices::new(&chosen, &columns, log);
 
-    let domain = try_out(project, &domain_file(sources, &choices, app.as_ref())?)?;
+    let domain = try_out(project, folder, &domain_file(sources, &choices, app.as_ref(), client)?)?;
     (choices.rows, choices.splits) = (domain.tasks.rows, domain.tasks.sizes());
     choices.app = app.map(|app| app.choices(&domain)).transpose()?;
     choices.settle_model(model, &chosen);
-    let domain_file = domain_file(sources, &choices, choices.app.as_ref().map(|app| &app.flags))?;
+    let app = choices.app.as_ref().map(|app| &app.flags);
+    let domain_file = domain_file(sources, &choices, app, client)?;
     // It shows no row: the agents read it, and a row might be held out.
     let brief = template::render(include_str!("templates/examples.md"), &json!(choices))?;
-    DomainDraft { choices, domain_file, brief, seed }.write(project)
+    DomainDraft { choices, domain_file, brief, seed }.write(home)
 }
 
 fn seed_for(chosen: &ChosenColumns<'_>, log: Option<&LogChoices>) -> FileTree {
@@ -170,7 +175,7 @@ impl ExampleChoices {
             ),
             (
                 is_wordy && !has_judge,
-                "The expected answers are long, and word overlap is a poor score for those. Consider a model judge; see docs/domains.md.",
+                "The expected answers are long, and word overlap is a poor score for those. Consider a model judge; see docs/scorers.md.",
             ),
             (
                 self.log.is_some() && self.expected == [log_column::REPLY],
@@ -218,13 +223,17 @@ fn domain_file(
     sources: &ExampleFiles,
     choices: &ExampleChoices,
     app: Option<&AppFlags>,
+    client: Option<&ClientDomain>,
 ) -> Result<String> {
+    let written = |path: &PathBuf| {
+        toml(&*client.map_or(path.clone(), |client| client.path_to(path)).to_string_lossy())
+    };
     let columns = |names: &[String]| match names {
         [one] => toml(one.as_str()),
         several => toml(several.to_vec()),
     };
     let file = |(split, path): (&Option<Split>, &PathBuf)| {
-        (split.map_or("file".to_owned(), |split| split.to_string()), toml(&*path.to_string_lossy()))
+        (split.map_or("file".to_owned(), |split| split.to_string()), written(path))
     };
     let values = json!({
         "seed": toml(SEED),
@@ -236,7 +245,7 @@ fn domain_file(
             "output": output.as_deref().map(toml),
         })),
         "format": choices.log.as_ref().map(|log| log.format),
-        "replies": sources.replies.as_ref().map(|file| toml(&*file.name.to_string_lossy())),
+        "replies": sources.replies.as_ref().map(|file| written(&file.name)),
         "files": sources.paths.iter().map(file).collect::<Vec<_>>(),
         "sheet": sources.sheet.as_deref().map(toml),
         "encoding": sources.encoding.as_deref().map(toml),
@@ -250,12 +259,14 @@ fn domain_file(
         "scorer": choices.scorer,
         "model": toml(choices.model.as_str()),
     });
-    template::render(include_str!("templates/examples.toml"), &values)
+    let file = template::render(include_str!("templates/examples.toml"), &values)?;
+    client.map_or(Ok(file.clone()), |client| client.adapt(&file))
 }
 
 /// Loads the domain as `optimize` will, so that a bad row is found before anything is written.
-fn try_out(project: &Project, domain_file: &str) -> Result<Domain> {
-    let file = &project.path(DOMAIN_FILE);
+fn try_out(project: &Project, folder: &Path, domain_file: &str) -> Result<Domain> {
+    let name = folder.join(DOMAIN_FILE);
+    let file = &project.path(&name);
     let config = DomainFile { brief: None, ..DomainFile::parse(domain_file, file)? };
-    Domain::of(project, &DomainSource::File(DOMAIN_FILE.into()), config, file)
+    Domain::of(project, &DomainSource::File(name), config, file)
 }

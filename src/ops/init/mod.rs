@@ -3,6 +3,7 @@
 
 mod app;
 mod choose;
+mod client;
 mod draft;
 mod examples;
 mod git;
@@ -13,6 +14,7 @@ mod sources;
 
 pub use self::app::{AppChoices, AppFlags};
 pub use self::choose::{AnswerKind, ColumnFlags, ColumnQuestion};
+pub use self::client::ClientDomain;
 pub use self::draft::WrittenDomain;
 pub use self::examples::{ExampleChoices, init_from_examples};
 pub use self::git::{AgentFlags, GitOptions, RepositoryChoices, TestFlags, init_from_git};

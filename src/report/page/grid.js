@@ -17,7 +17,7 @@ const TASK_FILTERS = [
 const CANDIDATE_FILTERS = [
   [() => true, "all"],
   [isNotable, "frontier and seeds"],
-  [(it) => it.outcome === "verified", "verified"],
+  [(it) => it.outcome === "verified", "passed validation"],
 ];
 
 function drawGrid() {

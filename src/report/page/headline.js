@@ -20,7 +20,7 @@ function drawHeadline() {
     tile(
       `Spent on ${count(tried.length, "candidate")}`,
       money(dollars),
-      `${verified} verified; ${spending}`,
+      `${verified} passed validation; ${spending}`,
     ),
   );
 }

@@ -27,11 +27,16 @@ drawGrid();
 drawCompare();
 
 addEventListener("hashchange", follow);
-// A link to where the address already points changes nothing, so it sends no event.
-addEventListener(
-  "click",
-  ({ target }) => target.closest("a")?.getAttribute("href") === location.hash && follow(),
-);
+addEventListener("click", (event) => {
+  const place = event.target.closest("a[href^='#']")?.getAttribute("href");
+  // A link to where the address already points changes nothing, so it sends no event.
+  if (place === location.hash) follow();
+  // In a notebook's frame, a link would lead to that place in the notebook's own page.
+  if (place && location.protocol === "about:") {
+    event.preventDefault();
+    location.hash = place;
+  }
+});
 addEventListener("keydown", ({ key }) => key === "Escape" && hideTip());
 byId("theme").addEventListener("click", switchTheme);
 // The backdrop is the only part of the dialog that lies outside its box.

@@ -33,7 +33,7 @@ function progress() {
     records: records(moments, split),
   }));
   const scores = lines.flatMap((line) => line.records.map((record) => record.score));
-  if (!scores.length) return quiet("No candidate is through gate 1 yet.");
+  if (!scores.length) return quiet("No candidate has a search score yet.");
   const up = { ...span(scores), name: "score", title: "best score" };
   const chart = ([name, title]) =>
     responsive((width) => progressChart(width, lines, name, title, moments.at(-1), up));
@@ -91,13 +91,13 @@ function stages() {
       duplicate: "Checks",
       invalid: "Checks",
       blocked: it.detail.is_reviewed ? "Review" : "Checks",
-      cut: "Gate 1",
-      failed: "Gate 1",
+      cut: "Search",
+      failed: "Search",
       scored: "Adjudication",
-      unconfirmed: "Gate 2",
+      unconfirmed: "Validation",
     })[it.outcome];
   let left = tried.length;
-  const rows = ["Checks", "Review", "Gate 1", "Adjudication", "Gate 2"].map((stage) => {
+  const rows = ["Checks", "Review", "Search", "Adjudication", "Validation"].map((stage) => {
     const stopped = tried.filter((it) => stageOf(it) === stage);
     const kinds = [...Map.groupBy(stopped, (it) => it.outcome)].map(
       ([outcome, all]) => `${all.length} ${outcome === "scored" ? "not picked" : outcome}`,
@@ -111,7 +111,7 @@ function stages() {
       kinds.join(", ") || html("span.quiet", "none"),
     ];
   });
-  const verified = ["Verified", left, bar(left / tried.length, "good"), ""];
+  const verified = ["Passed", left, bar(left / tried.length, "good"), ""];
   return table(["Stage", "#Entered", "", "Stopped"], [...rows, verified]);
 }
 

@@ -27,7 +27,9 @@ impl NewText<'_> {
         if !solution.iter().chain(&tests).any(|line| self.has(line)) {
             return Ok(false);
         }
-        let visible = telling(read("environment")?.files().map(|it| it.1));
+        let environment = read("environment")?;
+        let names = environment.paths().filter_map(|path| path.to_str()?.strip_prefix('/'));
+        let visible = telling(environment.files().map(|it| it.1).chain(names.map(str::as_bytes)));
         let tests = Vec::from_iter(tests.difference(&visible));
         Ok(self.carries(&Vec::from_iter(solution.difference(&visible)))
             || tests.iter().filter(|line| self.has(line)).count() > MAX_LINES)

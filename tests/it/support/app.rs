@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Mock, Project, Reply, Script, toy};
+use super::{Call, Mock, Project, Reply, Script, toy};
 
 /// The level is its first line.
 pub const PROMPT: &str = "level 2\n\nBe brief.\n\nBe kind.\n";
@@ -42,10 +42,18 @@ pub fn toy_app(mock: &Mock) -> Project {
 
 /// Candidate N's proposer runs the Nth of these commands in `candidate/`, and its reviewer passes it.
 pub fn editing(commands: &[&str]) -> Mock {
-    let commands = Vec::from_iter(commands.iter().map(|it| format!("cd candidate && {it}")));
-    Mock::start(move |call| match () {
+    let commands = Vec::from_iter(commands.iter().map(ToString::to_string));
+    Mock::start(move |call| match call.is_from("proposer") {
+        true => edited_by(&commands[call.candidate() - 1], call),
+        false => edited_by("", call),
+    })
+}
+
+/// The reply to one call of such a search.
+pub fn edited_by(command: &str, call: &Call) -> Reply {
+    match () {
         () if call.is_from("proposer") && call.count("tool") == 0 => Reply::tools([
-            ("bash", json!({"command": commands[call.candidate() - 1]})),
+            ("bash", json!({"command": format!("cd candidate && {command}")})),
             ("write", json!({"path": "proposal.md", "content": "Ask for a higher level."})),
         ]),
         () if call.is_from("proposer") => Reply::text("Done."),
@@ -58,7 +66,7 @@ pub fn editing(commands: &[&str]) -> Mock {
             )
         }
         () => Script::default().reply(call),
-    })
+    }
 }
 
 impl Project {

@@ -15,7 +15,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use apis::{CHAT, EMBEDDINGS, MESSAGES, RESPONSES, posting, request, results_of, saying};
-pub use app::{PROMPT, editing, toy_app};
+pub use app::{PROMPT, edited_by, editing, toy_app};
 pub use assistant::{asking, calling};
 pub use browser::Browser;
 pub use coding::{MENDED, acting, add_task, coding};

@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{assert_has, wait_until};
+use super::{assert_has, skip, wait_until};
 
 pub struct Project {
     folder: TempDir,
@@ -44,6 +44,19 @@ impl Project {
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.to_owned(), value.to_owned()));
         self
+    }
+
+    /// With what pip needs to reach its index. Only CI is sure to have one.
+    pub fn with_package_index(mut self) -> Option<Self> {
+        if std::env::var_os("CI").is_none() {
+            skip("it installs packages from the network; set CI=1 to run it");
+            return None;
+        }
+        let is_for_pip = |(name, _): &(String, String)| {
+            name.starts_with("PIP_") || name == "HOME" || name.contains("CERT")
+        };
+        self.env.extend(std::env::vars().filter(is_for_pip));
+        Some(self)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

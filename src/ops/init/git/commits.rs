@@ -1,10 +1,12 @@
 //! Reads a repository's commits, and lays one out as a task.
 
+use std::fs;
 use std::path::Path;
 
 use super::runner::{TestRunner, is_for_tests, is_prose};
 use super::task::{DraftTask, DropReason, lines};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorContext, Result};
+use crate::runtime::secrets;
 use crate::store::{Git, files};
 
 /// How far back to look.
@@ -14,7 +16,17 @@ const MAX_READ: &str = "--max-count=2000";
 const MAX_CHANGED: usize = 20;
 const MAX_DIFF_LEN: usize = 30_000;
 
-const PYTEST_SETTINGS: [&str; 4] = ["pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
+/// They say how the tests are run, so they are put back with the tests.
+const RUNNER_SETTINGS: [&str; 8] = [
+    "pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "package.json",
+    "Makefile",
+    ".cargo/config",
+    ".cargo/config.toml",
+];
 
 /// Git, in the repository's own folder, `.git`.
 pub struct GitRepository(Git);
@@ -77,7 +89,7 @@ impl GitRepository {
     /// All but its settings and its instruction. The environment is the parent's files, with no history.
     pub fn lay_out(&self, commit: Commit, runner: &TestRunner, tasks: &Path) -> Result<DraftTask> {
         let (id, folder) = (&commit.id, tasks.join(&commit.id[..12]));
-        self.0.check_out(&format!("{id}^"), None, &folder.join("environment"))?;
+        self.lay_out_environment(&format!("{id}^"), &folder)?;
         self.lay_out_tests(id, lines(commit.tests(runner)), &folder)?;
         let code = commit.changes.iter().filter(|file| !is_for_tests(&file.path));
         let paths = |is_removed| {
@@ -116,7 +128,7 @@ impl GitRepository {
         tasks: &Path,
     ) -> Result<DraftTask> {
         let folder = tasks.join(name);
-        self.0.check_out("HEAD", None, &folder.join("environment"))?;
+        self.lay_out_environment("HEAD", &folder)?;
         let tests = self.files("HEAD")?.into_iter().filter(|path| runner.is_a_test(path));
         self.lay_out_tests("HEAD", lines(tests), &folder)?;
         write_solver(&folder, String::new())?;
@@ -134,13 +146,29 @@ impl GitRepository {
         self.0.ask(&["cat-file", "blob", &format!("HEAD:{path}")]).unwrap_or_default()
     }
 
+    /// Without the secrets that were committed. Those among the tests are fixtures.
+    fn lay_out_environment(&self, commit: &str, task: &Path) -> Result<()> {
+        let folder = task.join("environment");
+        self.0.check_out(commit, None, &folder)?;
+        for name in self.files(commit)?.into_iter().filter(|name| !is_for_tests(name)) {
+            let (name, path) = (Path::new(&name), folder.join(&name));
+            if path.symlink_metadata().is_ok_and(|entry| entry.is_file())
+                && (secrets::is_secret_path(name)
+                    || secrets::is_secret_content(name, &fs::read(&path).or_cannot("read", &path)?))
+            {
+                fs::remove_file(&path).or_cannot("remove", &path)?;
+            }
+        }
+        Ok(())
+    }
+
     /// `run` lists those that are run.
     fn lay_out_tests(&self, commit: &str, run: String, task: &Path) -> Result<()> {
         let all = self.files(commit)?;
         let tests = all
             .iter()
             .map(String::as_str)
-            .filter(|it| is_for_tests(it) || PYTEST_SETTINGS.contains(it));
+            .filter(|it| is_for_tests(it) || RUNNER_SETTINGS.contains(it));
         self.0.check_out(commit, Some(tests.collect()), &task.join("tests/files"))?;
         files::write(&task.join("tests/run.txt"), run)
     }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::runner::TestRunner;
 use super::task::DraftTask;
 
 /// Two tasks are near duplicates if they share this much of all their marks.
@@ -12,13 +13,14 @@ const MIN_OVERLAP: f64 = 0.5;
 const MIN_LINE_LEN: usize = 8;
 
 /// For each task, the name of the first of its group.
-pub fn of(tasks: &[DraftTask]) -> Vec<String> {
-    let firsts = firsts(&Vec::from_iter(tasks.iter().map(marks)));
+pub fn of(tasks: &[DraftTask], runner: &TestRunner) -> Vec<String> {
+    let firsts = firsts(&Vec::from_iter(tasks.iter().map(|task| marks(task, runner))));
     firsts.into_iter().map(|first| tasks[first].name()).collect()
 }
 
-fn marks(task: &DraftTask) -> BTreeSet<&str> {
-    if task.message.is_none() {
+fn marks<'a>(task: &'a DraftTask, runner: &TestRunner) -> BTreeSet<&'a str> {
+    let names_its_tests = !matches!(runner, TestRunner::Plain { .. });
+    if task.is_planted() && names_its_tests {
         return task.mended.iter().map(String::as_str).collect();
     }
     let lines = task.code_lines('+').chain(task.code_lines('-')).map(str::trim);

@@ -10,10 +10,11 @@ use super::commits::{Commit, GitRepository};
 use super::faults::PlantedFault;
 use super::instruction::InstructionWriter;
 use super::options::GitOptions;
-use super::runner::TestRunner;
+use super::runner::{TestRunner, project_name};
 use super::survey::{TestChange, TestSurvey};
 use super::task::{DraftTask, DropReason, lines};
-use crate::containers::{OUT_OF_TIME, TaskContainers};
+use crate::containers::TaskContainers;
+use crate::dataset::TaskFolder;
 use crate::dataset::VerifierMode::Separate;
 use crate::error::{Error, ErrorContext, Result};
 use crate::evaluate::Evaluator;
@@ -62,6 +63,7 @@ struct TriedTask {
 impl TaskMaker<'_> {
     /// `latest` is the code that faults are planted in.
     pub async fn make(&self, latest: &DraftTask) -> Result<MadeTasks> {
+        self.refuse_own_release(latest).await?;
         let mut made = MadeTasks::default();
         self.add_commits(&mut made).await?;
         made.kept = made.tasks.len();
@@ -69,6 +71,17 @@ impl TaskMaker<'_> {
             self.add_faults(latest, &mut made).await?;
         }
         Ok(made)
+    }
+
+    async fn refuse_own_release(&self, latest: &DraftTask) -> Result<()> {
+        let installed = self.containers()?.package_names(&latest.read()?).await?;
+        let own = project_name(&|name| self.repository.latest(name));
+        own.filter(|name| installed.contains(name)).map_or(Ok(()), |name| {
+            Err(Error::Input(format!(
+                "the tests' packages bring in a release of `{name}`, this project, where an agent \
+                 could read the solutions; list packages that do not need it in --requirements"
+            )))
+        })
     }
 
     /// In waves of as many as are lacking, so that no instruction is written in vain.
@@ -161,7 +174,13 @@ impl TaskMaker<'_> {
             None => TestSurvey::default(),
         };
         let change = after.change_from(&before);
-        match after.fault_of(&change) {
+        let mut dropped = after.why_no_task(&change);
+        // Tests that do not build give no survey, but neither do those that crash or run late.
+        if dropped.is_none() && before.is_empty() {
+            let fails = self.fails_untouched(&folder, &change.expected).await?;
+            dropped = (!fails).then_some(DropReason::PassBefore);
+        }
+        match dropped {
             None => self.finish(DraftTask { output: before.output, ..task }, change).await,
             dropped => Ok(TriedTask {
                 task: DraftTask { output: after.output, ..task },
@@ -183,18 +202,13 @@ impl TaskMaker<'_> {
         task.write_settings(&self.options.tests, None, None)?;
         let (containers, mut folder) = (self.containers()?, task.read()?);
         folder.tests.timeout = Some(timeout);
-        // Most faults go unnoticed, and one run shows that.
-        let expected = task.folder.join(EXPECTED);
-        files::write(&expected, lines(sound.passing()))?;
         let missed = |task| {
             Ok(TriedTask { task, dropped: Some(DropReason::PassBefore), flaky: BTreeSet::new() })
         };
-        let tested = containers.test_untouched(&folder, Separate).await?;
-        let is_late = |said: &String| said.ends_with(OUT_OF_TIME);
-        if !tested.is_ok_and(|grade| grade.score < 1.0 && !grade.feedback.iter().any(is_late)) {
+        // Most faults go unnoticed, and one run shows that.
+        if !self.fails_untouched(&folder, sound.passing()).await? {
             return missed(task);
         }
-        std::fs::remove_file(&expected).or_cannot("remove", &expected)?;
         let faulty = TestSurvey::from(containers.test_untouched(&folder, Separate).await?);
         let change = sound.change_from(&faulty);
         // One that breaks most tests stops the code from building or loading, and the error names its line.
@@ -202,6 +216,19 @@ impl TaskMaker<'_> {
             return missed(task);
         }
         self.finish(DraftTask { output: faulty.output, ..task }, change).await
+    }
+
+    /// Whether one of these tests fails, within its time, where no work is done.
+    async fn fails_untouched(
+        &self,
+        task: &TaskFolder,
+        tests: impl IntoIterator<Item = &String>,
+    ) -> Result<bool> {
+        let expected = task.path.join(EXPECTED);
+        files::write(&expected, lines(tests))?;
+        let tested = self.containers()?.test_untouched(task, Separate).await?;
+        std::fs::remove_file(&expected).or_cannot("remove", &expected)?;
+        Ok(tested.is_ok_and(|grade| grade.score < 1.0 && !grade.is_late))
     }
 
     async fn finish(&self, task: DraftTask, change: TestChange) -> Result<TriedTask> {
@@ -214,7 +241,7 @@ impl TaskMaker<'_> {
             files::write(&task.folder.join("instruction.md"), instruction)?;
         }
         // An issue says what a planted fault does, so the tests that show it can be hidden.
-        if task.message.is_none() && self.evaluator.menu.fixed.is_some() {
+        if task.is_planted() && self.evaluator.menu.fixed.is_some() {
             for name in writer.files_of_mended_tests().filter(|name| self.runner.is_a_test(name)) {
                 let path = task.folder.join("environment").join(name);
                 std::fs::remove_file(&path).or_cannot("remove", &path)?;

@@ -125,7 +125,7 @@ pub async fn init_from_git(
     }
     files::remove_folder(&latest.folder)?;
 
-    let (groups, writer) = (groups::of(&made.tasks), options.writing.models.fixed.clone());
+    let (groups, writer) = (groups::of(&made.tasks, &runner), options.writing.models.fixed.clone());
     for (task, group) in made.tasks.iter().zip(&groups) {
         task.write_settings(&options.tests, Some(group), writer.as_deref())?;
     }

@@ -40,6 +40,10 @@ impl From<Graded> for TestSurvey {
 }
 
 impl TestSurvey {
+    pub fn is_empty(&self) -> bool {
+        self.shares.is_empty()
+    }
+
     pub fn passing(&self) -> impl Iterator<Item = &String> {
         self.shares.iter().filter(|(_, share)| **share == 1.0).map(|(name, _)| name)
     }
@@ -57,8 +61,8 @@ impl TestSurvey {
     }
 
     /// Why the change that this follows is no task, if it is none.
-    pub fn fault_of(&self, change: &TestChange) -> Option<DropReason> {
-        let fails = self.shares.is_empty() || self.shares.values().any(|share| *share == 0.0);
+    pub fn why_no_task(&self, change: &TestChange) -> Option<DropReason> {
+        let fails = self.is_empty() || self.shares.values().any(|share| *share == 0.0);
         change.mended.is_empty().then_some(match change.flaky.is_empty() {
             false => DropReason::Flaky,
             true if fails => DropReason::FailAfter,

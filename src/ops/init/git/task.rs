@@ -47,6 +47,10 @@ impl DraftTask {
         self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    pub fn is_planted(&self) -> bool {
+        self.message.is_none()
+    }
+
     /// Its `task.toml`. `writer` is the model that wrote its instruction.
     pub fn write_settings(
         &self,

@@ -11,6 +11,7 @@ run_tests() (
 
 if [[ -e /tests/expected.txt ]]; then
     if run_tests "${changed[@]}"; then reward=1; else reward=0; fi
+    rm -f /logs/verifier/reward.json  # the code under test may have left one
     echo "$reward" > /logs/verifier/reward.txt
 else
     shares=(0 0.33 0.67 1) passes=0

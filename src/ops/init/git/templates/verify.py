@@ -78,9 +78,23 @@ def pytest(output: int | None) -> Results:
     return results if decoys == [False] else {}
 
 
+def cargo_targets() -> list[str]:
+    """The test programs that FILES are, or else those beside or above them, for a module."""
+    asked = ["cargo", "metadata", "--offline", "--no-deps", "--format-version=1"]
+    packages = json.loads(subprocess.run(asked, stdout=subprocess.PIPE).stdout or "{}")
+    targets = [it for package in packages.get("packages", []) for it in package["targets"]]
+    roots = {Path(it["src_path"]): it["name"] for it in targets if it["kind"] == ["test"]}
+    names = set()
+    for file in (Path(name).absolute() for name in FILES):
+        owners = [file] if file in roots else [it for it in roots if it.parent in file.parents]
+        names.update(roots[owner] for owner in owners)
+    return sorted(names)
+
+
 def cargo(output: int | None) -> Results:
     """Of the integration tests. They are built afresh, whatever the work left in target/."""
-    targets = sorted({f"--test={Path(file).stem}" for file in FILES})
+    if not (targets := [f"--test={name}" for name in cargo_targets()]):
+        return {}
     ran = subprocess.run(
         ["cargo", "test", "--offline", "--workspace", "--no-fail-fast", "--color=never", *targets],
         env={**os.environ, "CARGO_TARGET_DIR": str(SCRATCH), "RUSTFLAGS": "-A warnings"},
@@ -140,6 +154,7 @@ def main(runner: str, *arguments: str) -> None:
         names = expected.read_text(encoding="utf-8").splitlines()
         failed = [name for name in names if not results.get(name)]
         print(f"{len(failed)} of the {len(names)} tests that count failed", *failed[:20], sep="\n")
+        (rewards / "reward.json").unlink(missing_ok=True)  # the code under test may have left one
         (rewards / "reward.txt").write_text("0" if failed or not names else "1")
         return
     runs = [results]
