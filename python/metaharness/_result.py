@@ -113,7 +113,8 @@ class Result:
         """The frame keeps the report's script from the notebook, and its styles too."""
         page = html.escape(self.report().read_text(encoding="utf-8"))
         style = f"width: 100%; height: {FRAME_HEIGHT}px; border: 0"
-        return f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        frame = f'title="Report" sandbox="allow-scripts" style="{style}"'
+        return f'<iframe {frame} srcdoc="{page}"></iframe>'
 
     def _candidate(self, standing: Json) -> Candidate:
         search, validation, test = (Scores.read(standing[it]) for it in SPLITS)

@@ -159,7 +159,8 @@ impl TaskLoader<'_> {
     fn read_folders(&mut self, check: &dyn Fn(&Task) -> Result<()>) -> Result<()> {
         let config = self.config;
         let read = |folder: &PathBuf| {
-            let tasks = harbor::read(&self.near.join(folder))?;
+            let tasks = harbor::read(&self.near.join(folder))?.into_iter().map(Task::in_folder);
+            let tasks = Vec::from_iter(tasks);
             tasks.iter().try_for_each(check).map(|()| tasks)
         };
         let own = config.split_paths().map(|(split, folder)| Ok((split, read(folder)?)));

@@ -33,6 +33,12 @@ fn by_content<S: Serializer>(folder: &Option<Arc<TaskFolder>>, to: S) -> Result<
 }
 
 impl Task {
+    pub(super) fn in_folder((folder, instruction): (TaskFolder, String)) -> Self {
+        let task = Self::bare(folder.name(), instruction.into());
+        let group = folder.group.clone().unwrap_or(folder.name());
+        Self { group, environment: Some(Arc::new(folder)), ..task }
+    }
+
     /// A task with no expected answer.
     pub fn bare(id: impl Into<String>, input: Value) -> Self {
         let id = id.into();

@@ -113,7 +113,12 @@ pub async fn do_job(
     let work = evaluator.meter.control.guard(Box::pin(evaluator.work_on(&job, &task, &log))).await;
     evaluator.sweep().await?;
     let work =
-        work.inspect_err(|_| context.events.notice("The same command goes on with this job."))?;
+        work.inspect_err(|_| context.events.notice("The same command goes on with this job."));
+    // A search that spends its budget has a result, but a job has none.
+    let work = work.map_err(|error| match error {
+        Error::Spent(_) => Error::Fault(format!("the job is not done: {error}; raise --budget")),
+        other => other,
+    })?;
     write_back(work, &home, request.workspace, evaluator.meter.ledger.spent())
 }
 

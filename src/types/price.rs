@@ -28,6 +28,7 @@ pub struct Price {
 pub struct PriceTier {
     /// It applies to a prompt of more tokens than this.
     pub above: u64,
+    /// The price of such a call.
     pub price: Price,
 }
 

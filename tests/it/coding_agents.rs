@@ -98,7 +98,8 @@ fn a_search_improves_a_coding_harness_and_its_export_works_in_a_folder() {
     if !has_docker() {
         return;
     }
-    let better = acting(&format!("ctx.exec({})", json!(mend())));
+    // With the reference solution's own line, it would be blocked.
+    let better = acting("ctx.exec('sed -i s/-/+/ add.sh')");
     let mock = Script::default().drafts(1, &[&better]).serve();
     let project = coding().with_env("OPENAI_BASE_URL", &mock.url);
     let summary = project.optimize("--model openai:agent --iterations 1 --candidates 1");

@@ -20,16 +20,26 @@ fn only_commits_whose_tests_fail_before_and_pass_after_are_kept() {
     let project = Project::empty();
     let check = |sum: &str| format!("[[ $(bash add.sh 2 3) == {sum} ]]");
     commit(&project, "Begin", &[("add.sh", "echo 0"), (".gitattributes", "tests export-ignore")]);
-    commit(&project, "Ship", &[("Dockerfile", "FROM absent"), ("docker-compose.yml", "")]);
+    commit(
+        &project,
+        "Ship",
+        &[
+            (".env", "TOKEN=COMMITTED-KEY"),
+            ("Dockerfile", "FROM absent"),
+            ("docker-compose.yml", ""),
+        ],
+    );
     commit(&project, "Fix adding", &[("add.sh", MENDED), ("tests/test_a b.sh", &check("5"))]);
     commit(&project, "Tidy", &[("other.sh", "LATER-WORK"), ("tests/test_same.sh", &check("5"))]);
     commit(&project, "Break", &[("other.sh", "x"), ("tests/test_wrong.sh", &check("6"))]);
     commit(&project, "Explain", &[("README.md", "x"), ("tests/test_prose.sh", "false")]);
-    let made = project.run("init --from-git repo --test 'bash \"$1\"' --json").exits(0).json();
+    let made =
+        project.run("init --from-git repo --test 'bash \"$1\"' --no-faults --json").exits(0).json();
     let dropped = json!({"no_tests": 1, "no_code": 1, "pass_before": 1, "fail_after": 1});
     assert_eq!(json!([made["commits"], made["kept"], made["dropped"]]), json!([5, 1, dropped]));
     assert_has(&project.everything_in("tasks"), "Fix adding");
-    assert!(!project.everything_in("tasks").contains("LATER-WORK"));
+    let all = project.everything_in("tasks");
+    assert!(!all.contains("LATER-WORK") && !all.contains("COMMITTED-KEY"));
     assert_eq!(project.pipe("find", "tasks -name .git", "").stdout, "");
     assert_eq!(project.pipe("git", "-C repo status --short", "").stdout, "");
     project.run("check").exits(0).prints("1 of 1 reference solutions pass");
@@ -51,12 +61,14 @@ fn a_repository_that_gives_no_task_leaves_nothing_behind() {
 
 /// Runs each `test_` function of the files that it is given, and writes JUnit XML.
 const RUNNER: &str = r#"import runpy, sys
+def mark(test):
+    return "" if test() else "<failure/>"
 cases = ""
 for file in sys.argv[1:]:
     for name, test in runpy.run_path(file).items():
         if name.startswith("test_"):
             try:
-                cases += f'<testcase name="{name}">{"" if test() else "<failure/>"}</testcase>'
+                cases += f'<testcase name="{name}">{mark(test)}</testcase>'
             except Exception:
                 cases += f'<testcase name="{name}"><error/></testcase>'
 open("report.xml", "w").write(f"<testsuite>{cases}</testsuite>")

@@ -81,8 +81,10 @@ fn services_are_reached_by_name_and_outlive_the_work() {
     project.write("tasks/add/environment/docker-compose.yaml", compose);
     project.write("tasks/add/solution/solve.sh", format!("{FETCH}\nfetch $COUNTER"));
     project.write("tasks/add/tests/test.sh", rewarding("[[ $(fetch $COUNTER) == 2 ]]"));
-    // Beside its own network's, it has no route, and no name server answers for a stranger's name.
-    let work = "fetch $COUNTER; ls; awk '$2 == \"00000000\"' /proc/net/route; getent hosts example.invalid";
+    // The host would refuse a connection at the network's gateway. With no host there, none is answered.
+    let work = r#"fetch $COUNTER; ls; getent hosts example.invalid
+gateway=$(hostname -I | awk -F. '{ print $1 "." $2 "." $3 "." int($4 / 64) * 64 + 1 }')
+timeout 5 bash -c "exec 3<> /dev/tcp/$gateway/9" 2>&1 | grep refused"#;
     let (result, report) = evaluated(&project, &shell(work));
     assert_eq!(json!([result["score"], result["answer"]]), json!([1.0, "1\n"]));
     let owner = format!(

@@ -15,8 +15,8 @@ CHALLENGE = """Challenge the spec. What does the task ask that it misses or gets
 {"objections": ["...", ...]}, an empty list if it is sound."""
 
 OFFER = """Propose a contract for the packet; do not build it yet. Each criterion is a behaviour
-that a command or a browser can show. Gates are commands that must exit with 0, such as the build and the
-project's tests. Apart from a build, they must leave the project unchanged. End with:
+that a command or a browser can show. Gates are commands that must exit with 0, such as the build
+and the project's tests. Apart from a build, they must leave the project unchanged. End with:
 {"criteria": ["...", ...], "gates": ["command", ...]}"""
 
 AGREE = """The builder offers this contract. Tighten what is vague, add the edge cases that the task

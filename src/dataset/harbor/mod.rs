@@ -10,20 +10,18 @@ mod settings;
 mod variables;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub use self::compose::MAIN_SERVICE;
 pub use self::folder::{MAX_TASK_SIZE, PhaseNetwork, TaskFolder, TaskPhase, VerifierMode};
 use self::settings::{SETTINGS, TaskToml};
-use super::tasks::Task;
 use crate::error::{Error, ErrorContext, Result};
 use crate::store::files;
 use crate::text;
 
 const INSTRUCTION: &str = "instruction.md";
 
-/// The task that `folder` is, or else those in it. Every one that cannot be run is named.
-pub fn read(folder: &Path) -> Result<Vec<Task>> {
+/// The task that `folder` is, or else those in it, each with its instruction. Every one that cannot be run is named.
+pub fn read(folder: &Path) -> Result<Vec<(TaskFolder, String)>> {
     let is_task =
         |path: &PathBuf| [INSTRUCTION, SETTINGS].iter().any(|marker| path.join(marker).exists());
     let mut folders = vec![folder.to_owned()];
@@ -71,15 +69,14 @@ impl TaskFolder {
     }
 }
 
-fn read_one(path: &Path) -> Result<Task> {
+fn read_one(path: &Path) -> Result<(TaskFolder, String)> {
     let folder = TaskFolder::read(path)?;
     let instruction = without_canary(&read_file(&folder.path, INSTRUCTION)?);
     if instruction.is_empty() {
         return Err(Error::Input(format!("{INSTRUCTION} is empty")));
     }
-    let task = Task::bare(folder.name(), (instruction + &folder.offers()).into());
-    let group = folder.group.clone().unwrap_or(folder.name());
-    Ok(Task { group, environment: Some(Arc::new(folder)), ..task })
+    let offers = folder.offers();
+    Ok((folder, instruction + &offers))
 }
 
 fn read_file(folder: &Path, name: &str) -> Result<String> {
