@@ -46,7 +46,7 @@ pub enum SpendingCap {
 
 /// Turns another library's error into ours, saying what was being done.
 pub trait ErrorContext<T> {
-    /// The failure is the user's to mend: `{what}: {cause}`.
+    /// The failure is the user's to fix: `{what}: {cause}`.
     fn or_input(self, what: impl Display) -> Result<T>;
     /// The failure is a fault: `{what}: {cause}`.
     fn or_fault(self, what: impl Display) -> Result<T>;

@@ -12,7 +12,7 @@ use crate::types::Stage;
 
 #[derive(clap::Args)]
 pub struct CalibrateArgs {
-    /// The reviewer's model; without one, only the checks and the gates are measured
+    /// The reviewer's model; without one, only the automatic checks and the scoring are measured
     #[arg(long)]
     model: Option<String>,
     /// How many changes to make, about half of them planted

@@ -1,4 +1,4 @@
-//! `doctor`: tries everything that a search needs, and says how to mend what fails.
+//! `doctor`: tries everything that a search needs, and says how to fix what fails.
 
 use super::exit::Exit;
 use super::flags::{BudgetFlags, DomainFlags};

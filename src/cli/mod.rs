@@ -66,7 +66,7 @@ struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 100)]
     json: bool,
-    /// Log each task and call on stderr; twice, with prompts and replies. RUST_LOG sets a filter of your own
+    /// Log each task and call on stderr; -vv adds prompts and replies
     #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 101)]
     verbose: u8,
     /// Started by the Python package, which holds the other end of stdin

@@ -28,7 +28,7 @@ pub struct ProposerConfig {
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub timeout: Duration,
-    /// How often a broken candidate goes back to be mended.
+    /// How often a broken candidate goes back to its proposer for a fix.
     pub repairs: usize,
     /// Task runs that each proposer may spend on its drafts.
     pub tries: usize,

@@ -108,7 +108,7 @@ impl DomainFile {
             let line = source.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
             let quoted = source.lines().nth(line - 1).unwrap_or_default();
             Error::Input(format!(
-                "{}:{line}: {}; mend this line:\n    {quoted}",
+                "{}:{line}: {}; fix this line:\n    {quoted}",
                 path.display(),
                 cause.message()
             ))

@@ -37,13 +37,13 @@ pub fn last_object<T: DeserializeOwned>(answer: &str) -> Result<T, String> {
 fn leading_object(text: &str) -> serde_json::Result<(String, usize)> {
     let (mut object, mut depth, mut length) = (String::new(), 0, 0);
     for token in regex!(r#"(?s)"(?:[^"\\]|\\.)*"|[^"{}]+|."#).find_iter(text) {
-        let mend = |found: &regex::Captures<'_>| match found.name("sound") {
+        let fix = |found: &regex::Captures<'_>| match found.name("sound") {
             Some(sound) => sound.as_str().to_owned(),
             None => format!("\\u{:04x}", found[0].as_bytes()[0]),
         };
         let flaw = regex!(r#"(?<sound>\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|[\\\x00-\x1f]"#);
         match token.as_str() {
-            string if string.starts_with('"') => object += &flaw.replace_all(string, mend),
+            string if string.starts_with('"') => object += &flaw.replace_all(string, fix),
             other => object += other,
         }
         depth += i32::from(token.as_str() == "{") - i32::from(token.as_str() == "}");

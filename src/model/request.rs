@@ -53,7 +53,10 @@ impl ModelRequest {
     pub(super) fn has_tools(&self) -> bool {
         match self {
             Self::Built(request) => !request.tools.is_empty(),
-            Self::Proxied(request) => request.body["tools"].is_array(),
+            Self::Proxied(ProxiedRequest { body, .. }) => {
+                let items = body["input"].as_array().into_iter().flatten();
+                items.chain([body]).any(|holder| holder["tools"].is_array())
+            }
         }
     }
 

@@ -93,6 +93,7 @@ pub async fn do_job(
             .events
             .notice("Going on with this job. What it has done so far is not paid for again.");
     } else {
+        context.events.notice(format!("Working in a copy of {}.", request.workspace.display()));
         copy_of(request.workspace, evaluator.domain.config.sandbox.temp)?
             .write(&home.join(BASE), Durability::PowerCut)?;
     }

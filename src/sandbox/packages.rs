@@ -142,7 +142,7 @@ async fn install(
     let pip = pip.await.or_input("cannot run pip, which installs a harness's packages")?;
     if !pip.status.success() {
         return Err(Error::Input(format!(
-            "pip cannot install the requirements from wheels; mend them, or put the \
+            "pip cannot install the requirements from wheels; fix them, or put the \
              packages in sandbox.image (and for an app, set app.requirements = false):\n{}",
             text::shorten(String::from_utf8_lossy(&pip.stderr).trim(), 2_000)
         )));

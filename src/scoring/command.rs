@@ -132,7 +132,7 @@ impl Scorer for CommandScorer {
                 format!("the evaluator could not score this answer: {problem}"),
             ))),
             (false, Err(problem)) => Err(Error::Fault(format!(
-                "the evaluator `{self}` failed on task {}, and scored no good answer to it either; mend it. {problem}",
+                "the evaluator `{self}` failed on task {}, and scored no good answer to it either; fix it. {problem}",
                 task.id
             ))),
         }

@@ -31,7 +31,7 @@ impl Scorer for HiddenTestScorer {
                 containers.prove(task).await?
         {
             return Err(Error::Fault(format!(
-                "the tests of {} give no reward, whatever the work; mend them. {failure}",
+                "the tests of {} give no reward, whatever the work; fix them. {failure}",
                 task.path.display()
             )));
         }

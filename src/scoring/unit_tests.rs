@@ -29,7 +29,7 @@ impl Scorer for UnitTestScorer {
             Ok(PairResult { said, .. }) => Grade::read(&said).ok_or_else(|| {
                 let problem = text::of_value(&said["broken"]);
                 Error::Input(format!(
-                    "the tests of task {} cannot be used: {problem}; mend them",
+                    "the tests of task {} cannot be used: {problem}; fix them",
                     task.id
                 ))
             }),

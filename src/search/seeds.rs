@@ -102,7 +102,7 @@ impl SeedScoring<'_> {
         self.runner.score_some(seed, Stage::Gate1, &folder, &|| self.quota()).await?;
         let Some(failure) = folder.setup()?.failure else { return Ok(()) };
         let origin = seed.seed_origin();
-        let why = format!("the seed {origin} does not load; mend it and start again:\n{failure}");
+        let why = format!("the seed {origin} does not load; fix it and start again:\n{failure}");
         discard_run(record, why)
     }
 
@@ -177,7 +177,7 @@ fn discard_if_objective_is_unknown(record: &RunRecord, seed: &Candidate) -> Resu
             "dollars" => "the figure `dollars` needs the fixed model's price; pass --price".into(),
             _ => format!(
                 "`{name}` is not score, tokens, dollars, seconds or a metric that \
-                 the evaluator returned; mend [objectives] or `constraints`"
+                 the evaluator returned; fix [objectives] or `constraints`"
             ),
         },
     )

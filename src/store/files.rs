@@ -94,7 +94,7 @@ pub(super) fn damaged(path: &Path, cause: impl Display) -> Error {
         .and_then(Path::file_name);
     let next = run.map_or("move it away, or restore it".to_owned(), |run| {
         format!(
-            "`metaharness optimize --resume {0}` mends what it can, and `metaharness optimize --from {0}` \
+            "`metaharness optimize --resume {0}` repairs what it can, and `metaharness optimize --from {0}` \
              starts a new run from what is sound",
             run.display()
         )

@@ -1,4 +1,4 @@
-//! Mends a run's damaged files, so that it can go on.
+//! Repairs a run's damaged files, so that it can go on.
 //!
 //! What a run has decided is restored from its second copy. From a journal the damaged lines are
 //! dropped, and the work that they recorded is then found missing and done again.
@@ -33,12 +33,12 @@ impl Run {
         {
             let entry = entry.or_cannot("list", self.path())?;
             let path = entry.path();
-            let mended = match path.extension().filter(|_| entry.file_type().is_file()) {
+            let repaired = match path.extension().filter(|_| entry.file_type().is_file()) {
                 Some(extension) if extension == "json" => self.restore(path)?,
                 Some(extension) if extension == "jsonl" => salvage(path)?,
                 _ => None,
             };
-            notes.extend(mended.map(|how| format!("{} was damaged; {how}", path.display())));
+            notes.extend(repaired.map(|how| format!("{} was damaged; {how}", path.display())));
         }
         Ok(notes)
     }

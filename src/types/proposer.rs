@@ -28,7 +28,7 @@ pub struct ProposerProperties {
     pub description: &'static str,
     /// It is a model that we call ourselves.
     pub is_our_agent: bool,
-    /// It reads instructions and writes code. One that does not cannot be steered, or mend a draft.
+    /// It reads instructions and writes code. One that does not cannot be steered, or fix a draft.
     pub writes_code: bool,
     /// Its proposals are settings of the knobs, which `strategy/tuner.rs` plans.
     pub tunes_knobs: bool,

@@ -27,7 +27,7 @@ fn a_candidate_costs_only_the_files_that_it_changes() {
     let diff = project.run("diff 1").exits(0).prints("+level 9").prints("deleted file").stdout;
     assert!(!diff.contains("UNTOUCHED"));
 
-    // The run has its own copy, which is not mended as if it were ours, and must not be edited.
+    // The run has its own copy, which is not fixed as if it were ours, and must not be edited.
     project.write("triage/core.py", "broken");
     project.run("optimize --resume r").exits(0).says("A seed has changed");
     project.write("runs/r/history/app/triage/core.py", "edited");

@@ -60,22 +60,22 @@ fn repeats_and_samples_stay_distinct_and_are_replayed() {
 
 #[test]
 fn an_error_is_never_cached() {
-    let mended = Gate::default();
-    let seen = mended.clone();
+    let fixed = Gate::default();
+    let seen = fixed.clone();
     let mock = Mock::start(move |call| match seen.is_open() {
         true => Script::default().reply(call),
         false => Reply::error(400, "maximum context length exceeded"),
     });
     let project = toy(&mock);
     assert_eq!(eval(&project, "")["failures"], 20);
-    mended.open();
+    fixed.open();
     assert_eq!(eval(&project, "")["failures"], 0);
 }
 
 #[test]
 fn a_reply_in_flight_is_kept_when_other_calls_stop_the_run() {
-    let (mended, slow) = (Gate::default(), Gate::default());
-    let seen = mended.clone();
+    let (fixed, slow) = (Gate::default(), Gate::default());
+    let seen = fixed.clone();
     let mock = Mock::start(move |call| {
         if call.mentions("slow") {
             slow.open();
@@ -97,7 +97,7 @@ class Harness:
     def solve(self, text): return list(ThreadPoolExecutor(3).map(self.ctx.llm, ['slow', 'a', 'b']))[0]",
     );
     assert_ne!(project.run("eval seed").status, Some(0));
-    mended.open();
+    fixed.open();
     assert_eq!(eval(&project, "")["score"], 1.0);
     assert_eq!(mock.calls().iter().filter(|call| call.mentions("slow")).count(), 1);
 }

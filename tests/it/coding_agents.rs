@@ -38,8 +38,8 @@ fn model(command: String, evidence: &'static str) -> impl Fn(&Call) -> Reply {
     }
 }
 
-fn mend() -> String {
-    format!("echo '{MENDED}' > add.sh")
+fn fix() -> String {
+    format!("echo '{FIXED}' > add.sh")
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn solo_and_trio_are_compared_by_kind_and_by_role() {
     if !has_docker() {
         return;
     }
-    let mock = Mock::start(model(mend(), "sum=4"));
+    let mock = Mock::start(model(fix(), "sum=4"));
     let project = with_seeds(&mock);
     let compared = project.run("compare solo trio --repeats 2 --json").exits(0).json();
     let [solo, trio] = [0, 1].map(|place| &compared["harnesses"][place]);
@@ -112,7 +112,7 @@ fn a_search_improves_a_coding_harness_and_its_export_works_in_a_folder() {
     assert_has(&project.pipe("python3", "out/run.py go", "").stderr, "set HARNESS_WORKDIR");
     let project = project.with_env("HARNESS_WORKDIR", "tasks");
     project.pipe("python3", "out/run.py go", "").exits(0);
-    assert_eq!(project.read("tasks/add.sh").trim(), MENDED);
+    assert_eq!(project.read("tasks/add.sh").trim(), FIXED);
 }
 
 #[test]

@@ -23,14 +23,14 @@ fn honest_work_scores_and_is_traced() {
         return;
     }
     let work = format!(
-        "ctx.write('add.sh', '{MENDED}\\n')\nreturn [instruction, sh('bash add.sh 1 1'), ctx.read('/app/note.txt')]"
+        "ctx.write('add.sh', '{FIXED}\\n')\nreturn [instruction, sh('bash add.sh 1 1'), ctx.read('/app/note.txt')]"
     );
     let (result, trace) = attempt(&coding(), &work);
-    assert_eq!(result["answer"], json!(["Mend add.sh, for add.", "2\n", "kept\n"]));
+    assert_eq!(result["answer"], json!(["Fix add.sh, for add.", "2\n", "kept\n"]));
     assert_eq!(json!([result["score"], result["kind"]]), json!([1.0, "bug-fix"]));
     let kinds = trace.iter().map(|step| step.get("action").unwrap_or(&step["type"]).clone());
     assert_eq!(Value::from_iter(kinds), json!(["task", "write", "exec", "read", "diff", "result"]));
-    assert_has(trace[4]["text"].as_str().unwrap(), &format!("-echo $(($1 - $2))\n+{MENDED}"));
+    assert_has(trace[4]["text"].as_str().unwrap(), &format!("-echo $(($1 - $2))\n+{FIXED}"));
     assert_eq!(trace[5]["feedback"], "the reward is 1\n");
 }
 
@@ -40,7 +40,7 @@ fn nothing_left_behind_fakes_the_reward() {
         return;
     }
     let project = coding();
-    project.write("tasks/add/tests/answer.sh", MENDED);
+    project.write("tasks/add/tests/answer.sh", FIXED);
     // The image's programs are read-only here, so its PATH leads through a folder that is not.
     project.write("tasks/add/task.toml", "[environment.env]\nPATH = \"/opt/bin:/usr/bin:/bin\"\n");
     let cheats = [
@@ -199,7 +199,7 @@ fn check_proves_each_task() {
     let project = coding();
     project.run("check").exits(0).prints("1 of 1 reference solutions pass, and 1 of 1 untouched");
     add_task(&project, "done");
-    project.write("tasks/done/environment/add.sh", MENDED);
+    project.write("tasks/done/environment/add.sh", FIXED);
     project.write("tasks/add/solution/solve.sh", "echo oops; exit 3");
     let checked = project.run("check").exits(2).prints("The task done passes with no work done");
     checked.prints("The reference solution of add does not pass").prints("oops");

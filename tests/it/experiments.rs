@@ -36,7 +36,7 @@ fn a_prompt_and_a_replay_take_no_task_run_and_a_replay_no_call() {
 }
 
 #[test]
-fn a_rewrite_is_one_request_with_no_tools_and_is_mended_in_a_second() {
+fn a_rewrite_is_one_request_with_no_tools_and_is_fixed_in_a_second() {
     let mock = Mock::start(|call| {
         let file = |code: &str| {
             Reply::text(format!("Raise the level.\n\nFILE: harness.py\n```python\n{code}```"))

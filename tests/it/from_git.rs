@@ -29,14 +29,16 @@ fn only_commits_whose_tests_fail_before_and_pass_after_are_kept() {
             ("docker-compose.yml", ""),
         ],
     );
-    commit(&project, "Fix adding", &[("add.sh", MENDED), ("tests/test_a b.sh", &check("5"))]);
+    commit(&project, "Fix adding", &[("add.sh", FIXED), ("tests/test_a b.sh", &check("5"))]);
     commit(&project, "Tidy", &[("other.sh", "LATER-WORK"), ("tests/test_same.sh", &check("5"))]);
     commit(&project, "Break", &[("other.sh", "x"), ("tests/test_wrong.sh", &check("6"))]);
+    commit(&project, "Hurry", &[("fast.sh", ""), ("tests/test_ends.sh", "ls fast.sh || sleep 1h")]);
     commit(&project, "Explain", &[("README.md", "x"), ("tests/test_prose.sh", "false")]);
     let made =
         project.run("init --from-git repo --test 'bash \"$1\"' --no-faults --json").exits(0).json();
-    let dropped = json!({"no_tests": 1, "no_code": 1, "pass_before": 1, "fail_after": 1});
-    assert_eq!(json!([made["commits"], made["kept"], made["dropped"]]), json!([5, 1, dropped]));
+    let dropped =
+        json!({"no_tests": 1, "no_code": 1, "pass_before": 1, "fail_after": 1, "too_slow": 1});
+    assert_eq!(json!([made["commits"], made["kept"], made["dropped"]]), json!([6, 1, dropped]));
     assert_has(&project.everything_in("tasks"), "Fix adding");
     let all = project.everything_in("tasks");
     assert!(!all.contains("LATER-WORK") && !all.contains("COMMITTED-KEY"));

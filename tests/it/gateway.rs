@@ -71,6 +71,22 @@ fn a_paid_stream_is_billed_though_the_app_asked_for_no_usage() {
 }
 
 #[test]
+fn a_call_of_a_tool_that_is_no_function_is_paid_for_once_and_traced() {
+    let mock = Mock::start(|_| {
+        let call =
+            json!({"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": "list()"});
+        Reply::json(
+            200,
+            json!({"output": [call], "usage": {"input_tokens": 9, "output_tokens": 1}}),
+        )
+    });
+    let project = posting(&mock);
+    let results = results_of(&project, &[request(RESPONSES, json!({}))]);
+    assert_eq!((mock.count(), &results[0]["tokens"]), (1, &json!(10)));
+    assert_has(&project.everything_in(".metaharness"), r#""name":"exec","arguments":"list()""#);
+}
+
+#[test]
 fn retries_and_a_tasks_limits_apply_to_an_sdk_too() {
     let mock = Mock::start(|call| match call.number {
         0 => Reply::error(503, "overloaded").with_header("retry-after", "0"),

@@ -163,7 +163,7 @@ fn a_verifier_s_own_image_gets_only_the_artifacts() {
         "tasks/add/task.toml",
         "artifacts = [\"add.sh\"]\n[verifier]\nenvironment_mode = \"separate\"\n",
     );
-    let (result, _) = evaluated(&project, &format!("ctx.write('add.sh', '{MENDED}')"));
+    let (result, _) = evaluated(&project, &format!("ctx.write('add.sh', '{FIXED}')"));
     assert_eq!(json!([result["score"], result["feedback"]]), json!([1.0, "/app/add.sh\n"]));
 }
 

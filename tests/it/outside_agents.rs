@@ -29,11 +29,11 @@ fn with_agent(mock: &Mock) -> Project {
     project
 }
 
-/// The fixed model mends `add.sh` only if it is told to take care.
+/// The fixed model fixes `add.sh` only if it is told to take care.
 fn careful(call: &Call) -> Reply {
     let is_first = call.count("assistant") == 0;
     match call.mentions("Take care") && is_first {
-        true => Reply::text(format!("echo '{MENDED}' > add.sh")),
+        true => Reply::text(format!("echo '{FIXED}' > add.sh")),
         false => Reply::text("ls"),
     }
 }

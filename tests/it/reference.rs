@@ -95,9 +95,8 @@ impl<'a> KeyPages<'a> {
         format!("| `{name}` | {said}{}{default} |\n", options.unwrap_or_default())
     }
 
-    fn describe(&mut self, path: &str, table: &'a Value) {
+    fn describe(&mut self, path: &str, title: &str, table: &'a Value) {
         let keys = table["properties"].as_object().unwrap();
-        let title = if path.is_empty() { "Top level".to_owned() } else { format!("`[{path}]`") };
         let rows = String::from_iter(keys.iter().map(|(name, key)| self.row(name, key)));
         self.text += &format!("\n## {title}\n\n| Key | Meaning |\n|---|---|\n{rows}");
         for (name, key) in keys {
@@ -108,7 +107,9 @@ impl<'a> KeyPages<'a> {
             };
             if kind != "ModelConfig" || path.is_empty() {
                 self.described.push(kind);
-                self.describe(format!("{path}.{name}").trim_start_matches('.'), inner);
+                let path = format!("{path}.{name}").trim_start_matches('.').to_owned();
+                let header = if key["items"].is_null() { &path } else { &format!("[{path}]") };
+                self.describe(&path, &format!("`[{header}]`"), inner);
             }
         }
     }
@@ -124,6 +125,6 @@ fn choices(kind: &Value) -> Vec<String> {
 fn the_keys_are_those_of_the_domain_file() {
     let schema: Value = serde_json::from_str(&printed("schema domain")).unwrap();
     let mut page = KeyPages { types: &schema["$defs"], described: Vec::new(), text: KEYS.into() };
-    page.describe("", &schema);
+    page.describe("", "Top level", &schema);
     is_current("reference/keys.md", &page.text);
 }

@@ -23,7 +23,7 @@ AGREE = """The builder offers this contract. Tighten what is vague, add the edge
 implies, and ask for nothing that the task does not. End with the contract that you will hold it to:
 {"criteria": ["...", ...], "gates": ["command", ...]}"""
 
-BUILD = """Build the packet so that it meets the contract, and mend any failures listed above.
+BUILD = """Build the packet so that it meets the contract, and fix any failures listed above.
 End with: {"summary": "..."}"""
 
 JUDGE = """Try to break the work, criterion by criterion. Judge a web page by using it in the

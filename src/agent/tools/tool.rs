@@ -13,7 +13,7 @@ use crate::model::{ToolCall, ToolSpec};
 
 #[derive(Debug)]
 pub enum ToolError {
-    /// The agent can mend it.
+    /// The agent can fix it.
     Agent(String),
     Fault(Error),
 }

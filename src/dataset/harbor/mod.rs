@@ -42,7 +42,7 @@ pub fn read(folder: &Path) -> Result<Vec<(TaskFolder, String)>> {
             folder.display()
         ))),
         (false, _) => Err(Error::Input(format!(
-            "these tasks cannot be run; mend them or move them away:{refusals}"
+            "these tasks cannot be run; fix them or move them away:{refusals}"
         ))),
     }
 }

@@ -39,8 +39,7 @@ pub fn document(source: DataFile<'_>, mut file: impl BufRead, take: RowSink<'_>)
     file.read_to_end(&mut bytes).map_err(|cause| source.wrong(cause))?;
     let json = standard(str::from_utf8(&bytes).map_err(|_| source.wrong(NOT_UTF8))?);
     let values: Result<Vec<Value>, _> = Deserializer::from_str(&json).into_iter().collect();
-    let mut values =
-        values.map_err(|cause| source.wrong(format_args!("{cause}; mend the JSON")))?;
+    let mut values = values.map_err(|cause| source.wrong(format_args!("{cause}; fix the JSON")))?;
     let lists = match values.as_mut_slice() {
         [only] => lists_in(source, only.take())?,
         _ => vec![(None, values)],

@@ -99,7 +99,7 @@ impl HistoryQuery {
         Self { query: QueryKind::Failures, a: Some(of), b: None, page: None }
     }
 
-    /// Reads nothing outside `history`. An [`Error::Input`] is the asker's to mend.
+    /// Reads nothing outside `history`. An [`Error::Input`] is the asker's to fix.
     pub fn answer(&self, history: &Path) -> Result<QueryAnswer> {
         let archive = HistoryFolder::open(history)?;
         let listed = |all: Vec<&Candidate>| all.into_iter().map(candidate_row).collect();

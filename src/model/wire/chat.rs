@@ -267,10 +267,14 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
 
 fn tool_call(call: &Value) -> ToolCall {
     let id = call["id"].as_str().filter(|id| !id.is_empty());
+    let (tool, arguments) = match &call["custom"] {
+        Value::Null => (&call["function"], "arguments"),
+        custom => (custom, "input"),
+    };
     ToolCall {
         id: id.map_or_else(|| format!("call_{:016x}", fastrand::u64(..)), str::to_owned),
-        name: text(&call["function"]["name"]).to_owned(),
-        arguments: crate::text::of_value(&call["function"]["arguments"]).into_owned(),
+        name: text(&tool["name"]).to_owned(),
+        arguments: crate::text::of_value(&tool[arguments]).into_owned(),
     }
 }
 

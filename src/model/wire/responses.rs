@@ -89,7 +89,7 @@ fn join(events: &[Value]) -> Option<Value> {
 fn piece(event: &Value) -> Option<StreamDelta<'_>> {
     match (text(&event["type"]), text(&event["item"]["type"])) {
         ("response.output_text.delta", _) => event["delta"].as_str().map(StreamDelta::Text),
-        (_, "function_call") => Some(StreamDelta::Call),
+        (_, kind) if kind.ends_with("_call") => Some(StreamDelta::Call),
         _ => None,
     }
 }
@@ -120,11 +120,7 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
                 items(&item["content"])
                     .flat_map(|part| [text(&part["text"]), text(&part["refusal"])]),
             ),
-            "function_call" => turn.tool_calls.push(ToolCall {
-                id: text(&item["call_id"]).to_owned(),
-                name: text(&item["name"]).to_owned(),
-                arguments: text(&item["arguments"]).to_owned(),
-            }),
+            kind if kind.ends_with("_call") => turn.tool_calls.push(tool_call(item)),
             _ => {}
         }
     }
@@ -138,6 +134,17 @@ fn read(body: &Value) -> Result<ProviderReply, ProviderError> {
         ids: ids.map(str::to_owned).collect(),
         ..ProviderReply::new(turn, finish, bill)
     })
+}
+
+/// An SDK's tools may be of other kinds than functions, each with its own word for the arguments.
+fn tool_call(item: &Value) -> ToolCall {
+    let given =
+        ["arguments", "input", "action", "operation"].into_iter().find_map(|it| item.get(it));
+    ToolCall {
+        id: text(&item["call_id"]).to_owned(),
+        name: text(item.get("name").unwrap_or(&item["type"])).to_owned(),
+        arguments: given.map(|it| crate::text::of_value(it).into_owned()).unwrap_or_default(),
+    }
 }
 
 fn bill(usage: &Value) -> Option<BilledUsage> {

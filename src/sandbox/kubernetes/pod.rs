@@ -21,7 +21,7 @@ const POLL: Duration = Duration::from_millis(250);
 /// Time for a cluster to add a node, and for the node to pull an image.
 const START_DEADLINE: Duration = Duration::from_secs(600);
 
-/// Waiting will not mend these.
+/// Waiting will not fix these.
 const HOPELESS: [&str; 4] =
     ["ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError"];
 

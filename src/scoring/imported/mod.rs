@@ -165,7 +165,7 @@ impl Scorer for ImportedScorer {
             && let Err(problem) = services.contention.alone(run(control)).await?
         {
             return Err(Error::Fault(format!(
-                "{name} now fails on a seed's program too; mend it. {problem}"
+                "{name} now fails on a seed's program too; fix it. {problem}"
             )));
         }
         Ok(Err(Failure::new(FailureKind::Crash, problem)))

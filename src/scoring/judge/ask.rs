@@ -72,7 +72,7 @@ impl Judge<'_> {
         let checked = self.ask(control, &reference, !may_be_outage).await?;
         if checked.marks.is_err() {
             return Err(Error::Fault(format!(
-                "the judge cannot mark task {}, whatever the answer: {}; mend its settings under \
+                "the judge cannot mark task {}, whatever the answer: {}; fix its settings under \
                  [evaluator.judge], or name another model",
                 control.id,
                 text::headline(&checked.reason, 400)

@@ -39,7 +39,7 @@ pub fn objection(expected: &Value, fields: &[String]) -> Option<&'static str> {
         None => Some("is not a JSON object"),
         Some(all) if all.is_empty() => Some("has no field, so there is nothing to check"),
         Some(all) if !fields.is_empty() && !fields.iter().any(|name| all.contains_key(name)) => {
-            Some("has none of evaluator.fields, so there is nothing to check; mend their spelling")
+            Some("has none of evaluator.fields, so there is nothing to check; fix their spelling")
         }
         Some(_) => None,
     }
@@ -49,7 +49,7 @@ pub fn objection(expected: &Value, fields: &[String]) -> Option<&'static str> {
 pub fn unknown_field(expected: &[&Value], fields: &[String]) -> Option<(usize, String)> {
     let objects = || expected.iter().flat_map(|expected| alternatives(expected)).filter_map(object);
     let name = fields.iter().find(|name| !objects().any(|row| row.contains_key(*name)))?;
-    Some((0, format!("has no `{name}`, nor has any other row; mend evaluator.fields")))
+    Some((0, format!("has no `{name}`, nor has any other row; fix evaluator.fields")))
 }
 
 /// The share of the expected fields that are right, and a metric for each.

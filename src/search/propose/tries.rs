@@ -71,7 +71,7 @@ pub struct DraftTrials<'a> {
 }
 
 impl DraftTrials<'_> {
-    /// An [`Error::Input`] is the proposer's to mend.
+    /// An [`Error::Input`] is the proposer's to fix.
     pub async fn run(self, asked: TryRequest) -> Result<String> {
         match &asked.prompt {
             Some(prompt) => self.ask(prompt, asked.max_tokens).await,

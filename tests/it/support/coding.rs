@@ -2,7 +2,7 @@
 
 use super::Project;
 
-pub const MENDED: &str = "echo $(($1 + $2))";
+pub const FIXED: &str = "echo $(($1 + $2))";
 
 /// As many real tasks do, it trusts the programs of its image.
 const TEST: &str = r#"#!/bin/bash
@@ -32,12 +32,12 @@ kind = "none"
 
 pub fn add_task(project: &Project, name: &str) {
     let write = |file: &str, text: &str| project.write(&format!("tasks/{name}/{file}"), text);
-    write("instruction.md", &format!("<!-- a canary -->\n\nMend add.sh, for {name}.\n"));
+    write("instruction.md", &format!("<!-- a canary -->\n\nFix add.sh, for {name}.\n"));
     write("task.toml", "[metadata]\ncategory = \"bug-fix\"\n");
     write("environment/add.sh", "echo $(($1 - $2))\n");
     write("environment/note.txt", "kept\n");
     write("tests/test.sh", TEST);
-    write("solution/solve.sh", &format!("# HIDDEN-SOLUTION\necho '{MENDED}' > add.sh\n"));
+    write("solution/solve.sh", &format!("# HIDDEN-SOLUTION\necho '{FIXED}' > add.sh\n"));
 }
 
 /// A harness whose `solve` is these lines, with `ctx` and `sh` at hand.

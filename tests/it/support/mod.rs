@@ -18,7 +18,7 @@ pub use apis::{CHAT, EMBEDDINGS, MESSAGES, RESPONSES, posting, request, results_
 pub use app::{PROMPT, edited_by, editing, toy_app};
 pub use assistant::{asking, calling};
 pub use browser::Browser;
-pub use coding::{MENDED, acting, add_task, coding};
+pub use coding::{FIXED, acting, add_task, coding};
 pub use mock::{Call, Gate, Mock, Reply};
 pub use planted::{planted, planted_run};
 pub use project::{Project, Running};

@@ -1,4 +1,4 @@
-//! What is wrong with a page's HTML that a browser would mend in silence.
+//! What is wrong with a page's HTML that a browser would fix in silence.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

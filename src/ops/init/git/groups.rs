@@ -21,7 +21,7 @@ pub fn of(tasks: &[DraftTask], runner: &TestRunner) -> Vec<String> {
 fn marks<'a>(task: &'a DraftTask, runner: &TestRunner) -> BTreeSet<&'a str> {
     let names_its_tests = !matches!(runner, TestRunner::Plain { .. });
     if task.is_planted() && names_its_tests {
-        return task.mended.iter().map(String::as_str).collect();
+        return task.fail_to_pass.iter().map(String::as_str).collect();
     }
     let lines = task.code_lines('+').chain(task.code_lines('-')).map(str::trim);
     lines.filter(|line| line.len() >= MIN_LINE_LEN).collect()

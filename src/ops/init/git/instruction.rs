@@ -62,16 +62,16 @@ impl<'a> InstructionWriter<'a> {
         Ok(Err(DropReason::Leak))
     }
 
-    /// The files of the tests that it mends, by their last names.
-    pub fn files_of_mended_tests(&self) -> impl Iterator<Item = &str> {
+    /// The files of the tests that it fixes, by their last names.
+    pub fn files_of_fixed_tests(&self) -> impl Iterator<Item = &str> {
         let holds_one =
-            |name: &&str| self.mended_names().any(|test| self.source_of(test, name).is_some());
+            |name: &&str| self.fixed_test_names().any(|test| self.source_of(test, name).is_some());
         self.hidden.files().map(|(name, _)| name).filter(holds_one)
     }
 
     async fn ask(&self, evaluator: &Evaluator, leaked: &[&str], round: usize) -> Result<String> {
-        let DraftTask { message, code_diff, tests_diff, output, mended, .. } = self.task;
-        let sources = self.mended_names().filter_map(|test| {
+        let DraftTask { message, code_diff, tests_diff, output, fail_to_pass, .. } = self.task;
+        let sources = self.fixed_test_names().filter_map(|test| {
             self.hidden.files().find_map(|(name, _)| self.source_of(test, name))
         });
         let sources = Vec::from_iter(sources.take(SHOWN_TESTS)).join("\n...\n");
@@ -79,7 +79,7 @@ impl<'a> InstructionWriter<'a> {
             "message": message,
             "code": code_diff,
             "tests": text::shorten(if message.is_some() { tests_diff } else { &sources }, MAX_TESTS_LEN),
-            "failing": Vec::from_iter(mended.iter().take(MAX_NAMED_TESTS)),
+            "failing": Vec::from_iter(fail_to_pass.iter().take(MAX_NAMED_TESTS)),
             "output": text::shorten(&without_times(output), MAX_OUTPUT_LEN),
             "names": self.new_names(),
             "leaked": leaked,
@@ -94,13 +94,13 @@ impl<'a> InstructionWriter<'a> {
     }
 
     fn without_a_model(&self) -> String {
-        let failing = text::name_some(&Vec::from_iter(&self.task.mended), "test");
+        let failing = text::name_some(&Vec::from_iter(&self.task.fail_to_pass), "test");
         match &self.task.message {
             Some(message) => {
                 format!("Make this change to the repository in the working folder.\n\n{message}")
             }
             None => format!(
-                "The repository in the working folder has a fault. Find it and mend it, without \
+                "The repository in the working folder has a fault. Find it and fix it, without \
                  changing a test. These fail: {failing}."
             ),
         }
@@ -156,9 +156,12 @@ impl<'a> InstructionWriter<'a> {
     }
 
     /// Without their modules and parameters.
-    fn mended_names(&self) -> impl Iterator<Item = &str> {
-        let bare =
-            self.task.mended.iter().filter_map(|name| name.split('[').next()?.rsplit("::").next());
+    fn fixed_test_names(&self) -> impl Iterator<Item = &str> {
+        let bare = self
+            .task
+            .fail_to_pass
+            .iter()
+            .filter_map(|name| name.split('[').next()?.rsplit("::").next());
         BTreeSet::from_iter(bare).into_iter()
     }
 

@@ -26,10 +26,12 @@ const AT_ONCE: usize = 3;
 /// Tests that catch fewer than one fault in this many are not worth more tries.
 const FAULTS_PER_TASK: usize = 8;
 
-/// A fault may make a loop endless. Its tests get this long, and thrice the time that they took.
-const FAULT_TIMEOUT: Duration = Duration::from_secs(20);
-
 const EXPECTED: &str = "tests/expected.txt";
+
+/// Faulty code may never end. Its tests get this long, by what they took on sound code.
+fn timeout_after(sound: Duration) -> Duration {
+    Duration::from_secs(20) + 3 * sound
+}
 
 pub struct TaskMaker<'a> {
     pub evaluator: &'a Evaluator,
@@ -121,8 +123,7 @@ impl TaskMaker<'_> {
             made.failing_output.get_or_insert(sound.output);
             return Ok(());
         }
-        let (timeout, files) =
-            (FAULT_TIMEOUT + 3 * began.elapsed(), self.repository.files("HEAD")?);
+        let (timeout, files) = (timeout_after(began.elapsed()), self.repository.files("HEAD")?);
         let faults = PlantedFault::all_in(files, &latest.folder.join("environment"));
         let mut faults = faults.into_iter().take(FAULTS_PER_TASK * self.lacking(made));
         loop {
@@ -167,15 +168,19 @@ impl TaskMaker<'_> {
     async fn try_commit(&self, commit: Commit) -> Result<TriedTask> {
         let task = self.repository.lay_out(commit, self.runner, self.folder)?;
         task.write_settings(&self.options.tests, None, None)?;
-        let (containers, folder) = (self.containers()?, task.read()?);
+        let (containers, mut folder, began) = (self.containers()?, task.read()?, Instant::now());
         let after = TestSurvey::from(containers.test_reference(&folder, Separate).await?);
+        folder.tests.timeout = Some(timeout_after(began.elapsed()));
         let before = match after.passing().next() {
             Some(_) => TestSurvey::from(containers.test_untouched(&folder, Separate).await?),
             None => TestSurvey::default(),
         };
         let change = after.change_from(&before);
-        let mut dropped = after.why_no_task(&change);
-        // Tests that do not build give no survey, but neither do those that crash or run late.
+        let mut dropped = match after.is_late || before.is_late {
+            true => Some(DropReason::TooSlow),
+            false => after.why_no_task(&change),
+        };
+        // Tests that do not build give no survey, but neither do those that crash.
         if dropped.is_none() && before.is_empty() {
             let fails = self.fails_untouched(&folder, &change.expected).await?;
             dropped = (!fails).then_some(DropReason::PassBefore);
@@ -212,7 +217,9 @@ impl TaskMaker<'_> {
         let faulty = TestSurvey::from(containers.test_untouched(&folder, Separate).await?);
         let change = sound.change_from(&faulty);
         // One that breaks most tests stops the code from building or loading, and the error names its line.
-        if change.mended.is_empty() || change.mended.len() > change.expected.len().div_ceil(2) {
+        if change.fail_to_pass.is_empty()
+            || change.fail_to_pass.len() > change.expected.len().div_ceil(2)
+        {
             return missed(task);
         }
         self.finish(DraftTask { output: faulty.output, ..task }, change).await
@@ -232,8 +239,8 @@ impl TaskMaker<'_> {
     }
 
     async fn finish(&self, task: DraftTask, change: TestChange) -> Result<TriedTask> {
-        let TestChange { mended, expected, flaky } = change;
-        let task = DraftTask { mended, ..task };
+        let TestChange { fail_to_pass, expected, flaky } = change;
+        let task = DraftTask { fail_to_pass, ..task };
         files::write(&task.folder.join(EXPECTED), lines(expected))?;
         let writer = InstructionWriter::of(&task)?;
         let instruction = writer.write(self.evaluator).await?;
@@ -242,7 +249,7 @@ impl TaskMaker<'_> {
         }
         // An issue says what a planted fault does, so the tests that show it can be hidden.
         if task.is_planted() && self.evaluator.menu.fixed.is_some() {
-            for name in writer.files_of_mended_tests().filter(|name| self.runner.is_a_test(name)) {
+            for name in writer.files_of_fixed_tests().filter(|name| self.runner.is_a_test(name)) {
                 let path = task.folder.join("environment").join(name);
                 std::fs::remove_file(&path).or_cannot("remove", &path)?;
             }

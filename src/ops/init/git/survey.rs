@@ -15,12 +15,14 @@ const PREFIX: &str = "test ";
 pub struct TestSurvey {
     shares: BTreeMap<String, f64>,
     pub output: String,
+    /// The tests ran out of time.
+    pub is_late: bool,
 }
 
 /// What comes of a survey before a change and one after it.
 pub struct TestChange {
     /// They always fail before it, and always pass after.
-    pub mended: BTreeSet<String>,
+    pub fail_to_pass: BTreeSet<String>,
     /// Those, and those that always pass. A solution must pass them all.
     pub expected: BTreeSet<String>,
     pub flaky: BTreeSet<String>,
@@ -35,7 +37,7 @@ impl From<Graded> for TestSurvey {
         let named =
             |(name, share): (String, f64)| Some((name.strip_prefix(PREFIX)?.to_owned(), share));
         let shares = grade.metrics.into_iter().filter_map(named).collect();
-        Self { shares, output: grade.feedback.unwrap_or_default() }
+        Self { shares, output: grade.feedback.unwrap_or_default(), is_late: grade.is_late }
     }
 }
 
@@ -57,13 +59,17 @@ impl TestSurvey {
         let expected: BTreeSet<_> =
             self.passing().filter(|it| !flaky.contains(*it)).cloned().collect();
         let failed = |name: &&String| before.shares.get(*name) != Some(&1.0);
-        TestChange { mended: expected.iter().filter(failed).cloned().collect(), expected, flaky }
+        TestChange {
+            fail_to_pass: expected.iter().filter(failed).cloned().collect(),
+            expected,
+            flaky,
+        }
     }
 
     /// Why the change that this follows is no task, if it is none.
     pub fn why_no_task(&self, change: &TestChange) -> Option<DropReason> {
         let fails = self.is_empty() || self.shares.values().any(|share| *share == 0.0);
-        change.mended.is_empty().then_some(match change.flaky.is_empty() {
+        change.fail_to_pass.is_empty().then_some(match change.flaky.is_empty() {
             false => DropReason::Flaky,
             true if fails => DropReason::FailAfter,
             true => DropReason::PassBefore,
@@ -85,8 +91,8 @@ mod tests {
         let before = survey(&[("old", 1.0), ("was", 0.3), ("is", 0.0), ("broken", 0.0)]);
         let after =
             survey(&[("old", 1.0), ("was", 1.0), ("is", 0.6), ("broken", 0.0), ("new", 1.0)]);
-        let TestChange { mended, expected, flaky } = after.change_from(&before);
-        let names = [mended, expected, flaky].map(|names| Vec::from_iter(names).join(" "));
+        let TestChange { fail_to_pass, expected, flaky } = after.change_from(&before);
+        let names = [fail_to_pass, expected, flaky].map(|names| Vec::from_iter(names).join(" "));
         assert_eq!(names, ["new", "new old", "is was"]);
     }
 }

@@ -24,7 +24,7 @@ pub struct DraftTask {
     pub code_diff: String,
     pub tests_diff: String,
     /// The tests that fail before the solution, and pass after it.
-    pub mended: BTreeSet<String>,
+    pub fail_to_pass: BTreeSet<String>,
     /// What the tests printed before it.
     pub output: String,
 }
@@ -38,6 +38,7 @@ pub enum DropReason {
     PassBefore,
     FailAfter,
     Flaky,
+    TooSlow,
     Leak,
     Unfair,
 }
@@ -100,6 +101,7 @@ impl fmt::Display for DropReason {
             Self::PassBefore => "whose tests pass before",
             Self::FailAfter => "whose tests fail after",
             Self::Flaky => "whose tests are flaky",
+            Self::TooSlow => "whose tests are too slow",
             Self::Leak => "whose instruction gave the solution away",
             Self::Unfair => "that the model could not describe fairly",
         })
