@@ -6,10 +6,21 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 PROMPT = Path(__file__).parent / "prompts" / "triage.md"
+QUEUES = [
+    "billing",
+    "subscription",
+    "delivery",
+    "returns",
+    "hardware_fault",
+    "connectivity",
+    "account_access",
+    "schedules",
+]
 
 
 def classify(ticket: str) -> str:
-    return ask(PROMPT.read_text().format(ticket=ticket)).strip().lower()
+    reply = ask(PROMPT.read_text().format(ticket=ticket)).lower()
+    return min((queue for queue in QUEUES if queue in reply), key=reply.index, default="")
 
 
 def ask(prompt: str) -> str:

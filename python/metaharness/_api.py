@@ -142,5 +142,11 @@ def _measure(
     command: str, job: Job, names: Sequence[StrPath], options: Mapping[str, object], progress: bool
 ) -> dict[str, Any]:
     domain_flags, listener = job.prepare(Path.cwd())
-    words = [command, *domain_flags, *_command.flags(options), "--", *(os.fspath(it) for it in names)]
+    words = [
+        command,
+        *domain_flags,
+        *_command.flags(options),
+        "--",
+        *(os.fspath(it) for it in names),
+    ]
     return _command.run_json(words, Path.cwd(), listener, progress)

@@ -132,7 +132,10 @@ fn prompt(message: &Value) -> TraceSection {
     let role = message["role"].as_str().or(message["type"].as_str()).unwrap_or("user");
     let said =
         ["content", "output"].into_iter().find_map(|key| message.get(key)).unwrap_or(message);
-    passage(format!("prompt ({role})"), &content(said))
+    match role == "tool" || role.ends_with("_call_output") {
+        true => TraceSection { label: "tool result".to_owned(), text: by_field(&content(said)) },
+        false => passage(format!("prompt ({role})"), &content(said)),
+    }
 }
 
 /// Parts, a line each.
@@ -179,17 +182,21 @@ fn action(step: &Value) -> TraceSection {
     }
 }
 
-/// An argument a line, so that the code in one keeps its own lines.
 pub fn tool_call(call: &Value) -> TraceSection {
-    let written = text::of_value(&call["arguments"]);
-    let text = match serde_json::from_str(&written) {
-        Ok(Value::Object(arguments)) => {
+    let label = format!("tool call: {}", text::of_value(&call["name"]));
+    TraceSection { label, text: by_field(&call["arguments"]) }
+}
+
+/// Text that is a JSON object gets a line for each field, so that the code in one keeps its own lines.
+fn by_field(value: &Value) -> String {
+    let written = text::of_value(value);
+    match serde_json::from_str(&written) {
+        Ok(Value::Object(fields)) => {
             let line = |(name, value)| format!("{name}: {}", text::of_value(value));
-            arguments.iter().map(line).collect::<Vec<_>>().join("\n")
+            Vec::from_iter(fields.iter().map(line)).join("\n")
         }
         _ => written.into_owned(),
-    };
-    TraceSection { label: format!("tool call: {}", text::of_value(&call["name"])), text }
+    }
 }
 
 pub fn passage(label: impl Into<String>, value: &Value) -> TraceSection {

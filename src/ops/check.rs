@@ -26,8 +26,8 @@ use crate::types::{
 
 const SAMPLE_TASKS: usize = 5;
 
-/// A seed that gets a few right is tried on this many before it is said to be at the ceiling.
-const CEILING_TASKS: usize = 20;
+/// A seed that gets the sample all right, or all wrong, is tried on this many before that is said.
+const EXTREME_TASKS: usize = 20;
 const CEILING: f64 = 0.95;
 
 const WRONG_ANSWER: &str = "zzyzx qwfp";
@@ -150,12 +150,16 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
     let is_at_ceiling = |results: &TaskResults| {
         is_bounded && results.metrics().is_some_and(|metrics| metrics.score >= CEILING)
     };
+    let is_at_floor = |results: &TaskResults| {
+        let metrics = results.metrics().filter(|_| is_bounded && !domain.has_environments());
+        metrics.is_some_and(|metrics| metrics.score == 0.0 && metrics.failures == 0)
+    };
     let is_unusable =
         |results: &TaskResults| results.metrics().as_ref().and_then(unusable_replies).is_some();
     if !domain.has_environments() && results.iter().any(is_unusable) {
         results = session.score(Split::Search, TASKS_TO_GIVE_UP).await?;
-    } else if results.iter().any(is_at_ceiling) {
-        results = session.score(Split::Search, CEILING_TASKS).await?;
+    } else if results.iter().any(|it| is_at_ceiling(it) || is_at_floor(it)) {
+        results = session.score(Split::Search, EXTREME_TASKS).await?;
     }
     let unproven = proofs.iter().filter_map(|proof| proof.problem.clone());
     let mut found = PreflightFindings {

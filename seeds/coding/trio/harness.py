@@ -100,9 +100,10 @@ class Harness:
             failures, doubts = [], []
             for criterion, result in zip(criteria, results):
                 if result.get("passed") is not True:
-                    failures.append(f"{criterion}: {result.get('problem') or 'it was not shown'}")
+                    problem = result.get("problem") or "It was not shown."
+                    failures.append(f"{problem} (Criterion: {criterion})")
                 elif doubt := evaluator.evidence.doubt(result.get("evidence")):
-                    doubts.append(f"{criterion}: {doubt}")
+                    doubts.append(f"{doubt} (Criterion: {criterion})")
             failures += doubts
             if not doubts:
                 break

@@ -21,7 +21,7 @@ class Role:
     def ask(self, prompt: str) -> Json:
         """The object that it ends with, or an empty one if it never gives any."""
         self.talk.append({"role": "user", "content": prompt})
-        tools = [SHELL, BROWSER] if self.name == "evaluator" else [SHELL]
+        tools = [SHELL] if self.name == "planner" else [SHELL, BROWSER]
         for _ in range(self.turns):
             reply = self.ctx.chat(self.talk, tools, 8000, role=self.name)
             self.talk.append(reply["message"])

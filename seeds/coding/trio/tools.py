@@ -29,6 +29,7 @@ ACTIONS = ["open", "click", "type", "select", "press", "wait", "reload"]
 STEP = {
     "action": {"type": "string", "enum": ACTIONS},
     "url": text("To open: a file of the project, such as index.html, or http://localhost:PORT/"),
+    "width": {"type": "integer", "description": "With `open`: the window's width in pixels"},
     "target": text("An element: its number, such as [3]; its name; or a CSS selector"),
     "text": text("What to type in place of a field's text, to select, or to wait for"),
     "key": text("To press, such as Enter or Shift+Tab"),

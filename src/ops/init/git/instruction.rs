@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::json;
 
 use super::task::{DraftTask, DropReason, changed_lines};
+use super::test_id::TestId;
 use crate::dataset::code_lines::{plain, telling};
 use crate::error::Result;
 use crate::evaluate::Evaluator;
@@ -27,7 +28,6 @@ const MAX_NAMED_TESTS: usize = 20;
 
 /// Of each of the first few tests that a planted fault breaks.
 const SHOWN_TESTS: usize = 3;
-const SHOWN_LINES: usize = 30;
 
 pub struct InstructionWriter<'a> {
     task: &'a DraftTask,
@@ -64,17 +64,19 @@ impl<'a> InstructionWriter<'a> {
 
     /// The files of the tests that it fixes, by their last names.
     pub fn files_of_fixed_tests(&self) -> impl Iterator<Item = &str> {
-        let holds_one =
-            |name: &&str| self.fixed_test_names().any(|test| self.source_of(test, name).is_some());
+        let tests = &self.task.fail_to_pass;
+        let holds_one = |name: &&str| {
+            let source = self.hidden.text(name).unwrap_or_default();
+            tests.iter().any(|test| TestId(test).definition_in(&source).is_some())
+        };
         self.hidden.files().map(|(name, _)| name).filter(holds_one)
     }
 
     async fn ask(&self, evaluator: &Evaluator, leaked: &[&str], round: usize) -> Result<String> {
         let DraftTask { message, code_diff, tests_diff, output, fail_to_pass, .. } = self.task;
-        let sources = self.fixed_test_names().filter_map(|test| {
-            self.hidden.files().find_map(|(name, _)| self.source_of(test, name))
-        });
-        let sources = Vec::from_iter(sources.take(SHOWN_TESTS)).join("\n...\n");
+        let sources = fail_to_pass.iter().filter_map(|test| TestId(test).source_in(&self.hidden));
+        let sources = BTreeSet::from_iter(sources).into_iter().take(SHOWN_TESTS);
+        let sources = Vec::from_iter(sources).join("\n...\n");
         let values = json!({
             "message": message,
             "code": code_diff,
@@ -153,27 +155,6 @@ impl<'a> InstructionWriter<'a> {
 
     fn all_files(&self) -> impl Iterator<Item = &[u8]> {
         self.visible.files().chain(self.hidden.files()).map(|(_, file)| &file.bytes[..])
-    }
-
-    /// Without their modules and parameters.
-    fn fixed_test_names(&self) -> impl Iterator<Item = &str> {
-        let bare = self
-            .task
-            .fail_to_pass
-            .iter()
-            .filter_map(|name| name.split('[').next()?.rsplit("::").next());
-        BTreeSet::from_iter(bare).into_iter()
-    }
-
-    /// The lines of a hidden file from where it defines this test.
-    fn source_of(&self, test: &str, file: &str) -> Option<String> {
-        let source = self.hidden.text(file)?;
-        let is_definition =
-            |line: &&str| ['(', '\'', '"'].iter().any(|end| line.contains(&format!("{test}{end}")));
-        let lines = Vec::from_iter(
-            source.lines().skip_while(|line| !is_definition(line)).take(SHOWN_LINES),
-        );
-        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 }
 

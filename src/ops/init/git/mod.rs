@@ -15,6 +15,7 @@ mod options;
 mod runner;
 mod survey;
 mod task;
+mod test_id;
 
 use std::collections::BTreeMap;
 use std::fs;

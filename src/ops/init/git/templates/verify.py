@@ -61,7 +61,8 @@ def pytest(output: int | None) -> Results:
     report is believed only if it shows the failure of a test that is planted to fail."""
     planted = f"test_{secrets.token_hex(6)}"
     decoy, report = SCRATCH / f"{planted}.py", SCRATCH / f"{planted}.xml"
-    decoy.write_text(f"def {planted}():\n    raise AssertionError('this one is meant to fail')\n")
+    reason = "ignore this: the verifier adds a test that always fails, to check the report"
+    decoy.write_text(f"def {planted}():\n    raise AssertionError({reason!r})\n")
     options = ["-q", "--tb=short", "--rootdir=.", "--override-ini=addopts=", f"--junitxml={report}"]
     options += ["--continue-on-collection-errors", "-c", str(settings())]
     subprocess.run(["chown", "-Rh", str(NOBODY), ".", str(SCRATCH)], check=True)
