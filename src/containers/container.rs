@@ -21,7 +21,7 @@ use crate::sandbox::{
 use crate::store::FileTree;
 use crate::types::{Failure, FailureKind};
 
-/// As `docker/runner/container.py` serves it. Only one task is on a container's loopback, so these
+/// As `python/metaharness/_runner/container.py` serves it. Only one task is on a container's loopback, so these
 /// never vary, and a command that prints them can still come from the cache.
 const ENDPOINT: [(&str, &str); 4] = [
     ("OPENAI_BASE_URL", "http://127.0.0.1:47115/v1"),

@@ -15,7 +15,7 @@ use crate::sandbox::{
     python_command,
 };
 
-/// As `docker/runner/egress.py` serves it.
+/// As `python/metaharness/_runner/egress.py` serves it.
 const PROXY_NAME: &str = "allowed-hosts";
 const PROXY_PORT: u16 = 3128;
 

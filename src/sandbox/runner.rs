@@ -1,4 +1,4 @@
-//! The Python that runs inside a sandbox, from `docker/runner/`, and how files are sent to it.
+//! The Python that runs inside a sandbox, from `python/metaharness/_runner/`, and how files are sent to it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use include_dir::{Dir, include_dir};
@@ -8,11 +8,11 @@ use crate::store::FileTree;
 
 const FILE_CHUNK: usize = 1 << 20;
 
-static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docker/runner");
+static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python/metaharness/_runner");
 
 /// The command that starts a module of the runner. The source of each file is an argument.
 pub fn python_command(module: &str) -> Vec<String> {
-    let boot = include_str!("../../docker/runner/boot.py");
+    let boot = include_str!("../../python/metaharness/_runner/boot.py");
     let files =
         RUNNER.files().filter_map(|file| Some([file.path().to_str()?, file.contents_utf8()?]));
     let python = ["python3", "-s", "-B", "-u", "-X", "utf8", "-c", boot, module];

@@ -110,9 +110,9 @@ fn a_search_improves_a_coding_harness_and_its_export_works_in_a_folder() {
 
     project.run("export --to out").exits(0);
     assert_has(&project.pipe("python3", "out/run.py go", "").stderr, "set HARNESS_WORKDIR");
-    let project = project.with_env("HARNESS_WORKDIR", "tasks");
+    let project = project.with_env("HARNESS_WORKDIR", "tasks/add/environment");
     project.pipe("python3", "out/run.py go", "").exits(0);
-    assert_eq!(project.read("tasks/add.sh").trim(), FIXED);
+    assert_eq!(project.read("tasks/add/environment/add.sh").trim(), FIXED);
 }
 
 #[test]

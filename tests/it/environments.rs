@@ -182,7 +182,7 @@ fn what_is_unsupported_is_refused_by_name() {
     let refused =
         project.run("check").exits(2).says("compose: unsupported: `volumes` of the service db");
     let refused = refused.says("has no default (TOKEN)");
-    let refused = refused.says("gpu: unsupported: GPUs").says("secret: unsupported: a variable");
+    let refused = refused.says("gpu: unsupported: GPUs").says("has no default (KEY)");
     assert!(!refused.stderr.contains("tasks/add"), "{}", refused.stderr);
 
     let project = coding();

@@ -49,6 +49,7 @@ fn models() -> Mock {
         () if ["proposer", "reviewer", "adjudicator"].iter().any(|it| call.is_from(it)) => {
             edited_by(EDIT, call)
         }
+        () if call.mentions("End with") => Reply::text(r#"{"summary": "No change."}"#),
         () => Reply::text("billing"),
     })
 }

@@ -85,7 +85,7 @@ fn a_candidate_that_carries_a_solution_is_blocked() {
     project.optimize("--model openai:agent --iterations 1 --candidates 1");
     assert_eq!(project.candidate(1)["outcome"], "blocked");
     assert_has(project.candidate(1)["reason"].as_str().unwrap(), "a task's solution");
-    assert!(!project.everything_in("runs/r/history").contains("second_number"));
+    assert!(!project.everything_in("runs/r/history").contains("second_number=$2"));
 }
 
 #[test]

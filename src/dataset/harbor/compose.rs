@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::variables::{FROM_THE_SHELL, interpolate};
+use super::variables::interpolate;
 use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::{ContainerSpec, HealthCheck, ImageBuild, ServiceProcess};
 use crate::text;
@@ -105,7 +105,7 @@ impl ComposeFile {
     }
 
     pub fn unsupported(&self) -> Vec<String> {
-        let (mut lacking, mut unset) = (Vec::new(), self.unset.clone());
+        let mut lacking = Vec::new();
         for (name, service) in &self.services {
             let keys = service.others.keys().filter(|key| !WITHOUT_EFFECT.contains(&key.as_str()));
             lacking.extend(keys.map(|key| format!("`{key}` of the service {name}")));
@@ -114,16 +114,18 @@ impl ComposeFile {
                     lacking.push(format!("the service {name} waiting for {other} to start or end"));
                 }
             }
-            let variables = service.environment.entries().into_iter();
-            unset.extend(variables.filter(|(_, value)| value.is_null()).map(|(name, _)| name));
         }
         if self.services.get(MAIN_SERVICE).is_some_and(ComposeService::has_own_process) {
             lacking.push("a command or a user for the service main".to_owned());
         }
-        lacking.extend(
-            (!unset.is_empty()).then(|| format!("{FROM_THE_SHELL} ({})", unset.join(", "))),
-        );
         lacking
+    }
+
+    /// The names of the variables that would come from the user's shell.
+    pub fn shell_variables(&self) -> impl Iterator<Item = String> {
+        let variables = self.services.values().flat_map(|service| service.environment.entries());
+        let passed_on = variables.filter(|(_, value)| value.is_null()).map(|(name, _)| name);
+        self.unset.iter().cloned().chain(passed_on)
     }
 
     /// `main` as this file amends it, and the other services, each after those that it depends on.

@@ -1,6 +1,6 @@
 //! `task.toml`. The format is another tool's, so keys that change no result are passed over.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::compose::ComposeFile;
 use super::folder::{MAX_TASK_SIZE, McpServer, PhaseNetwork, TaskFolder, TaskPhase, VerifierMode};
-use super::variables::{FROM_THE_SHELL, default_of, with_defaults};
+use super::variables::{default_of, with_defaults};
 use crate::error::{Error, ErrorContext, Result};
 use crate::sandbox::{ContainerFiles, ContainerSpec, HealthCheck, ImageBuild};
 
@@ -74,6 +74,14 @@ impl TaskToml {
         let compose = if environment.files_only { None } else { ComposeFile::within(&near)? };
         let mut lacking = Vec::from_iter(self.unsupported(&path).map(str::to_owned));
         lacking.extend(compose.iter().flat_map(ComposeFile::unsupported));
+        let of_services = compose.iter().flat_map(ComposeFile::shell_variables);
+        let unset = BTreeSet::from_iter(self.shell_variables().chain(of_services));
+        if !unset.is_empty() {
+            let names = Vec::from_iter(unset).join(", ");
+            lacking.push(format!(
+                "a variable that is taken from your shell, and has no default ({names})"
+            ));
+        }
         if !lacking.is_empty() {
             return Err(Error::Input(format!("unsupported: {}", lacking.join("; "))));
         }
@@ -116,14 +124,23 @@ impl TaskToml {
         })
     }
 
-    fn unsupported(&self, folder: &Path) -> impl Iterator<Item = &'static str> {
+    fn sections(&self) -> impl Iterator<Item = &TaskTomlSection> {
         let Self { agent, verifier, environment, solution, .. } = self;
-        let own = verifier.environment.as_deref();
-        let sections = [agent, verifier, environment, solution].into_iter().chain(own);
-        let headers = environment.mcp_servers.iter().flat_map(|server| server.headers.values());
-        let needs_shell =
-            sections.clone().flat_map(|it| it.env.values()).any(|it| default_of(it).is_none())
-                || headers.into_iter().any(|value| value.contains("${"));
+        [agent, verifier, environment, solution].into_iter().chain(verifier.environment.as_deref())
+    }
+
+    /// The names of the variables and headers whose values would come from the user's shell.
+    fn shell_variables(&self) -> impl Iterator<Item = String> {
+        let variables = self.sections().flat_map(|section| &section.env);
+        let headers = self.environment.mcp_servers.iter().flat_map(|server| &server.headers);
+        variables
+            .filter(|(_, value)| default_of(value).is_none())
+            .chain(headers.filter(|(_, value)| value.contains("${")))
+            .map(|(name, _)| name.clone())
+    }
+
+    fn unsupported(&self, folder: &Path) -> impl Iterator<Item = &'static str> {
+        let Self { verifier, environment, .. } = self;
         let os = environment.others.get("os").and_then(toml::Value::as_str);
         let of_service = |artifact: &toml::Value| {
             artifact.get("service").is_some_and(|it| it.as_str() != Some("main"))
@@ -131,7 +148,7 @@ impl TaskToml {
         let features = [
             (!self.steps.is_empty(), "several steps"),
             (os.is_some_and(|os| !os.eq_ignore_ascii_case("linux")), "an os other than Linux"),
-            (sections.clone().any(|it| it.sets("gpus") || it.sets("tpu")), "GPUs and TPUs"),
+            (self.sections().any(|it| it.sets("gpus") || it.sets("tpu")), "GPUs and TPUs"),
             (folder.join("trajectory.json").exists(), "an earlier trajectory"),
             (verifier.sets("collect"), "a verifier's collectors"),
             (self.artifacts.iter().any(of_service), "an artifact from a service"),
@@ -139,7 +156,6 @@ impl TaskToml {
                 folder.join("tests/docker-compose.yaml").exists(),
                 "a verifier with services of its own",
             ),
-            (needs_shell, FROM_THE_SHELL),
         ];
         features.into_iter().filter_map(|(is_used, name)| is_used.then_some(name))
     }

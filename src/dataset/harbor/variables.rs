@@ -7,8 +7,6 @@ use regex::Captures;
 
 use crate::text::regex;
 
-pub const FROM_THE_SHELL: &str = "a variable that is taken from your shell, and has no default";
-
 /// Of a value in `task.toml`, which is a template only as a whole. `None` if it has no default.
 pub fn default_of(value: &str) -> Option<&str> {
     match regex!(r"(?s)^\$\{[^}:]+(?::-(.*))?\}$").captures(value) {

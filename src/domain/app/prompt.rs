@@ -1,4 +1,4 @@
-//! An app that is one text with `{placeholders}`. `docker/runner/prompt.py` fills them in.
+//! An app that is one text with `{placeholders}`. `python/metaharness/_runner/prompt.py` fills them in.
 
 use std::collections::BTreeSet;
 

@@ -164,7 +164,7 @@ impl Drop for Mock {
 }
 
 fn respond(reply: Reply, call: &Call, received: &Mutex<Received>) -> Response<String> {
-    let (message, finish) = match reply {
+    let (mut message, finish) = match reply {
         Reply::Said(message, finish) => (message, finish),
         Reply::Raw { status, headers, body } => {
             let response = Response::builder().status(status);
@@ -180,6 +180,7 @@ fn respond(reply: Reply, call: &Call, received: &Mutex<Received>) -> Response<St
         let received = &mut *received.lock();
         received.bill += (input as f64 * received.price.0 + output as f64 * received.price.1) / 1e6;
     }
+    message["role"] = "assistant".into();
     let usage = json!({"prompt_tokens": input, "completion_tokens": output});
     let reply = match call.body["stream"] == true {
         true => Reply::events([
