@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ._command import flags, run, run_json
@@ -26,8 +26,14 @@ class Candidate:
     search: Scores | None
     validation: Scores | None
     test: Scores | None
-    _run: str = field(repr=False)
-    _project: Path = field(repr=False)
+    _run: str
+    _project: Path
+
+    def __repr__(self) -> str:
+        scored = [(split, scores) for split in SPLITS if (scores := getattr(self, split))]
+        figures = [f"{split} {scores.score:.3f}" for split, scores in scored]
+        figures += [f"{scores.tokens:.0f} tokens a task" for _, scores in scored[-1:]]
+        return f"<{self.id}: {', '.join(figures) or self.outcome}>"
 
     @property
     def diff(self) -> str:

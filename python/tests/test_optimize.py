@@ -25,6 +25,7 @@ def test_a_closure_scores_a_search_whose_winner_is_applied(project, search, capf
     assert result.baseline.test.metrics == {"length": 4}
     assert "-Odd or even?\n+Count." in result.winner.diff
     assert f"Gain:   {result.gain.delta:+.3f}" in repr(result)
+    assert repr(result.winner).startswith("<candidate-1: search 1.000, validation 1.000, test")
     assert "<b>" not in result._repr_html_()
     assert metaharness.load_run().gain == result.gain
 

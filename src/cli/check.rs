@@ -64,7 +64,7 @@ fn render(CheckReport { tasks, splits, preflight, spent, .. }: &CheckReport) -> 
     }));
     lines.extend(preflight.estimate.iter().map(|SearchEstimate { iterations, candidates, task_runs, dollars: cost, minutes }| {
         format!(
-            "Search:   {iterations} iterations of {candidates} take about {task_runs} task runs, {} and {}, beside the agents' time",
+            "Search:   {iterations} iterations, of {candidates} candidates each, take about {task_runs} task runs, {} and {}, beside the agents' time",
             cost.map_or("an unknown sum".to_owned(), text::dollars),
             text::count(minutes.ceil() as usize, "minute"),
         )

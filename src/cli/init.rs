@@ -168,9 +168,9 @@ fn ask(ColumnQuestion { wording, flag, columns }: &ColumnQuestion<'_>) -> Result
 
 fn render_examples(WrittenDomain { choices, wrote }: &WrittenDomain<ExampleChoices>) -> String {
     let job = match choices.kind {
-        AnswerKind::Label => {
-            choices.labels.map_or("a label".to_owned(), |count| format!("one of {count} labels"))
-        }
+        AnswerKind::Label => choices.labels.map_or("a label".to_owned(), |count| {
+            format!("exactly one of {count} labels, with no other words")
+        }),
         AnswerKind::Labels => choices
             .labels
             .map_or("a set of labels".to_owned(), |count| format!("any of {count} labels")),

@@ -136,7 +136,7 @@ pub fn line(event: &Event) -> Option<String> {
             format!("  {candidate} is {outcome}: {}", brief(reason))
         }
         Event::Outcome { candidate, outcome: Outcome::Verified, .. } => {
-            format!("  {candidate} passed validation")
+            format!("  {candidate} passed validation: not rejected as overfit")
         }
         Event::Adjudicated(adjudication) => {
             format!("  {} goes to validation: {}", adjudication.pick, brief(&adjudication.reason))

@@ -126,7 +126,8 @@ fn of_answers(session: &EvalSession, results: &TaskResults) -> Option<String> {
     tasks.iter().all(|task| task.score == 0.0).then(|| {
         format!(
             "The app scored nothing on {}. For `{input}` it answered `{answer}`, where `{expected}` is \
-             expected. If that is not its usual answer, see the traces in {}.",
+             expected. If that is its usual kind of answer, go on: a search can improve it. If not, \
+             see the traces in {}.",
             text::count(tasks.len(), "task"),
             session.path().display()
         )

@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::types::{
-    AgentModels, Caveat, Incident, Manifest, Metrics, OperatorAction, OperatorOrder,
-    ProposerProperties, ServiceAddress, Split, Summary,
+    AgentModels, CandidateId, Caveat, Incident, Manifest, Metrics, OperatorAction, OperatorOrder,
+    ProposerProperties, ServiceAddress, Split, Summary, TaskResults,
 };
 
 /// With fewer independent tasks, a gain of 20 points in accuracy is often not shown.
 const FEW_TEST_TASKS: usize = 50;
 const FEW_VALIDATION_TASKS: usize = 30;
 
-/// `unmet` is the caveat on constraints, and `visits` counts the proposers' uses of the web.
+/// `found` are those that take more than a summary to find, and `visits` counts the proposers' uses of the web.
 pub(super) fn of_run(
     summary: &Summary,
     manifest: &Manifest,
-    unmet: Option<Caveat>,
+    found: impl Iterator<Item = Caveat>,
     visits: usize,
 ) -> Vec<Caveat> {
     let mut caveats = manifest.caveats.clone();
-    caveats.extend(unmet);
+    caveats.extend(found);
     let splits = summary
         .candidates
         .iter()
@@ -39,7 +39,13 @@ pub(super) fn of_run(
     let groups = summary.gain.as_ref().map_or(tasks, |gain| gain.groups);
     let (AgentModels { kind, reviewer, .. }, looks) = (&manifest.agents, summary.test_looks);
     let ProposerProperties { tunes_knobs, is_outside, .. } = kind.properties();
+    let calls_a_model = |role: Option<CandidateId>| {
+        let standing = summary.candidates.iter().filter(|it| Some(it.candidate_id) == role);
+        let splits = standing.flat_map(|it| [&it.search, &it.validation, &it.test]);
+        splits.flatten().any(|metrics| metrics.tokens > 0.0)
+    };
     let others = [
+        (calls_a_model(summary.baseline) && !calls_a_model(summary.winner), Caveat::NoModelCalled),
         (visits > 0, Caveat::WebUsed { times: visits }),
         (looks > usize::from(summary.gain.is_some()), Caveat::TestReused { looks }),
         ((1..FEW_TEST_TASKS).contains(&groups), Caveat::SmallTest { tasks, groups }),
@@ -56,6 +62,12 @@ pub(super) fn of_run(
     caveats.extend(unbeaten.map(|control| Caveat::ControlNotBeaten { votes: control.votes }));
     caveats.extend(of_operator(&summary.operator));
     caveats
+}
+
+/// A gain over a weak seed may still leave the winner worse than no model at all.
+pub(super) fn of_majority(test: &TaskResults) -> Option<Caveat> {
+    let score = test.majority_score()?;
+    (test.metrics()?.score < score).then_some(Caveat::BelowMajority { score })
 }
 
 fn of_operator(orders: &[OperatorOrder]) -> Vec<Caveat> {

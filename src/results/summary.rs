@@ -61,7 +61,8 @@ pub fn summarise(run: &Run, stopped: StopReason, reason: Option<String>) -> Resu
         spent: Ledger::read(&run.ledger_path())?,
         operator: run.orders()?,
     };
-    summary.caveats = sentences(caveats::of_run(&summary, &manifest, unmet, run.visits()?));
+    let found = unmet.into_iter().chain(winners.as_ref().and_then(caveats::of_majority));
+    summary.caveats = sentences(caveats::of_run(&summary, &manifest, found, run.visits()?));
     Ok(summary)
 }
 

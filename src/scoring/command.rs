@@ -139,7 +139,7 @@ impl Scorer for CommandScorer {
     }
 
     fn describe(&self) -> String {
-        "by the user's own program, whose feedback is in the traces".into()
+        "what the job's own scorer returns, whose feedback is in the traces".into()
     }
 
     fn identity(&self) -> ScorerIdentity {

@@ -78,6 +78,11 @@ pub enum Caveat {
     ControlNotBeaten {
         votes: usize,
     },
+    BelowMajority {
+        score: f64,
+    },
+    /// The seed calls a model, and the winner does not.
+    NoModelCalled,
     TunerOnly,
     OutsideProposer,
     Unreviewed,
@@ -146,9 +151,8 @@ impl fmt::Display for Caveat {
             }
             Self::FilesLeftOut { files } => write!(
                 f,
-                "The app ran without {}, as held-out tasks and their answers are there. If it reads \
-                 them, take those rows out or, if looking them up is the job, set \
-                 allow_answers_in_files = true.",
+                "The app ran without {}, because held-out answers are in there. That is fine unless \
+                 the app reads them: then take those rows out, or set allow_answers_in_files = true.",
                 text::name_some(files, "file")
             ),
             Self::Agreement => f.write_str(
@@ -157,8 +161,8 @@ impl fmt::Display for Caveat {
             ),
             Self::ModelAliases { names } => write!(
                 f,
-                "The app's requests name {}, and a model of another name answered them here. The \
-                 figures are of that one; once shipped, the requests go to the model that they name.",
+                "The app asks for {}, but a different model answered in this run. These figures may \
+                 not hold for the model that it asks for.",
                 text::name_some(names, "model")
             ),
             Self::AssumedFree { model } => write!(
@@ -206,6 +210,15 @@ impl fmt::Display for Caveat {
             Self::ControlNotBeaten { votes } => write!(
                 f,
                 "The winner is not significantly better than the seed with {votes} votes, which needs no search."
+            ),
+            Self::BelowMajority { score } => write!(
+                f,
+                "The winner is worse than guessing: always giving the commonest label would score \
+                 {score:.3} on the test."
+            ),
+            Self::NoModelCalled => f.write_str(
+                "The winner called no model on any task: it is plain code. To require the model, \
+                 say so in the brief, or set constraints = [\"tokens >= 1\"].",
             ),
             Self::TunerOnly => f.write_str(
                 "No agents took part: a tuner tried the seeds' settings, and wrote no new code.",

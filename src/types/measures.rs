@@ -64,6 +64,14 @@ impl TaskResults {
         f1_of(&self.tasks().iter().map(TaskResult::labels).collect::<Vec<_>>())
     }
 
+    /// What always giving the commonest label would score. `None` unless the `label` scorer scored these.
+    pub fn majority_score(&self) -> Option<f64> {
+        self.macro_f1()?;
+        let mut counts = BTreeMap::<_, usize>::new();
+        self.tasks().iter().for_each(|task| *counts.entry(task.labels().0).or_default() += 1);
+        Some(counts.into_values().max()? as f64 / self.tasks().len() as f64)
+    }
+
     /// The score and each of the evaluator's metrics.
     pub fn measures(&self) -> BTreeMap<String, Measurement> {
         let metrics = self.metrics().into_iter().flat_map(|metrics| metrics.custom.into_keys());
@@ -76,7 +84,13 @@ impl TaskResults {
             let labels: Vec<_> = self.tasks().iter().map(TaskResult::labels).collect();
             let grouped = self.tasks().iter().map(|task| task.group.as_str()).zip(&labels);
             let interval = bootstrap(grouped, |drawn| f1_of(drawn.iter().copied()));
-            return Some(Measurement::new(value, interval.map(within_unit)));
+            // No draw holds a mistake that no task showed, so a perfect score would seem certain.
+            let accuracy = self.measure("score")?;
+            let widened = interval.zip(accuracy.low.zip(accuracy.high)).map(|(own, least)| {
+                let shift = value - accuracy.value;
+                within_unit((own.0.min(least.0 + shift), own.1.max(least.1 + shift)))
+            });
+            return Some(Measurement::new(value, widened));
         }
         let values = self
             .tasks()

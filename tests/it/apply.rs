@@ -41,7 +41,7 @@ fn later_edits_are_merged_and_other_work_is_left_alone() {
         .prints("later edits to prompts/level.md are kept")
         .prints("Gain: +0.700")
         .prints("other contents of prompts/level.md, triage/core.py;")
-        .prints("requests name the-apps-own, and a model of another name answered");
+        .prints("asks for the-apps-own, but a different model answered");
     assert_eq!(project.read("prompts/level.md"), "level 9\n\nBe brief.\n\nBe calm.\n");
     assert_eq!(
         project.path("prompts/level.md").metadata().unwrap().permissions().mode() & 0o777,

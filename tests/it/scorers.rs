@@ -138,6 +138,25 @@ fn labels_get_accuracy_and_macro_f1_with_intervals() {
         .exits(0)
         .prints("score: 0.750 (95% interval 0.5")
         .prints("macro_f1: 0.429 (95% interval");
+    project.write("test.jsonl", (14..21).map(task).collect::<String>());
+    let caveats = project.optimize("--iterations 0")["caveats"].to_string();
+    assert_has(&caveats, "the commonest label would score 0.857");
+    project.write("search.jsonl", (0..10).map(task).collect::<String>());
+    project.run("eval seed").exits(0).prints("macro_f1: 1.000 (95% interval 0.722 to 1.000)");
+}
+
+#[test]
+fn a_winner_that_calls_no_model_says_so_and_can_be_ruled_out() {
+    let plain = "class Harness:\n    def __init__(self, ctx): pass\n    def solve(self, text): return 'ans' + text.split()[-1]\n";
+    let search = |constraints: &str| {
+        let mock = Script::default().drafts(1, &[plain]).serve();
+        let project = toy(&mock);
+        project.set("", constraints);
+        let summary = project.optimize("--model openai:agent --iterations 1 --candidates 1");
+        json!([summary["winner"], summary["caveats"].to_string().contains("called no model")])
+    };
+    assert_eq!(search(""), json!(["candidate-1", true]));
+    assert_eq!(search("constraints = ['tokens >= 1']"), json!(["candidate-0", false]));
 }
 
 #[test]
