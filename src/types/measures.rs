@@ -28,7 +28,7 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    fn new(value: f64, interval: Option<(f64, f64)>) -> Self {
+    fn new(value: f64, interval: Option<Interval>) -> Self {
         let (low, high) = interval.unzip();
         Self { value, low, high }
     }
@@ -36,6 +36,8 @@ impl Measurement {
 
 /// The expected label and the given one.
 type Labels = (String, String);
+
+type Interval = (f64, f64);
 
 impl TaskResult {
     fn labels(&self) -> Labels {
@@ -53,7 +55,13 @@ fn f1_of<'a>(labels: impl IntoIterator<Item = &'a Labels>) -> Option<f64> {
     macro_f1(labels.into_iter().map(|(expected, given)| (expected.as_str(), given.as_str())))
 }
 
-fn within_unit((low, high): (f64, f64)) -> (f64, f64) {
+/// No resample holds a mistake that no task showed, so a perfect macro-F1 would seem certain. Its
+/// interval therefore reaches at least as far as accuracy's, which lies `shift` below it.
+fn widened(own: Option<Interval>, shift: f64, accuracy: Option<Interval>) -> Option<Interval> {
+    own.zip(accuracy).map(|(own, least)| (own.0.min(least.0 + shift), own.1.max(least.1 + shift)))
+}
+
+fn within_unit((low, high): Interval) -> Interval {
     (low.max(0.0), high.min(1.0))
 }
 
@@ -84,13 +92,10 @@ impl TaskResults {
             let labels: Vec<_> = self.tasks().iter().map(TaskResult::labels).collect();
             let grouped = self.tasks().iter().map(|task| task.group.as_str()).zip(&labels);
             let interval = bootstrap(grouped, |drawn| f1_of(drawn.iter().copied()));
-            // No draw holds a mistake that no task showed, so a perfect score would seem certain.
             let accuracy = self.measure("score")?;
-            let widened = interval.zip(accuracy.low.zip(accuracy.high)).map(|(own, least)| {
-                let shift = value - accuracy.value;
-                within_unit((own.0.min(least.0 + shift), own.1.max(least.1 + shift)))
-            });
-            return Some(Measurement::new(value, widened));
+            let interval =
+                widened(interval, value - accuracy.value, accuracy.low.zip(accuracy.high));
+            return Some(Measurement::new(value, interval.map(within_unit)));
         }
         let values = self
             .tasks()
@@ -162,7 +167,9 @@ impl TaskResults {
                 false => (low, high),
             }
         });
-        let (low, high) = interval.unzip();
+        let accuracy = self.unbounded_difference(other, "score")?;
+        let (low, high) =
+            widened(interval, delta - accuracy.delta, accuracy.low.zip(accuracy.high)).unzip();
         Some(Difference { delta, low, high })
     }
 }

@@ -143,6 +143,10 @@ fn labels_get_accuracy_and_macro_f1_with_intervals() {
     assert_has(&caveats, "the commonest label would score 0.857");
     project.write("search.jsonl", (0..10).map(task).collect::<String>());
     project.run("eval seed").exits(0).prints("macro_f1: 1.000 (95% interval 0.722 to 1.000)");
+    project.write("wrong/harness.py", harness(2).replace("return ", "return 'rare' or "));
+    let compared = project.run("compare wrong seed --split search --json").exits(0).json();
+    let lead = &compared["harnesses"][1]["against_first"]["differences"];
+    assert!(lead["macro_f1"]["low"].as_f64().unwrap() < 0.9, "{lead}");
 }
 
 #[test]
