@@ -82,6 +82,11 @@ fn render(CheckReport { tasks, splits, preflight, spent, .. }: &CheckReport) -> 
     }));
     lines.push(format!("Spent:    {}", spending(spent)));
     lines.extend(preflight.problems.iter().map(|problem| format!("Problem:  {problem}")));
-    lines.extend(preflight.problems.is_empty().then(|| "No problems found.".to_owned()));
+    let verdict = match () {
+        () if preflight.broken => "Fix this before you search.",
+        () if preflight.problems.is_empty() => "No problems found.",
+        () => "Nothing here stops a search.",
+    };
+    lines.push(verdict.to_owned());
     lines.join("\n")
 }

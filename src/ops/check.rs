@@ -154,9 +154,9 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
         let metrics = results.metrics().filter(|_| is_bounded && !domain.has_environments());
         metrics.is_some_and(|metrics| metrics.score == 0.0 && metrics.failures == 0)
     };
-    let is_unusable =
-        |results: &TaskResults| results.metrics().as_ref().and_then(unusable_replies).is_some();
-    if !domain.has_environments() && results.iter().any(is_unusable) {
+    let why_unusable =
+        |results: &TaskResults| unusable_replies(&results.metrics()?, domain.config.app.is_some());
+    if !domain.has_environments() && results.iter().any(|it| why_unusable(it).is_some()) {
         results = session.score(Split::Search, TASKS_TO_GIVE_UP).await?;
     } else if results.iter().any(|it| is_at_ceiling(it) || is_at_floor(it)) {
         results = session.score(Split::Search, EXTREME_TASKS).await?;
@@ -177,7 +177,7 @@ async fn try_seeds(session: &EvalSession, roles: &ModelRoles) -> Result<Prefligh
                 metrics.failures, metrics.tasks
             ));
         }
-        if let Some(why) = unusable_replies(&metrics) {
+        if let Some(why) = why_unusable(results) {
             found.broken = true;
             found.problems.push(format!("The score of the seed {name} says nothing: {why}."));
         }

@@ -122,8 +122,9 @@ pub fn service_caveats<'a>(
 /// A weak seed may score nothing on a few tasks by chance, so it is given this many.
 pub const TASKS_TO_GIVE_UP: usize = 30;
 
-/// Why these results of a seed say nothing of it, if the model's replies are the cause.
-pub fn unusable_replies(metrics: &Metrics) -> Option<String> {
+/// Why these results of a seed say nothing of it, if the model's replies are the cause. An app's
+/// cap on a reply is its own: the score is what its users get, and the baseline to beat.
+pub fn unusable_replies(metrics: &Metrics, is_app: bool) -> Option<String> {
     let count = |incident| metrics.incidents.get(&incident).copied().unwrap_or(0);
     let (empty, cut) = (count(Incident::EmptyReply), count(Incident::CutOff));
     let (tasks, why) = match () {
@@ -132,7 +133,7 @@ pub fn unusable_replies(metrics: &Metrics) -> Option<String> {
             "was empty, or held only thinking. Under [model], raise `thinking_tokens` or lower \
              `reasoning_effort`; through an SDK, raise the request's own limit",
         ),
-        () if cut * 2 > metrics.tasks && metrics.score == 0.0 => (
+        () if !is_app && cut * 2 > metrics.tasks && metrics.score == 0.0 => (
             cut,
             "was cut off, and no answer scored. Raise max_tokens in the harness, or ask for a shorter reply",
         ),

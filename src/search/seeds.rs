@@ -64,7 +64,8 @@ pub async fn score_seeds(
         seeds.settle(seed).await?;
     }
     let history = record.history();
-    let reasons = history.seeds().map(|seed| unusable_replies(seed.search.as_ref()?));
+    let is_app = record.manifest.app.is_some();
+    let reasons = history.seeds().map(|seed| unusable_replies(seed.search.as_ref()?, is_app));
     if let Some(why) = reasons.collect::<Option<Vec<_>>>().and_then(|mut reasons| reasons.pop()) {
         return Err(Error::Input(format!(
             "the seed's score says nothing: {why}. Then start a new run"
@@ -136,7 +137,8 @@ impl SeedScoring<'_> {
         let is_unknown = self.race.is_some()
             && record.manifest.budget.is_some()
             && first.as_ref().is_none_or(|it| it.tasks < self.first_ids().count());
-        Ok(match first.filter(|it| it.tasks >= FIRST_TASKS).as_ref().and_then(unusable_replies) {
+        let first = first.filter(|it| it.tasks >= FIRST_TASKS);
+        Ok(match first.and_then(|it| unusable_replies(&it, record.manifest.app.is_some())) {
             _ if !record.is_race() && !is_unknown && self.pace()?.is_none() => usize::MAX,
             Some(_) => TASKS_TO_GIVE_UP,
             None => FIRST_TASKS,

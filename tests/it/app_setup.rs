@@ -155,3 +155,14 @@ fn a_command_gets_the_input_as_one_word_that_no_shell_reads() {
     project.set("sandbox", "kind = \"none\"");
     assert!(project.scores_of("app").values().all(|task| task["answer"] == task["input"]));
 }
+
+#[test]
+fn cut_off_replies_stop_a_seed_but_are_an_app_s_true_baseline() {
+    let mock = Mock::start(|_| Reply::Said(json!({"content": "Well, let me"}), "length"));
+    toy(&mock).run("check").exits(2).prints("was cut off").prints("Fix this before you search.");
+    if has_program("git") {
+        let checked = toy_app(&mock).run("check").exits(0).prints("scored nothing on 20 tasks");
+        checked.prints("Nothing here stops a search.");
+        assert_eq!(toy_app(&mock).optimize("--iterations 0")["winner"], "candidate-0");
+    }
+}
