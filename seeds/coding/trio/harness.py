@@ -92,7 +92,8 @@ class Harness:
 
     def judge(self, criteria: list[Any]) -> list[str]:
         """A pass on bad evidence is the evaluator's fault, so it gets one more try."""
-        evaluator, failures = Role(self.ctx, "evaluator", self.turns), []
+        evaluator = Role(self.ctx, "evaluator", self.turns)
+        failures: list[str] = []
         request = self.brief(prompts.JUDGE, "packet", "contract")
         for _ in range(2):
             results = listed(evaluator.ask(request), "results")

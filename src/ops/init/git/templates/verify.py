@@ -85,7 +85,7 @@ def cargo_targets() -> list[str]:
     packages = json.loads(subprocess.run(asked, stdout=subprocess.PIPE).stdout or "{}")
     targets = [it for package in packages.get("packages", []) for it in package["targets"]]
     roots = {Path(it["src_path"]): it["name"] for it in targets if it["kind"] == ["test"]}
-    names = set()
+    names: set[str] = set()
     for file in (Path(name).absolute() for name in FILES):
         owners = [file] if file in roots else [it for it in roots if it.parent in file.parents]
         names.update(roots[owner] for owner in owners)
