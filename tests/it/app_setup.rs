@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Mock, Project, Script, assert_has, toy_app};
+use crate::support::{Mock, Project, Reply, Script, assert_has, toy, toy_app};
 
 fn tickets() -> Project {
     let project = Project::empty();
@@ -160,9 +160,7 @@ fn a_command_gets_the_input_as_one_word_that_no_shell_reads() {
 fn cut_off_replies_stop_a_seed_but_are_an_app_s_true_baseline() {
     let mock = Mock::start(|_| Reply::Said(json!({"content": "Well, let me"}), "length"));
     toy(&mock).run("check").exits(2).prints("was cut off").prints("Fix this before you search.");
-    if has_program("git") {
-        let checked = toy_app(&mock).run("check").exits(0).prints("scored nothing on 20 tasks");
-        checked.prints("Nothing here stops a search.");
-        assert_eq!(toy_app(&mock).optimize("--iterations 0")["winner"], "candidate-0");
-    }
+    let checked = toy_app(&mock).run("check").exits(0).prints("scored nothing on 20 tasks");
+    checked.prints("Nothing here stops a search.");
+    assert_eq!(toy_app(&mock).optimize("--iterations 0")["winner"], "candidate-0");
 }
