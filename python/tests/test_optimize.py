@@ -37,6 +37,15 @@ def test_a_closure_scores_a_search_whose_winner_is_applied(project, search, capf
     assert "parity.py" in exported and not exported & {"examples.jsonl", "metaharness.toml"}
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_leaves_a_run_that_resumes_only_with_its_own_scorer(search, provider):
     scored = []
 
