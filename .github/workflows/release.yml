@@ -30,7 +30,7 @@ jobs:
         with:
           target: ${{ matrix.target }}
           manylinux: "2_28"
-          args: --release --out dist
+          args: --profile wheel --out dist
       - name: Install the wheel, and use it outside the checkout
         run: |
           python -m pip install dist/*.whl pytest
