@@ -67,16 +67,21 @@ fn within_unit((low, high): Interval) -> Interval {
 
 impl TaskResults {
     /// `None` unless the `label` scorer scored these.
-    pub(super) fn macro_f1(&self) -> Option<f64> {
+    fn labels(&self) -> Option<Vec<Labels>> {
         self.tasks().iter().find(|task| task.label.is_some())?;
-        f1_of(&self.tasks().iter().map(TaskResult::labels).collect::<Vec<_>>())
+        Some(self.tasks().iter().map(TaskResult::labels).collect())
+    }
+
+    pub(super) fn macro_f1(&self) -> Option<f64> {
+        f1_of(&self.labels()?)
     }
 
     /// What always giving the commonest label would score. `None` unless the `label` scorer scored these.
     pub fn majority_score(&self) -> Option<f64> {
-        self.macro_f1()?;
         let mut counts = BTreeMap::<_, usize>::new();
-        self.tasks().iter().for_each(|task| *counts.entry(task.labels().0).or_default() += 1);
+        for (expected, _) in self.labels()? {
+            *counts.entry(expected).or_default() += 1;
+        }
         Some(counts.into_values().max()? as f64 / self.tasks().len() as f64)
     }
 
